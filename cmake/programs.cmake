@@ -1,0 +1,28 @@
+# How this project's own programs are built.
+add_library(rlverif_build_flags INTERFACE)
+target_compile_options(rlverif_build_flags INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion
+  $<$<BOOL:${RLVERIF_WERROR}>:-Werror>
+  $<$<BOOL:${RLVERIF_NATIVE}>:-march=native>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # g++ 12 gives these falsely, inside Eigen's AVX-512 code and std::string.
+  target_compile_options(rlverif_build_flags INTERFACE -Wno-maybe-uninitialized -Wno-array-bounds -Wno-restrict)
+endif()
+if(RLVERIF_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  target_compile_options(rlverif_build_flags INTERFACE ${sanitizers} -fno-omit-frame-pointer)
+  target_compile_definitions(rlverif_build_flags INTERFACE _GLIBCXX_ASSERTIONS)
+  target_link_options(rlverif_build_flags INTERFACE ${sanitizers})
+endif()
+
+find_program(RLVERIF_CCACHE ccache)
+
+function(rlverif_add_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE rlverif_build_flags ${arg_LIBRARIES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin CXX_EXTENSIONS OFF)
+  if(RLVERIF_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set_target_properties(${name} PROPERTIES CXX_COMPILER_LAUNCHER ${RLVERIF_CCACHE})
+  endif()
+endfunction()

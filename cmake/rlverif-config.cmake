@@ -1,0 +1,22 @@
+# find_package(rlverif) gives rlverif::rlverif, and also rlverif::io and rlverif::tbb where their dependencies are
+# found. Name those as COMPONENTS to insist on them.
+include(${CMAKE_CURRENT_LIST_DIR}/rlverif-dependencies.cmake)
+
+set(rlverif_FIND_REQUIRED_rlverif TRUE)
+set(rlverif_wanted rlverif io tbb ${rlverif_FIND_COMPONENTS})
+list(REMOVE_DUPLICATES rlverif_wanted)
+foreach(rlverif_component ${rlverif_wanted})
+  set(rlverif_targets ${CMAKE_CURRENT_LIST_DIR}/rlverif-${rlverif_component}-targets.cmake)
+  set(rlverif_missing "an installation of rlverif that has it")
+  if(EXISTS ${rlverif_targets})
+    cmake_language(CALL rlverif_find_${rlverif_component})
+  endif()
+  if(NOT rlverif_missing)
+    include(${rlverif_targets})
+    set(rlverif_${rlverif_component}_FOUND TRUE)
+  elseif(rlverif_FIND_REQUIRED_${rlverif_component})
+    set(rlverif_FOUND FALSE)
+    set(rlverif_NOT_FOUND_MESSAGE "rlverif::${rlverif_component} needs: ${rlverif_missing}")
+    return()
+  endif()
+endforeach()

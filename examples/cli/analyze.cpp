@@ -1,0 +1,148 @@
+#include <filesystem>
+#include <memory>
+#include <rlverif/io/export_prism.hpp>
+#include <rlverif/report/json.hpp>
+#include <rlverif/report/text.hpp>
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+#include "rollout_flags.hpp"
+#include "run_pipeline.hpp"
+
+namespace rlverif::cli {
+namespace {
+
+struct analyze_flags {
+  rollout_flags input;
+  common_flags common;
+  analysis_options options;
+  kmeans_options clustering;
+  std::vector<std::string> clusters;
+  std::string recipe = "default", metric = "euclidean", start, objective, export_prefix;
+  double smoothing = 0;
+};
+
+label_clusters parse_clusters(const std::string& text) {
+  const std::size_t equals = text.rfind('=');
+  std::string count = equals == std::string::npos ? "" : text.substr(equals + 1);
+  if (!whole_number(1, max_rows)(count).empty()) {
+    throw input_error{"--clusters needs LABEL=K with K at least 1, like landing=8, but was given " +
+                      detail::quote(text)};
+  }
+  return {std::string{detail::trim(text.substr(0, equals))}, std::stoul(count)};
+}
+
+dynamic_pipeline<squared_euclidean> configure(const analyze_flags& flags) {
+  const pipeline<> recipe = flags.recipe == "paper" ? paper_pipeline() : pipeline<>{};
+  dynamic_pipeline<squared_euclidean> settings{
+      .options = flags.options, .clusterer = recipe.clusterer, .estimator = {.alpha = flags.smoothing}};
+  settings.clusterer.options.restarts = flags.clustering.restarts;
+  analysis_options& options = settings.options;
+  options.elbow.max_points = recipe.options.elbow.max_points;
+  options.start = recipe.options.start;
+  if (!flags.start.empty()) options.start = flags.start == "uniform" ? start_from::uniform : start_from::recorded;
+  options.select = recipe.options.select;
+  for (const selection rule : {selection::weighted, selection::penalised, selection::fitted}) {
+    if (flags.objective == to_string(rule)) options.select = rule;
+  }
+  for (const std::string& text : flags.clusters) options.clusters.push_back(parse_clusters(text));
+  options.seed = flags.common.seed;
+  options.time = budget::seconds(flags.common.timeout);
+  options.progress = [quiet = budget::seconds(2)](std::string_view stage) {
+    if (quiet.spent()) note("progress", stage);
+  };
+  return settings;
+}
+
+/// Fails before the long work, and never lets an export replace the input.
+void check_export(const analyze_flags& flags) {
+  if (flags.export_prefix.empty()) return;
+  for (const char* suffix : {".tra", ".lab", ".states.csv"}) {
+    const std::string path = flags.export_prefix + suffix;
+    if (std::error_code absent; std::filesystem::equivalent(path, flags.input.path, absent)) {
+      throw input_error{"--export would overwrite the input " + path};
+    }
+    const detail::output_file trial{path, ""};
+  }
+}
+
+status analyze(const analyze_flags& flags) {
+  const auto settings = configure(flags);
+  check_export(flags);
+  std::vector<std::string> warnings;
+  const rollouts<> data = flags.input.read(warnings);
+  settings.options.progress(fmt::format("read {} rows in {} episodes", data.size(), data.episodes().size()));
+
+  analysis<dynamic> result = run_pipeline(settings, flags.metric, data, flags.common.threads);
+  if (2 * result.observed.cut_off > result.observed.episodes) {
+    result.warnings.emplace_back(
+        "most episodes count as cut off; if lasting that long is success, name their last label with --success");
+  }
+  for (const std::string& warning : result.warnings) note("warning", warning);
+  result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
+  if (!flags.export_prefix.empty()) export_prism(result, flags.export_prefix);
+  print(flags.common.json ? to_json(result) : to_text(result));
+  if (!flags.common.require_safe) return status::answered;
+  note("not shown safe", result.observed.failures > 0
+                             ? "some episodes failed"
+                             : "episodes bound the failure rate, but cannot show that it is zero");
+  return status::not_shown_safe;
+}
+
+}  // namespace
+
+command add_analyze(CLI::App& program) {
+  CLI::App& arguments = *program.add_subcommand("analyze", "How often recorded episodes fail, and along which path");
+  const auto flags = std::make_shared<analyze_flags>();
+  flags->input.add_to(arguments);
+  flags->common.add_to(arguments);
+  arguments
+      .add_option("--export", flags->export_prefix, "Write the chain for PRISM as PREFIX.tra, .lab and .states.csv")
+      ->type_name("PREFIX");
+
+  analysis_options& options = flags->options;
+  const auto model = [&](const char* name, auto& value, const char* help) {
+    return arguments.add_option(name, value, help)->group("Model");
+  };
+  const auto one_of = [](const std::vector<std::string>& words) { return CLI::IsMember{words, CLI::ignore_case}; };
+  model("--clusters", flags->clusters, "Each label's clusters at multiplier 1 (default: its elbow)")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("LABEL=K,...");
+  model("--multipliers", options.multipliers, "The sweep (default: 1,2,4,...,128)")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(whole_number(1, max_rows))
+      ->type_name("1,2,...");
+  model("--restarts", flags->clustering.restarts, "Runs of k-means, of which the best is kept")
+      ->transform(whole_number(1, 10'000))
+      ->capture_default_str();
+  model("--elbow-range", options.elbow.max_cells, "The largest k that the elbow considers")
+      ->transform(whole_number(1, 1000))
+      ->capture_default_str();
+  model("--metric", flags->metric, "How states are compared")
+      ->transform(one_of({"euclidean", "standardised", "manhattan"}))
+      ->capture_default_str();
+  model("--smoothing", flags->smoothing, "A count added to every recorded transition")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->capture_default_str();
+  model("--recipe", flags->recipe, "'paper' runs the published method as written")
+      ->transform(one_of({"default", "paper"}));
+  model("--start", flags->start, "Where the chain starts (default: by recipe)")
+      ->transform(one_of({"recorded", "uniform"}));
+  model("--objective", flags->objective, "Report the multiplier that minimises this (default: by recipe)")
+      ->transform(one_of({"weighted", "penalised", "fitted"}));
+  arguments
+      .add_option_function<std::size_t>(
+          "--horizon", [&options](std::size_t steps) { options.horizon = steps; },
+          "Also give the probability of failing within this many steps")
+      ->transform(whole_number(0, 1'000'000))
+      ->group("Model");
+  model("--max-path-steps", options.max_path_steps, "The longest counterexample to consider")
+      ->transform(whole_number(0, max_rows));
+  model("--confidence", options.confidence, "Of the failure rate's interval")->capture_default_str();
+  return {&arguments, [flags] { return analyze(*flags); }};
+}
+
+}  // namespace rlverif::cli

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <string_view>
+
+// What the commands of the `rlverif` program share.
+namespace rlverif::cli {
+
+/// The exit status.
+enum class status : std::uint8_t { answered = 0, not_shown_safe = 1, bad_input = 2 };
+
+/// A subcommand, and what to do once its arguments are parsed.
+struct command {
+  CLI::App* arguments;
+  std::function<status()> run;
+};
+
+struct common_flags {
+  bool json = false;
+  bool require_safe = false;
+  std::uint64_t seed = 0;
+  std::size_t threads = 0;
+  double timeout = std::numeric_limits<double>::infinity();
+
+  void add_to(CLI::App& arguments);
+};
+
+/// Accepts decimal whole numbers in a range. CLI11 alone would wrap -1 around and read 010 as 8.
+[[nodiscard]] CLI::Validator whole_number(std::uint64_t least, std::uint64_t most);
+
+/// Writes to standard output, and throws if that fails.
+void print(std::string_view text);
+
+/// Writes a line to standard error.
+void note(std::string_view kind, std::string_view message);
+
+[[nodiscard]] command add_analyze(CLI::App& program);
+
+}  // namespace rlverif::cli

@@ -1,0 +1,77 @@
+#include <array>
+#include <charconv>
+#include <exception>
+#include <iostream>
+#include <new>
+#include <rlverif/core/error.hpp>
+#include <rlverif/core/version.hpp>
+#include <string>
+
+#include "command.hpp"
+
+namespace rlverif::cli {
+
+CLI::Validator whole_number(std::uint64_t least, std::uint64_t most) {
+  const auto check = [=](std::string& text) -> std::string {
+    const std::string digits = CLI::detail::trim_copy(text);
+    std::uint64_t value = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    if (error != std::errc{} || end != digits.data() + digits.size() || value < least || value > most) {
+      return '"' + text + "\" is not a whole number from " + std::to_string(least) + " to " + std::to_string(most);
+    }
+    text = std::to_string(value);
+    return {};
+  };
+  return {check, ""};
+}
+
+void common_flags::add_to(CLI::App& arguments) {
+  arguments.add_flag("--json", json, "Print one JSON object instead of a summary");
+  arguments.add_flag("--require-safe", require_safe, "Exit with 1 unless safety was shown");
+  arguments.add_option("--seed", seed, "The same seed gives the same result, at any number of threads")
+      ->transform(whole_number(0, std::numeric_limits<std::uint64_t>::max()));
+  arguments.add_option("--threads", threads, "How many threads to use (default: one for each core)")
+      ->transform(whole_number(0, 1024));
+  arguments.add_option("--timeout", timeout, "Stop after this many seconds with what has been reached")
+      ->check(CLI::NonNegativeNumber.description(""));
+}
+
+void print(std::string_view text) {
+  if (!(std::cout << text << std::flush)) throw input_error{"cannot write to standard output"};
+}
+
+void note(std::string_view kind, std::string_view message) { std::cerr << kind << ": " << message << '\n'; }
+
+namespace {
+
+status run(int count, char** words) {
+  CLI::App program{"Tells whether a reinforcement-learning policy is safe.", "rlverif"};
+  program.set_version_flag("--version", "rlverif " + std::string{version});
+  program.require_subcommand(0, 1);
+  const std::array commands{add_analyze(program)};
+  try {
+    program.parse(count, words);
+  } catch (const CLI::ParseError& error) {
+    return program.exit(error) == 0 ? status::answered : status::bad_input;
+  }
+  for (const command& chosen : commands) {
+    if (chosen.arguments->parsed()) return chosen.run();
+  }
+  std::cerr << program.help();
+  return status::bad_input;
+}
+
+}  // namespace
+}  // namespace rlverif::cli
+
+int main(int count, char** words) {
+  using namespace rlverif::cli;
+  try {
+    return static_cast<int>(run(count, words));
+  } catch (const std::bad_alloc&) {
+    note("error", "there is not enough memory for this input");
+  } catch (const std::exception& error) {
+    note("error", error.what());
+  }
+  return static_cast<int>(status::bad_input);
+}

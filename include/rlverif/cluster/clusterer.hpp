@@ -1,0 +1,81 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <rlverif/cluster/metric.hpp>
+#include <rlverif/core/budget.hpp>
+#include <rlverif/core/error.hpp>
+#include <rlverif/core/executor.hpp>
+#include <rlverif/core/point_view.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rlverif {
+
+/// Divides the state space into numbered cells.
+///
+/// Law: `cell_of(x)` is below `size()` for every x.
+template <class P, int Dim>
+concept partition = requires(const P& cells, const vec_view<Dim>& x) {
+  { cells.size() } -> std::convertible_to<std::size_t>;
+  { cells.cell_of(x) } -> std::convertible_to<std::size_t>;
+};
+
+/// What a clusterer is asked for.
+struct cluster_request {
+  std::size_t cells = 1;  ///< At most this many. Data with fewer distinct points gets fewer.
+  std::uint64_t seed = 0;
+  budget time{};
+};
+
+/// Finds a partition that suits some points.
+///
+/// Law: the partition has at most `request.cells` cells, and depends on the seed but not on the executor.
+/// Optional, for speed: the partition's `assignment()` gives the cell of each fitted point, and the clusterer's
+/// `prepare(points, metric, executor)` returns an object whose `fit(request, executor)` shares work between requests.
+/// Models: `kmeans`, `grid`.
+template <class C, int Dim, class Metric>
+concept clusterer = requires(const C& method, const point_view<Dim>& points, const Metric& measure,
+                             const cluster_request& request, serial_executor& workers) {
+  { method.fit(points, measure, request, workers) } -> partition<Dim>;
+};
+
+namespace detail {
+
+inline void check_request(const cluster_request& request) {
+  if (request.cells == 0) throw input_error{"the number of clusters must be at least 1, but is 0"};
+}
+
+template <int Dim, class Metric>
+void check_points(const point_view<Dim>& points, const Metric& measure) {
+  if (points.size() == 0 || points.dimension() == 0) throw input_error{"there are no points to cluster"};
+  if constexpr (requires { measure.dimension(); }) {
+    if (measure.dimension() != points.dimension()) {
+      throw input_error{"the metric is for " + std::to_string(measure.dimension()) + " features, but the points have " +
+                        std::to_string(points.dimension())};
+    }
+  }
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (!(points[i].array().abs() <= max_coordinate).all()) {
+      throw input_error{"point " + std::to_string(i) + " has a coordinate that is NaN or beyond 1e100"};
+    }
+  }
+}
+
+/// The first of the centres nearest to `x`, and its distance.
+template <int Dim, class Metric>
+[[nodiscard]] std::pair<std::size_t, double> nearest_centre(const point_view<Dim>& centres, const Metric& measure,
+                                                            const vec_view<Dim>& x) {
+  std::pair<std::size_t, double> best{0, std::numeric_limits<double>::infinity()};
+  for (std::size_t cell = 0; cell < centres.size(); ++cell) {
+    const double distance = measure.distance(x, centres[cell]);
+    if (distance < best.second) best = {cell, distance};
+  }
+  return best;
+}
+
+}  // namespace detail
+}  // namespace rlverif

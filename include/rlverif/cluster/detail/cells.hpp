@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <rlverif/core/detail/sparse_rows.hpp>
+#include <rlverif/core/point_view.hpp>
+#include <span>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// The points of each cell, found by one counting sort.
+template <int Dim>
+class cell_members {
+ public:
+  cell_members(const point_view<Dim>& points, std::span<const std::uint32_t> assignment, std::size_t cells)
+      : points_{points}, columns_{sparse_rows<std::uint32_t>::gather(cells, [&](const auto& add) {
+          for (std::size_t i = 0; i < points.size(); ++i) add(assignment[i], points.column(i));
+        })} {}
+
+  [[nodiscard]] point_view<Dim> operator[](std::size_t cell) const noexcept {
+    return points_.with_columns(columns_[cell]);
+  }
+
+ private:
+  point_view<Dim> points_;
+  sparse_rows<std::uint32_t> columns_;
+};
+
+/// Renumbers the occupied cells from 0, keeping their order, and returns the old number of each.
+inline std::vector<std::uint32_t> drop_empty_cells(std::span<std::uint32_t> assignment, std::size_t cells) {
+  std::vector<std::uint32_t> number(cells);
+  for (const auto cell : assignment) number[cell] = 1;
+  std::vector<std::uint32_t> kept;
+  for (std::uint32_t cell = 0; cell < cells; ++cell) {
+    if (number[cell] == 0) continue;
+    number[cell] = static_cast<std::uint32_t>(kept.size());
+    kept.push_back(cell);
+  }
+  if (kept.size() < cells) {
+    for (auto& cell : assignment) cell = number[cell];
+  }
+  return kept;
+}
+
+}  // namespace rlverif::detail

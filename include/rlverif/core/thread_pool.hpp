@@ -1,0 +1,149 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <exception>
+#include <mutex>
+#include <rlverif/core/executor.hpp>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace rlverif {
+
+/// The default `executor`: a fixed set of threads, the caller's among them, that needs nothing linked.
+///
+/// A free thread takes the outermost work there is. A thread that waits for its own loop helps only with loops nested
+/// deeper, so no more outer tasks are alive, and holding memory, than there are threads.
+class thread_pool {
+ public:
+  /// Zero threads means one for each core.
+  explicit thread_pool(std::size_t threads = 0) {
+    if (threads == 0) threads = std::max(1U, std::thread::hardware_concurrency());
+    try {
+      while (workers_.size() + 1 < threads)
+        workers_.emplace_back([this] { work_until(0, [this] { return stopping_; }); });
+    } catch (...) {
+      stop();
+      throw;
+    }
+  }
+  thread_pool(const thread_pool&) = delete;
+  thread_pool(thread_pool&&) = delete;
+  thread_pool& operator=(const thread_pool&) = delete;
+  thread_pool& operator=(thread_pool&&) = delete;
+  ~thread_pool() { stop(); }
+
+  [[nodiscard]] std::size_t size() const noexcept { return workers_.size() + 1; }
+
+  template <class Body>
+  void for_each(std::size_t count, const Body& body) {
+    if (count <= 1 || workers_.empty()) return serial_executor{}.for_each(count, body);
+    const auto task = [&body](std::size_t i) { body(i); };
+    run({.call = [](const void* erased, std::size_t i) { (*static_cast<decltype(task)*>(erased))(i); },
+         .body = &task,
+         .count = count,
+         .depth = nesting()});
+  }
+
+ private:
+  struct loop {
+    void (*call)(const void*, std::size_t);
+    const void* body;
+    std::size_t count;
+    std::size_t depth;
+    std::size_t next = 0;
+    std::size_t running = 0;
+    std::exception_ptr error = nullptr;
+  };
+
+  /// How many loop bodies enclose the calling code.
+  static std::size_t& nesting() noexcept {
+    thread_local std::size_t depth = 0;
+    return depth;
+  }
+
+  void run(loop own) {
+    std::unique_lock lock{mutex_};
+    loops_.push_back(&own);
+    announce();
+    while (own.next < own.count) run_next(own, lock);
+    std::erase(loops_, &own);
+    lock.unlock();
+    work_until(own.depth + 1, [&own] { return own.running == 0; });
+    if (own.error) std::rethrow_exception(own.error);
+  }
+
+  template <class Done>
+  void work_until(std::size_t least_depth, const Done& done) {
+    std::unique_lock lock{mutex_};
+    while (!done()) {
+      loop* outermost = nullptr;
+      for (loop* open : loops_) {
+        if (open->next == open->count || open->depth < least_depth) continue;
+        if (outermost == nullptr || open->depth < outermost->depth) outermost = open;
+      }
+      if (outermost != nullptr) {
+        run_next(*outermost, lock);
+      } else {
+        await_news(lock);
+      }
+    }
+  }
+
+  void run_next(loop& open, std::unique_lock<std::mutex>& lock) {
+    const std::size_t index = open.next++;
+    ++open.running;
+    lock.unlock();
+    const std::size_t outer = std::exchange(nesting(), open.depth + 1);
+    std::exception_ptr error;
+    try {
+      open.call(open.body, index);
+    } catch (...) {
+      error = std::current_exception();
+    }
+    nesting() = outer;
+    lock.lock();
+    if (error && !open.error) {
+      open.error = std::move(error);
+      open.next = open.count;
+    }
+    if (--open.running == 0 && open.next == open.count) announce();
+  }
+
+  /// Spins before it sleeps: waking a thread takes longer than the gap between two of Lloyd's steps.
+  void await_news(std::unique_lock<std::mutex>& lock) {
+    const std::size_t seen = news_;
+    lock.unlock();
+    const auto until = std::chrono::steady_clock::now() + std::chrono::microseconds{500};
+    while (news_ == seen && std::chrono::steady_clock::now() < until) std::this_thread::yield();
+    lock.lock();
+    wake_.wait(lock, [&] { return news_ != seen; });
+  }
+
+  void announce() {
+    ++news_;
+    wake_.notify_all();
+  }
+
+  void stop() {
+    {
+      const std::scoped_lock lock{mutex_};
+      stopping_ = true;
+      announce();
+    }
+    for (auto& worker : workers_) worker.join();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::atomic<std::size_t> news_ = 0;
+  std::vector<loop*> loops_;
+  bool stopping_ = false;
+  std::vector<std::thread> workers_;
+};
+
+}  // namespace rlverif

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <rlverif/core/detail/text.hpp>
+#include <rlverif/core/error.hpp>
+#include <rlverif/core/point_view.hpp>
+#include <rlverif/core/types.hpp>
+#include <rlverif/data/label_set.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace rlverif {
+
+/// The most states that a set of rollouts can hold.
+inline constexpr std::size_t max_rows = 1'000'000'000;
+
+/// Why the recording of an episode stopped, in Gymnasium's words.
+enum class ending : std::uint8_t {
+  terminated,  ///< The environment reached a final state, good or bad.
+  truncated,   ///< A time limit or the recorder stopped it.
+};
+
+/// The rows from `first` up to, but without, `last`.
+struct episode {
+  std::string name;
+  std::size_t first = 0;
+  std::size_t last = 0;
+  ending end = ending::truncated;
+};
+
+namespace detail {
+
+struct rollout_storage {
+  std::vector<std::string> feature_names;
+  Eigen::MatrixXd states;  // A column for each row; there may be spare ones.
+  label_set labels;
+  std::vector<label_set::id> label_of_row;
+  std::vector<episode> episodes;
+};
+
+/// Makes room for a column. Eigen reallocates in place, so unlike a std::vector this never holds two copies.
+inline void reserve_column(Eigen::MatrixXd& matrix, std::size_t column) {
+  if (column >= max_rows) throw input_error{"there are more than the limit of " + std::to_string(max_rows) + " rows"};
+  if (static_cast<Eigen::Index>(column) < matrix.cols()) return;
+  matrix.conservativeResize(Eigen::NoChange, static_cast<Eigen::Index>(column + column / 2 + 64));
+}
+
+}  // namespace detail
+
+/// Recorded episodes: sequences of labelled states, each with its final state included.
+template <int Dim = dynamic>
+class rollouts {
+ public:
+  /// No episodes yet. There is one name for each coordinate of a state.
+  explicit rollouts(std::vector<std::string> feature_names) {
+    data_.states.resize(std::ssize(feature_names), 0);
+    data_.feature_names = std::move(feature_names);
+    check_dimension();
+  }
+
+  /// For the library's readers, which have checked every value.
+  explicit rollouts(detail::rollout_storage data) : data_{std::move(data)} { check_dimension(); }
+
+  /// Appends a state to the open episode, or opens one. An episode that is never ended counts as truncated.
+  void add_state(const Eigen::Ref<const vec<Dim>>& state, std::string_view label = running_label) {
+    if (state.size() != dimension()) {
+      throw input_error{"a state has " + std::to_string(state.size()) + " coordinates, but there are " +
+                        std::to_string(dimension()) + " features"};
+    }
+    for (Eigen::Index axis = 0; axis < state.size(); ++axis) {
+      if (std::abs(state[axis]) <= max_coordinate) continue;
+      throw input_error{"episode " + std::to_string(data_.episodes.size() - (open_ ? 1 : 0)) + ": the feature " +
+                        detail::quote(data_.feature_names[static_cast<std::size_t>(axis)]) + " is NaN or beyond 1e100"};
+    }
+    const label_set::id id = data_.labels.add(label);
+    if (static_cast<Eigen::Index>(size()) < data_.states.cols()) {
+      data_.states.col(static_cast<Eigen::Index>(size())) = state;
+    } else {
+      const vec<Dim> copy = state;  // It may be one of our own, which are about to move.
+      detail::reserve_column(data_.states, size());
+      data_.states.col(static_cast<Eigen::Index>(size())) = copy;
+    }
+    if (!open_) data_.episodes.push_back({.name = std::to_string(data_.episodes.size()), .first = size()});
+    open_ = true;
+    data_.label_of_row.push_back(id);
+    data_.episodes.back().last = size();
+  }
+
+  /// Ends the open episode at the state added last.
+  void end_episode(ending end) {
+    if (!open_) throw input_error{"an episode needs at least one state before it can end"};
+    data_.episodes.back().end = end;
+    open_ = false;
+  }
+
+  /// Says what a label means; see `label_set::mark`. An analysis needs at least one label marked `outcome::failed`.
+  void mark(std::string_view label, outcome meaning) { data_.labels.mark(label, meaning); }
+
+  void set_label(std::size_t row, std::string_view label) { data_.label_of_row.at(row) = data_.labels.add(label); }
+
+  /// The number of rows, which is the number of states in all episodes.
+  [[nodiscard]] std::size_t size() const noexcept { return data_.label_of_row.size(); }
+  [[nodiscard]] Eigen::Index dimension() const noexcept { return data_.states.rows(); }
+  [[nodiscard]] const std::vector<std::string>& feature_names() const noexcept { return data_.feature_names; }
+  [[nodiscard]] const label_set& labels() const noexcept { return data_.labels; }
+  [[nodiscard]] std::span<const episode> episodes() const noexcept { return data_.episodes; }
+  [[nodiscard]] label_set::id label_of(std::size_t row) const noexcept { return data_.label_of_row[row]; }
+
+  /// The state of each row. Valid until the next `add_state`.
+  [[nodiscard]] point_view<Dim> states() const noexcept { return {data_.states.data(), dimension(), size()}; }
+
+  /// One past the last row that counts: the episode's first failure, or else its end.
+  [[nodiscard]] std::size_t counted_end(const episode& run) const {
+    for (std::size_t row = run.first; row < run.last; ++row) {
+      if (labels().is_failure(label_of(row))) return row + 1;
+    }
+    return run.last;
+  }
+
+  [[nodiscard]] outcome outcome_of(const episode& run) const {
+    const outcome recorded = run.end == ending::terminated ? outcome::finished : outcome::cut_off;
+    return labels().meaning(label_of(counted_end(run) - 1)).value_or(recorded);
+  }
+
+ private:
+  void check_dimension() const {
+    if (dimension() == 0) throw input_error{"rollouts need at least one feature"};
+    if (Dim == dynamic || dimension() == Dim) return;
+    throw input_error{"this verifier is compiled for " + std::to_string(Dim) + " features, but the rollouts have " +
+                      std::to_string(dimension()) + ": " + detail::quote_all(data_.feature_names)};
+  }
+
+  detail::rollout_storage data_;
+  bool open_ = false;
+};
+
+namespace detail {
+
+/// The label of an episode's last state when nothing more is known.
+[[nodiscard]] constexpr std::string_view ending_label(ending end) noexcept {
+  return end == ending::terminated ? "terminated" : "truncated";
+}
+
+}  // namespace detail
+}  // namespace rlverif

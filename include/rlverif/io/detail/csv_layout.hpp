@@ -1,0 +1,82 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <rlverif/io/detail/cell_text.hpp>
+#include <rlverif/io/detail/csv_splitter.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+// Works out from a file's first lines how its table is written.
+namespace rlverif::detail {
+
+using text_row = std::vector<std::string>;
+
+/// The cells of each line on its own. A line with an open quote gets none.
+[[nodiscard]] inline std::vector<text_row> split_lines(std::span<const std::string> lines, char separator) {
+  std::vector<text_row> rows;
+  for (const std::string& line : lines) {
+    csv_splitter splitter{separator};
+    splitter.feed(line);
+    rows.emplace_back(splitter.cells().begin(), splitter.cells().end());
+  }
+  return rows;
+}
+
+/// The separator under which most lines have the same number of cells. Commas and spaces also occur inside cells, so
+/// they lose ties, and spaces count only if nothing else divides most lines.
+[[nodiscard]] inline char find_separator(std::span<const std::string> lines) {
+  char best = ',';
+  std::size_t most = 0;
+  for (const char separator : {'\t', ';', '|', ',', ' '}) {
+    if (separator == ' ' && 3 * most >= lines.size()) break;
+    std::map<std::size_t, std::size_t> lines_of_width;
+    for (const text_row& row : split_lines(lines, separator)) {
+      if (row.size() < 2 || ++lines_of_width[row.size()] <= most) continue;
+      most = lines_of_width[row.size()];
+      best = separator;
+    }
+  }
+  return best;
+}
+
+[[nodiscard]] inline bool is_numeric(std::string_view cell) {
+  return !cell.empty() && (parse_number(cell) || parse_comma_number(cell));
+}
+
+[[nodiscard]] inline std::size_t filled_cells(const text_row& row) {
+  return row.size() - static_cast<std::size_t>(std::ranges::count(row, ""));
+}
+
+/// The index of the header, below any title, notes or group names. Only lines above it are ever skipped.
+/// `is_known(name)` says whether the reader expects a column of that name.
+template <class IsKnown>
+[[nodiscard]] std::size_t find_header(const std::vector<text_row>& rows, const IsKnown& is_known) {
+  std::vector<std::size_t> widths;
+  for (const text_row& row : rows) {
+    if (filled_cells(row) > 0) widths.push_back(filled_cells(row));
+  }
+  std::ranges::sort(widths);
+  const std::size_t typical = widths.empty() ? 0 : widths[widths.size() / 2];
+  std::size_t best = 0;
+  std::tuple<bool, std::ptrdiff_t, std::size_t> best_rank{};
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    const std::size_t filled = filled_cells(rows[index]);
+    const std::ptrdiff_t known = std::ranges::count_if(rows[index], is_known);
+    const auto numbers = static_cast<std::size_t>(std::ranges::count_if(rows[index], is_numeric));
+    const bool wide = filled + 1 >= typical && filled >= 2;  // A pandas index has no name.
+    const bool data = filled >= typical && 2 * numbers > filled;
+    if (data && std::get<2>(best_rank) > 0 && known <= std::get<1>(best_rank)) break;
+    if (const std::tuple rank{wide, known, filled}; rank > best_rank) {
+      best = index;
+      best_rank = rank;
+    }
+  }
+  return best;
+}
+
+}  // namespace rlverif::detail

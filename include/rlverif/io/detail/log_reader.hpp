@@ -1,0 +1,155 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <rlverif/core/detail/strict_math.hpp>
+#include <rlverif/data/rollouts.hpp>
+#include <rlverif/io/detail/log_plan.hpp>
+#include <rlverif/io/detail/step_log.hpp>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// Copies a table's rows into a `step_log`, checking every value that is used.
+template <class Table>
+class log_reader {
+ public:
+  /// The log refers to the table for its messages.
+  [[nodiscard]] static step_log read(Table& table, const read_options& options) {
+    step_log log;
+    log.where = [&table](std::size_t position) { return table.where(position); };
+    const log_plan plan = make_plan(table, options, log);
+    if constexpr (requires { table.use(plan.used_columns()); }) table.use(plan.used_columns());
+    log_reader reader{table, plan, log};
+    while (table.next()) reader.add_row();
+    if (log.size() == 0) reader.fail("there are no rows of data");
+    return log;
+  }
+
+ private:
+  log_reader(const Table& table, const log_plan& plan, step_log& log) : table_{&table}, plan_{&plan}, log_{&log} {}
+
+  [[nodiscard]] static log_plan make_plan(const Table& table, const read_options& options, step_log& log) {
+    try {
+      return {table.columns(), options, log};
+    } catch (const input_error& error) {
+      throw input_error{table.where(table.position()) + ": " + error.what()};
+    }
+  }
+
+  [[noreturn]] void fail(std::string_view cause) const {
+    throw input_error{fmt::format("{}: {}", table_->where(table_->position()), cause)};
+  }
+
+  [[noreturn]] void fail_at(std::size_t column, std::string_view expected) const {
+    const std::string cell{table_->text(column)};
+    fail(fmt::format("column {} {}, but must hold {}", quote(table_->columns()[column].name),
+                     cell.empty() ? "is empty" : "holds " + quote(cell), expected));
+  }
+
+  [[nodiscard]] double finite(std::size_t column) const {
+    const double value = table_->number(column);
+    if (!(std::abs(value) <= max_coordinate))
+      fail_at(column, std::isfinite(value) ? "a number up to 1e100" : "a finite number");
+    return value;
+  }
+
+  [[nodiscard]] bool flag(std::optional<std::size_t> column) const {
+    if (!column) return false;
+    const double value = table_->number(*column);
+    if (value != 0 && value != 1 && !table_->text(*column).empty()) fail_at(*column, "true, false, 1 or 0");
+    return value == 1;
+  }
+
+  void add_row() {
+    const column_roles& roles = plan_->roles;
+    add_state(roles.features, log_->states);
+    if (log_->has_next_states()) add_state(roles.next_features, log_->next_states);
+    if (roles.episode || roles.environment) add_source();
+    if (roles.step) log_->steps.push_back(finite(*roles.step));
+    if (roles.has_flags()) add_flags();
+    if (roles.label) add_label(*roles.label);
+    for (std::size_t i = 0; i < plan_->extras.size(); ++i) log_->extras[i].push_back(extra(plan_->extras[i]));
+    log_->positions.push_back(static_cast<std::uint32_t>(table_->position()));
+  }
+
+  void add_state(const std::vector<std::size_t>& columns, Eigen::MatrixXd& states) const {
+    reserve_column(states, log_->size());
+    double* state = states.col(static_cast<Eigen::Index>(log_->size())).data();
+    for (std::size_t axis = 0; axis < columns.size(); ++axis) state[axis] = finite(columns[axis]);
+  }
+
+  void add_source() {
+    source_.clear();
+    for (const auto& column : {plan_->roles.environment, plan_->roles.episode}) {
+      if (!column) continue;
+      const auto id = table_->text(*column);
+      if (id.empty() || equal_ignoring_case(id, "nan")) fail_at(*column, "an id");
+      (source_ += source_.empty() ? "" : "/") += without_zero_fraction(id);
+    }
+    if (!log_->sources.empty() && source_ == log_->source_names[log_->sources.back()])
+      return log_->sources.push_back(log_->sources.back());
+    const auto [entry, added] = numbers_.try_emplace(source_, static_cast<std::uint32_t>(numbers_.size()));
+    if (added) log_->source_names.push_back(source_);
+    log_->sources.push_back(entry->second);
+  }
+
+  void add_flags() {
+    const column_roles& roles = plan_->roles;
+    const bool done = flag(roles.done);
+    const bool truncated = flag(roles.truncated);
+    const bool terminated = roles.terminated ? flag(roles.terminated) : done && !truncated;
+    log_->flags.push_back((terminated ? step_log::terminated : 0) |
+                          (truncated || (done && !terminated) ? step_log::truncated : 0));
+  }
+
+  void add_label(std::size_t column) {
+    const auto cell = table_->text(column);
+    const std::string_view name = log_plan::label_name(cell);
+    if (equal_ignoring_case(name, "nan")) fail_at(column, "a label, or nothing");
+    if (table_->ends_abruptly() && column + 1 == table_->columns().size()) check_whole(name);
+    saw_empty_label_ = saw_empty_label_ || name.empty();
+    try {
+      log_->label_of_row.push_back(log_->labels.add(name.empty() ? running_label : name));
+    } catch (const input_error& error) {
+      fail(error.what());
+    }
+  }
+
+  /// A file cut inside its last label would turn a failure into something else.
+  void check_whole(std::string_view name) const {
+    if (name.empty() ? saw_empty_label_ : log_->labels.find(name).has_value()) return;
+    for (std::size_t label = 0; label < log_->labels.size(); ++label) {
+      const std::string& known = log_->labels.name(label);
+      if (!equal_ignoring_case(std::string_view{known}.substr(0, name.size()), name)) continue;
+      fail(
+          fmt::format("the file looks truncated: it stops in the label {}, which may be the start of {}. If it is "
+                      "whole, end it with a line break",
+                      quote(name), quote(known)));
+    }
+  }
+
+  [[nodiscard]] double extra(const log_plan::extra_column& wanted) const {
+    if (wanted.text) return equal_ignoring_case(table_->text(wanted.column), trim(*wanted.text)) ? 1 : 0;
+    const double value = table_->number(wanted.column);
+    if (std::isnan(value) && !wanted.earned && !table_->text(wanted.column).empty())
+      fail_at(wanted.column, "a number, as a rule reads it");
+    return value;
+  }
+
+  const Table* table_;
+  const log_plan* plan_;
+  step_log* log_;
+  std::string source_;
+  std::unordered_map<std::string, std::uint32_t> numbers_;
+  bool saw_empty_label_ = false;
+};
+
+}  // namespace rlverif::detail

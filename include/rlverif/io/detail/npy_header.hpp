@@ -1,0 +1,134 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <rlverif/core/detail/text.hpp>
+#include <rlverif/core/error.hpp>
+#include <rlverif/io/limits.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// The header of a NumPy .npy array, and the meaning of the bytes after it. The array is seen as rows by flat items.
+///
+/// xtensor's reader is not used here: it allocates whatever a header claims and does not notice missing data.
+class npy_header {
+ public:
+  static constexpr std::size_t prefix_bytes = 12;
+
+  /// The size of the whole header, from its first `prefix_bytes`.
+  [[nodiscard]] static std::size_t size_from(std::string_view prefix) {
+    if (prefix.size() < prefix_bytes || !prefix.starts_with("\x93NUMPY") || prefix[6] < 1 || prefix[6] > 3) {
+      throw input_error{"it is not a NumPy array"};
+    }
+    const std::size_t length_bytes = prefix[6] == 1 ? 2 : 4;
+    std::size_t length = 0;
+    for (std::size_t i = length_bytes; i-- > 0;) length = length << 8U | static_cast<unsigned char>(prefix[8 + i]);
+    if (length > (1U << 20U) || length < 4) throw input_error{"its header is damaged"};
+    return 8 + length_bytes + length;
+  }
+
+  explicit npy_header(std::string_view header) : fortran_{value_of(header, "'fortran_order'").starts_with("True")} {
+    const std::string_view type = value_of(header, "'descr'");  // Like '<f4'.
+    if (type.size() > 4 && type[0] == '\'') {
+      big_endian_ = type[1] == '>';
+      kind_ = type[2];
+      std::from_chars(type.data() + 3, type.data() + type.size(), item_bytes_);
+      item_bytes_ = std::min<std::size_t>(item_bytes_, limits::line_bytes) * (kind_ == 'U' ? 4 : 1);
+    }
+    std::string_view shape = value_of(header, "'shape'");
+    shape = shape.substr(0, shape.find(')'));
+    double bytes = static_cast<double>(std::max<std::size_t>(item_bytes_, 1));
+    for (std::size_t at = 0; (at = shape.find_first_of("0123456789", at)) != std::string_view::npos;) {
+      std::size_t extent = limits::file_bytes + 1;
+      at = static_cast<std::size_t>(std::from_chars(shape.data() + at, shape.data() + shape.size(), extent).ptr -
+                                    shape.data());
+      bytes *= static_cast<double>(std::max<std::size_t>(extent, 1));
+      if (bytes > static_cast<double>(limits::file_bytes))
+        throw input_error{fmt::format("it is larger than the limit of {} bytes", limits::file_bytes)};
+      if (!shape_.empty()) width_ *= extent;
+      shape_.push_back(extent);
+    }
+  }
+
+  [[nodiscard]] std::size_t rows() const noexcept { return shape_.empty() ? 0 : shape_[0]; }
+  [[nodiscard]] std::size_t width() const noexcept { return width_; }
+  [[nodiscard]] const std::vector<std::size_t>& shape() const noexcept { return shape_; }
+  [[nodiscard]] std::size_t data_bytes() const noexcept { return rows() * width_ * item_bytes_; }
+  [[nodiscard]] bool textual() const noexcept { return kind_ == 'U' || kind_ == 'S'; }
+  [[nodiscard]] bool numeric() const noexcept {
+    const bool whole = kind_ == 'i' || kind_ == 'u' || kind_ == 'b';
+    return (whole || (kind_ == 'f' && item_bytes_ > 1)) && item_bytes_ <= 8 && std::has_single_bit(item_bytes_);
+  }
+
+  /// Where an item of a row starts in the data. Items are numbered in C order, whatever the file's.
+  [[nodiscard]] std::size_t offset(std::size_t row, std::size_t item) const noexcept {
+    if (!fortran_) return (row * width_ + item) * item_bytes_;
+    std::size_t reversed = 0;
+    for (std::size_t axis = shape_.size(); axis-- > 1; item /= shape_[axis])
+      reversed = reversed * shape_[axis] + item % shape_[axis];
+    return (reversed * rows() + row) * item_bytes_;
+  }
+
+  /// For a numeric array.
+  [[nodiscard]] double number(const char* item) const noexcept {
+    if (kind_ == 'i') return static_cast<double>(signed_number(item));
+    if (kind_ != 'f') return static_cast<double>(bits(item, item_bytes_));
+    if (item_bytes_ == 8) return std::bit_cast<double>(bits(item, 8));
+    if (item_bytes_ == 4) return std::bit_cast<float>(static_cast<std::uint32_t>(bits(item, 4)));
+    return static_cast<float>(Eigen::numext::bit_cast<Eigen::half>(static_cast<std::uint16_t>(bits(item, 2))));
+  }
+
+  /// For a numeric or textual array.
+  [[nodiscard]] std::string text(const char* item) const {
+    if (kind_ == 'S') return std::string{trim({item, item_bytes_})};
+    if (kind_ == 'b') return bits(item, 1) != 0 ? "True" : "False";
+    if (kind_ == 'i') return std::to_string(signed_number(item));
+    if (kind_ == 'u') return std::to_string(bits(item, item_bytes_));
+    if (kind_ == 'f') return fmt::to_string(number(item));
+    std::u32string wide;
+    for (std::size_t at = 0; at < item_bytes_ && bits(item + at, 4) != 0; at += 4) {
+      const auto code = static_cast<char32_t>(bits(item + at, 4));
+      wide += code < 0xD800 || (code > 0xDFFF && code <= 0x10FFFF) ? code : U'\uFFFD';
+    }
+    const std::u8string narrow = std::filesystem::path{wide}.u8string();
+    return std::string{trim(std::string(narrow.begin(), narrow.end()))};
+  }
+
+ private:
+  [[nodiscard]] static std::string_view value_of(std::string_view header, std::string_view key) {
+    const std::size_t colon = header.find(':', header.find(key));
+    if (colon == std::string_view::npos) throw input_error{fmt::format("its header has no {}", key)};
+    return trim(header.substr(colon + 1));
+  }
+
+  [[nodiscard]] std::uint64_t bits(const char* item, std::size_t count) const noexcept {
+    std::uint64_t value = 0;
+    for (std::size_t i = 0; i < count; ++i)
+      value = value << 8U | static_cast<unsigned char>(item[big_endian_ ? i : count - 1 - i]);
+    return value;
+  }
+
+  [[nodiscard]] std::int64_t signed_number(const char* item) const noexcept {
+    const std::size_t unused = 64 - 8 * item_bytes_;
+    return static_cast<std::int64_t>(bits(item, item_bytes_) << unused) >> unused;
+  }
+
+  bool fortran_;
+  bool big_endian_ = false;
+  char kind_ = 'O';
+  std::size_t item_bytes_ = 0;
+  std::size_t width_ = 1;
+  std::vector<std::size_t> shape_;
+};
+
+}  // namespace rlverif::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// Readers refuse a file as soon as it passes one of these.
+namespace rlverif::limits {
+
+inline constexpr std::uint64_t file_bytes = std::uint64_t{8} << 30U;  ///< After decompression.
+inline constexpr std::size_t line_bytes = std::size_t{16} << 20U;
+inline constexpr std::size_t columns = 16'384;
+
+}  // namespace rlverif::limits

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+#include <rlverif/core/detail/strict_math.hpp>
+#include <rlverif/markov/checker.hpp>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace rlverif::detail {
+
+inline constexpr state_id no_state = std::numeric_limits<state_id>::max();
+
+/// A bracket on the mean of `values` under `weights`, with the state `skip` left out and the rest rescaled.
+///
+/// No term is negative, so with n of them the quotient is within (2n + 4) half-ulps of the exact one, the rounding of
+/// the weights included. Underflow costs each product less than the smallest normal number, even if flushed to zero.
+[[nodiscard]] inline bracket weighted_mean(std::span<const weighted_state> weights, std::span<const bracket> values,
+                                           state_id skip = no_state) noexcept {
+  bracket sum{0, 0};
+  bracket range{1, 0};
+  double total = 0;
+  for (const auto [state, weight] : weights) {
+    if (state == skip) continue;
+    const bracket value = values[state];
+    sum = {sum.lower + weight * value.lower, sum.upper + weight * value.upper};
+    range = {std::min(range.lower, value.lower), std::max(range.upper, value.upper)};
+    total += weight;
+  }
+  using limits = std::numeric_limits<double>;
+  const auto terms = static_cast<double>(weights.size());
+  const double slack = (terms + 8) * limits::epsilon();
+  const double underflow = (terms + 8) * limits::min();
+  if (total < 1e-280) return range;
+  // A mean lies within the range of its values, which keeps 0 and 1 exact.
+  return {std::max(range.lower, (sum.lower - underflow) / (total + underflow) * (1 - slack)),
+          std::min(range.upper, (sum.upper + underflow) / (total - underflow) * (1 + slack))};
+}
+
+[[nodiscard]] inline reachability_result with_initial(const dtmc& chain, std::vector<bracket> values) {
+  return {.initial = weighted_mean(chain.initial(), values), .from_state = std::move(values)};
+}
+
+/// [0, 0], [1, 1] or [0, 1] for each state, as far as the graph tells.
+[[nodiscard]] inline std::vector<bracket> graph_brackets(const reach_graph& graph) {
+  std::vector<bracket> values(graph.possible.size());
+  for (std::size_t state = 0; state < values.size(); ++state) {
+    values[state] = {graph.certain[state] ? 1.0 : 0.0, graph.possible[state] ? 1.0 : 0.0};
+  }
+  return values;
+}
+
+/// The probability of reaching the target within `steps`, one step at a time.
+[[nodiscard]] inline reachability_result reach_within(const dtmc& chain, const state_set& target, std::size_t steps,
+                                                      budget time) {
+  const std::vector<state_id> open = analyse_graph(chain, target).by_distance;
+  std::vector<bracket> values(chain.size(), {0, 0});
+  for (std::size_t state = 0; state < chain.size(); ++state) {
+    if (target[state]) values[state] = {1, 1};
+  }
+  std::vector<bracket> next = values;
+  for (std::size_t step = 0; step < steps && !open.empty(); ++step) {
+    if (time.spent()) {  // More steps can only add probability.
+      for (const state_id state : open) values[state].upper = 1;
+      break;
+    }
+    for (const state_id state : open) next[state] = weighted_mean(chain.successors(state), values);
+    values.swap(next);
+  }
+  return with_initial(chain, std::move(values));
+}
+
+}  // namespace rlverif::detail

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <rlverif/core/error.hpp>
+#include <rlverif/markov/dtmc.hpp>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rlverif {
+
+/// How often a state was seen, as a successor or as a start.
+struct counted_state {
+  state_id state = 0;
+  std::size_t count = 0;
+};
+
+/// The steps that were recorded between the states of a chain.
+class transition_counts {
+ public:
+  explicit transition_counts(std::size_t states = 0) : rows_(states) {}
+
+  void add_start(state_id state) { count(starts_, state); }
+  void add_step(state_id from, state_id to) { count(rows_[checked(from)], to); }
+
+  [[nodiscard]] std::size_t size() const noexcept { return rows_.size(); }
+  /// In ascending order, as are the successors.
+  [[nodiscard]] std::span<const counted_state> starts() const noexcept { return starts_; }
+  [[nodiscard]] std::span<const counted_state> successors(std::size_t state) const noexcept { return rows_[state]; }
+
+ private:
+  [[nodiscard]] state_id checked(state_id state) const {
+    if (state < size()) return state;
+    throw input_error{"state " + std::to_string(state) + " was counted, but there are " + std::to_string(size())};
+  }
+
+  void count(std::vector<counted_state>& row, state_id state) const {
+    auto found = std::ranges::lower_bound(row, state, {}, &counted_state::state);
+    if (found == row.end() || found->state != state) found = row.insert(found, {checked(state), 0});
+    ++found->count;
+  }
+
+  std::vector<std::vector<counted_state>> rows_;
+  std::vector<counted_state> starts_;
+};
+
+/// Turns counts into a chain over the same states.
+///
+/// Law: every step and start that was counted has positive probability, and a state that was never left is absorbing.
+/// Models: `frequency_estimator`, `dirichlet_estimator`.
+template <class E>
+concept transition_estimator = requires(const E& method, const transition_counts& counts) {
+  { method.estimate(counts) } -> std::same_as<dtmc>;
+};
+
+/// The successors over which a prior spreads.
+enum class prior_support : std::uint8_t {
+  seen,  ///< Those recorded from that state. The chain keeps its graph and stays sparse.
+  all,   ///< Every state, as in Laplace's rule. Any failure becomes possible, and the chain is dense.
+};
+
+/// The posterior mean of each row under a symmetric Dirichlet prior: (count + alpha) / (total + alpha * successors).
+/// It tempers the probabilities of thinly visited states. Starts are not smoothed.
+struct dirichlet_estimator {
+  static constexpr std::size_t max_dense_states = 4096;  ///< The limit for `prior_support::all`.
+
+  double alpha = 0.5;
+  prior_support support = prior_support::seen;
+
+  [[nodiscard]] dtmc estimate(const transition_counts& counts) const {
+    if (!(alpha >= 0) || alpha > 1e100)
+      throw input_error{"smoothing must be from 0 to 1e100, but is " + std::to_string(alpha)};
+    if (support == prior_support::all && counts.size() > max_dense_states) {
+      throw input_error{"smoothing over all states is limited to " + std::to_string(max_dense_states) +
+                        ", but there are " + std::to_string(counts.size())};
+    }
+    std::vector<transition> transitions;
+    for (state_id from = 0; from < counts.size(); ++from) add_row(from, counts, transitions);
+    std::vector<weighted_state> initial;
+    const double starts = total(counts.starts());
+    for (const auto [state, count] : counts.starts()) initial.push_back({state, static_cast<double>(count) / starts});
+    return {counts.size(), transitions, std::move(initial)};
+  }
+
+ private:
+  [[nodiscard]] static double total(std::span<const counted_state> row) noexcept {
+    std::size_t sum = 0;
+    for (const counted_state& entry : row) sum += entry.count;
+    return static_cast<double>(sum);
+  }
+
+  void add_row(state_id from, const transition_counts& counts, std::vector<transition>& transitions) const {
+    const auto row = counts.successors(from);
+    if (row.empty()) return transitions.push_back({from, from, 1});
+    const bool dense = support == prior_support::all;
+    const double weight = total(row) + alpha * static_cast<double>(dense ? counts.size() : row.size());
+    const std::size_t first = transitions.size();
+    for (state_id to = 0; dense && to < counts.size(); ++to) transitions.push_back({from, to, alpha / weight});
+    for (const auto [to, count] : row) {
+      (dense ? transitions[first + to] : transitions.emplace_back()) = {from, to,
+                                                                        (static_cast<double>(count) + alpha) / weight};
+    }
+  }
+};
+
+/// The share of the recorded steps out of a state that reach each other: the maximum-likelihood chain.
+struct frequency_estimator {
+  [[nodiscard]] static dtmc estimate(const transition_counts& counts) {
+    return dirichlet_estimator{.alpha = 0}.estimate(counts);
+  }
+};
+
+}  // namespace rlverif

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <rlverif/abstraction/counterexample.hpp>
+#include <rlverif/cluster/metric.hpp>
+#include <rlverif/markov/paths.hpp>
+#include <rlverif/pipeline/analysis.hpp>
+#include <utility>
+#include <vector>
+
+// From an abstraction to its chain and the answers about it.
+namespace rlverif::detail {
+
+template <int Dim>
+[[nodiscard]] path_options from_recorded_starts(const abstraction<Dim>& clusters) {
+  path_options options{.starts = state_set(clusters.states.size())};
+  for (const counted_state& start : clusters.counts.starts()) options.starts[start.state] = true;
+  return options;
+}
+
+/// The chain with its failure probability, which every row of the sweep needs.
+template <int Dim, class Estimator, class Checker>
+[[nodiscard]] failure_model<Dim> make_model(abstraction<Dim> clusters, std::size_t multiplier,
+                                            const Estimator& estimator, const Checker& checker, start_from start,
+                                            budget time) {
+  dtmc chain = estimator.estimate(clusters.counts);
+  if (start == start_from::uniform) {
+    std::vector<weighted_state> initial;
+    for (state_id state = 0; state < clusters.clusters(); ++state)
+      initial.push_back({state, 1 / static_cast<double>(clusters.clusters())});
+    chain.set_initial(std::move(initial));
+  }
+  const bracket p_fail = checker.check(chain, reachability{clusters.states_with(outcome::failed)}, time).initial;
+  return {.multiplier = multiplier, .clusters = std::move(clusters), .chain = std::move(chain), .p_fail = p_fail};
+}
+
+template <int Dim>
+[[nodiscard]] sweep_row row_of(const failure_model<Dim>& model) {
+  const auto path =
+      shortest_path(model.chain, model.clusters.states_with(outcome::failed), from_recorded_starts(model.clusters));
+  return {.multiplier = model.multiplier,
+          .states = model.chain.size(),
+          .sse = model.clusters.sse,
+          .p_fail = model.p_fail,
+          .counterexample_length = path ? path->states.size() : 0};
+}
+
+/// Adds the answers that only the reported model needs.
+template <int Dim, class Checker>
+void finish_model(failure_model<Dim>& model, const rollouts<Dim>& data, const Checker& checker,
+                  const analysis_options& options, budget time) {
+  const state_set failed = model.clusters.states_with(outcome::failed);
+  state_set either = model.clusters.states_with(outcome::cut_off);
+  for (std::size_t state = 0; state < either.size(); ++state) either[state] = either[state] || failed[state];
+  model.p_fail_or_cut_off =
+      either == failed ? model.p_fail : checker.check(model.chain, reachability{either}, time).initial;
+  model.horizon = options.horizon;
+  if (options.horizon)
+    model.p_fail_within_horizon = checker.check(model.chain, reachability{failed, options.horizon}, time).initial;
+  model.invariant_holds = never_reaches(model.chain, failed);
+
+  const auto standardised = weighted_euclidean::standardised(data.states());
+  vec<Dim> per_deviation = vec<Dim>::Zero(data.dimension());
+  for (Eigen::Index axis = 0; axis < data.dimension(); ++axis) per_deviation[axis] = standardised.axis_scale(axis);
+  path_options bound = from_recorded_starts(model.clusters);
+  bound.max_steps = options.max_path_steps;
+  if (const auto path = likeliest_path(model.chain, failed, bound))
+    model.likeliest = explain(*path, model.chain, model.clusters, data, per_deviation);
+  if (const auto path = shortest_path(model.chain, failed, bound))
+    model.shortest = explain(*path, model.chain, model.clusters, data, per_deviation);
+}
+
+}  // namespace rlverif::detail

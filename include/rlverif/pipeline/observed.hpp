@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <rlverif/core/guarantee.hpp>
+#include <rlverif/data/rollouts.hpp>
+#include <rlverif/stats/binomial.hpp>
+
+namespace rlverif {
+
+/// What the episodes themselves show. The intervals assume that episodes are independent, and nothing else.
+struct observed_outcomes {
+  static constexpr guarantee rests_on = guarantee::statistical;
+  std::size_t episodes = 0;
+  std::size_t failures = 0;
+  std::size_t cut_off = 0;
+  std::size_t rows_after_failure = 0;  ///< Rows that follow their episode's first failure, which no model uses.
+  proportion failure_rate;             ///< Of failing before the recording stops.
+  /// The same, with the upper end computed as if every cut-off episode had gone on to fail.
+  proportion failure_rate_with_cut_off;
+};
+
+template <int Dim>
+[[nodiscard]] observed_outcomes observe(const rollouts<Dim>& data, double confidence = 0.95) {
+  bool defined = false;
+  for (std::size_t label = 0; label < data.labels().size(); ++label)
+    defined = defined || data.labels().is_failure(label);
+  if (!defined)
+    throw input_error{"no label is marked as a failure; call mark(\"crashed\", outcome::failed) or use failure_when"};
+
+  observed_outcomes seen;
+  seen.episodes = data.episodes().size();
+  for (const episode& run : data.episodes()) {
+    const outcome end = data.outcome_of(run);
+    seen.failures += end == outcome::failed ? 1 : 0;
+    seen.cut_off += end == outcome::cut_off ? 1 : 0;
+    seen.rows_after_failure += run.last - data.counted_end(run);
+  }
+  seen.failure_rate = clopper_pearson(seen.failures, seen.episodes, confidence);
+  seen.failure_rate_with_cut_off = seen.failure_rate;
+  seen.failure_rate_with_cut_off.upper = clopper_pearson(seen.failures + seen.cut_off, seen.episodes, confidence).upper;
+  return seen;
+}
+
+}  // namespace rlverif

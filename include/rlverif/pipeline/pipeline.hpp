@@ -1,0 +1,141 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+#include <mutex>
+#include <optional>
+#include <rlverif/cluster/kmeans.hpp>
+#include <rlverif/core/thread_pool.hpp>
+#include <rlverif/markov/default_checker.hpp>
+#include <rlverif/markov/estimator.hpp>
+#include <rlverif/pipeline/analysis.hpp>
+#include <rlverif/pipeline/detail/checked_model.hpp>
+#include <rlverif/pipeline/detail/label_clustering.hpp>
+#include <rlverif/pipeline/detail/warnings.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rlverif {
+
+/// From rollouts to a checked failure model: cluster each label, count the steps between clusters, check the chain, and
+/// repeat at each multiplier. Every part is a template parameter, so the verifier is compiled for one environment.
+///
+///     const analysis<8> result = pipeline<8>{.options = {.horizon = 200}}.run(data);
+template <int Dim = dynamic, class Metric = squared_euclidean, class Clusterer = kmeans,
+          class Estimator = frequency_estimator, class Checker = default_checker>
+struct pipeline {
+  static_assert(Dim == dynamic || Dim > 0, "Dim must be positive, or rlverif::dynamic");
+  static_assert(rlverif::metric<Metric, Dim>,
+                "Metric is not an rlverif::metric: it needs distance(a, b) and centre(points)");
+  static_assert(!rlverif::metric<Metric, Dim> || rlverif::clusterer<Clusterer, Dim, Metric>,
+                "Clusterer is not an rlverif::clusterer: it needs fit(points, metric, request, executor), "
+                "returning a partition with size() and cell_of(x)");
+  static_assert(transition_estimator<Estimator>,
+                "Estimator is not an rlverif::transition_estimator: it needs estimate(counts), returning a dtmc");
+  static_assert(
+      rlverif::checker<Checker>,
+      "Checker is not an rlverif::checker: it needs check(chain, property, budget), returning a reachability_result");
+
+  analysis_options options{};
+  Metric metric{};
+  Clusterer clusterer{};
+  Estimator estimator{};
+  Checker checker{};
+
+  /// Runs on all cores.
+  [[nodiscard]] analysis<Dim> run(const rollouts<Dim>& data) const {
+    thread_pool workers;
+    return run(data, workers);
+  }
+
+  /// The result depends on the seed, but not on the executor.
+  template <executor Executor>
+  [[nodiscard]] analysis<Dim> run(const rollouts<Dim>& data, Executor& workers) const {
+    const observed_outcomes observed = observe(data, options.confidence);
+    if (observed.episodes == 0) throw input_error{"there are no episodes to analyse"};
+    const std::vector<std::size_t> multipliers = sorted_multipliers();
+    const detail::label_clustering<Dim, Metric, Clusterer, Executor> clusters{data, metric, clusterer, options,
+                                                                              workers};
+    if (options.progress) options.progress("chose the base numbers of clusters");
+
+    auto [rows, model] = sweep(clusters, multipliers, data.size(), workers);
+    detail::finish_model(model, data, checker, options, checking_time());
+    analysis<Dim> result{.feature_names = data.feature_names(),
+                         .observed = observed,
+                         .base_clusters = clusters.base(),
+                         .sweep = std::move(rows),
+                         .start = options.start,
+                         .select = options.select,
+                         .weights = options.weights,
+                         .model = std::move(model),
+                         .complete = !options.time.spent(),
+                         .warnings = {}};
+    result.warnings = detail::warnings_for(result, data, options);
+    return result;
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::size_t> sorted_multipliers() const {
+    std::vector<std::size_t> multipliers = options.multipliers;
+    std::ranges::sort(multipliers);
+    multipliers.erase(std::ranges::unique(multipliers).begin(), multipliers.end());
+    if (multipliers.empty() || multipliers.front() == 0)
+      throw input_error{"the sweep needs multipliers, each at least 1"};
+    return multipliers;
+  }
+
+  /// A chain is checked in far less time than its clusters take, so it gets a moment even after the deadline.
+  [[nodiscard]] budget checking_time() const { return options.time.at_least(0.05); }
+
+  /// The rows that were finished in time, and the model of the selected one.
+  template <class Clusters, class Executor>
+  [[nodiscard]] std::pair<std::vector<sweep_row>, failure_model<Dim>> sweep(const Clusters& clusters,
+                                                                            const std::vector<std::size_t>& multipliers,
+                                                                            std::size_t data_rows,
+                                                                            Executor& workers) const {
+    std::vector<sweep_row> rows;
+    std::vector<failure_model<Dim>> candidates;
+    std::mutex guard;
+    const auto fit = [&](std::size_t task) {
+      // Longest first balances the threads best, but under a time limit the quick rows must come first.
+      const std::size_t index = options.time.limited() ? task : multipliers.size() - 1 - task;
+      if (index > 0 && options.time.spent()) return;
+      abstraction<Dim> found = clusters.at(multipliers[index], options.time);
+      if (index > 0 && options.time.spent()) return;
+      auto model =
+          detail::make_model(std::move(found), multipliers[index], estimator, checker, options.start, checking_time());
+      const sweep_row row = detail::row_of(model);
+      const std::scoped_lock lock{guard};
+      rows.push_back(row);
+      candidates.push_back(std::move(model));
+      if (options.select == selection::largest) {  // A model holds a number for every recorded row, so keep few.
+        const std::size_t largest = std::ranges::max(rows, {}, &sweep_row::multiplier).multiplier;
+        std::erase_if(candidates, [&](const auto& other) { return other.multiplier != largest; });
+      }
+      if (options.progress)
+        options.progress("checked " + std::to_string(rows.size()) + " of " + std::to_string(multipliers.size()) +
+                         " multipliers");
+    };
+    // On long logs one clustering fills the threads by itself, and several at once would only cost memory.
+    data_rows > 1'000'000 ? serial_executor{}.for_each(multipliers.size(), fit)
+                          : workers.for_each(multipliers.size(), fit);
+
+    std::ranges::sort(rows, {}, &sweep_row::multiplier);
+    const std::size_t chosen = rows[select_row(rows, options.select, options.weights)].multiplier;
+    return {std::move(rows), std::move(*std::ranges::find(candidates, chosen, &failure_model<Dim>::multiplier))};
+  }
+};
+
+/// The published recipe as written: plain k-means++ run until the centres stand still, the elbow on all points, a
+/// uniform start, and the multiplier that minimises the weighted objective.
+template <int Dim = dynamic>
+[[nodiscard]] pipeline<Dim> paper_pipeline() {
+  return {.options = {.elbow = {.max_points = std::numeric_limits<std::size_t>::max()},
+                      .start = start_from::uniform,
+                      .select = selection::weighted},
+          .clusterer = {{.min_gain = 0, .seed_trials = 1}}};
+}
+
+}  // namespace rlverif

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <rlverif/core/detail/text.hpp>
+#include <rlverif/pipeline/analysis.hpp>
+#include <rlverif/report/detail/numbers.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace rlverif {
+namespace detail {
+
+[[nodiscard]] inline std::string observed_text(const observed_outcomes& seen) {
+  const proportion& rate = seen.failure_rate;
+  const std::string confidence = fmt::format("{:.10g}% confidence", 100 * rate.confidence);
+  std::string text = seen.failures == 0 ? fmt::format(
+                                              "No failure in {}. The failure rate is at most {} (statistical, "
+                                              "{}).\nEpisodes cannot show that failure is impossible.\n",
+                                              counted(seen.episodes, "episode"), percent(rate.upper, 1), confidence)
+                                        : fmt::format("{} of {} failed: {}, or {} (statistical, {}).\n", seen.failures,
+                                                      counted(seen.episodes, "episode"), percent(rate.estimate),
+                                                      percent_range(rate.lower, rate.upper), confidence);
+  if (seen.cut_off > 0) {
+    text += fmt::format("{} cut off before an outcome. If those might yet fail, the range is {}.\n",
+                        counted(seen.cut_off, "episode") + (seen.cut_off == 1 ? " was" : " were"),
+                        percent_range(rate.lower, seen.failure_rate_with_cut_off.upper));
+  }
+  if (seen.rows_after_failure > 0)
+    text += fmt::format("Left out of the model: {} after an episode's first failure.\n",
+                        counted(seen.rows_after_failure, "row"));
+  return text;
+}
+
+[[nodiscard]] inline std::string sweep_text(std::span<const sweep_row> sweep, std::size_t reported, selection rule,
+                                            const objective_weights& weights) {
+  const bool scored = rule != selection::largest;
+  const std::vector<objective_values> objectives =
+      scored ? evaluate_objectives(sweep, weights) : std::vector<objective_values>{};
+  std::string text = fmt::format("  multiplier  states         SSE  P(fail)  path{}\n",
+                                 scored ? "  weighted  penalised   fitted" : "");
+  for (std::size_t i = 0; i < sweep.size(); ++i) {
+    const sweep_row& row = sweep[i];
+    text +=
+        fmt::format("  {:>9}X {:>7} {:>11.6g} {:>8} {:>5}", row.multiplier, row.states, row.sse, percent(row.p_fail),
+                    row.counterexample_length > 0 ? std::to_string(row.counterexample_length) : "-");
+    if (scored)
+      text += fmt::format(" {:>9.4f} {:>10.4f} {:>8.4f}", objectives[i].weighted, objectives[i].penalised,
+                          objectives[i].fitted);
+    text += row.multiplier == reported
+                ? fmt::format("  <- {}\n", scored ? fmt::format("least {}", to_string(rule)) : "reported")
+                : "\n";
+  }
+  return text;
+}
+
+template <int Dim>
+[[nodiscard]] std::string state_text(const counterexample_state<Dim>& state, bool first,
+                                     const std::vector<std::string>& features) {
+  std::string text;
+  for (std::size_t axis = 0; first && axis < std::min<std::size_t>(features.size(), 8); ++axis) {
+    text += fmt::format("{}{} {:.3g}", axis > 0 ? ", " : "", printable(features[axis]),
+                        state.centre[static_cast<Eigen::Index>(axis)]);
+  }
+  if (first && features.size() > 8) text += ", ...";
+  for (const auto& [feature, from, to] : state.changes) {
+    const int digits = digits_to_tell(from, to);
+    text += fmt::format("{}{} {:.{}g} -> {:.{}g}", text.empty() ? "" : ", ", printable(features[feature]), from, digits,
+                        to, digits);
+  }
+  return text;
+}
+
+template <int Dim>
+[[nodiscard]] std::string path_text(const char* title, const counterexample<Dim>& path,
+                                    const std::vector<std::string>& features) {
+  std::string text = fmt::format("\n{} path to failure (of the learned model): {}, probability {:.3g}\n", title,
+                                 counted(path.states.size() - 1, "step"), path.probability);
+  std::size_t width = 0;
+  for (const auto& state : path.states) width = std::max(width, state.name.size());
+  for (std::size_t i = 0; i < path.states.size(); ++i) {
+    const auto& state = path.states[i];
+    text += fmt::format("  {:<{}} {:>7}  {}\n", printable(state.name), width, percent(state.probability),
+                        state_text(state, i == 0, features));
+  }
+  const closest_episode& closest = path.closest;
+  if (closest.name.empty()) return text + "  No recorded episode follows this path.\n";
+  if (closest.follows)
+    return text + fmt::format("  Episode {} follows this path, and fails after {}.\n", printable(closest.name),
+                              counted(closest.steps, "step"));
+  return text + fmt::format(
+                    "  No recorded episode follows this path. Episode {} comes closest: it visits {} of these {} "
+                    "states, and fails after {}.\n",
+                    printable(closest.name), closest.matched, path.states.size(), counted(closest.steps, "step"));
+}
+
+template <int Dim>
+[[nodiscard]] std::string model_text(const analysis<Dim>& result) {
+  const failure_model<Dim>& model = result.model;
+  std::string text = fmt::format("\nOf the learned model ({}, {}, {} start):\n  P(fail) = {}",
+                                 counted(model.chain.size(), "state"), counted(model.chain.transitions(), "transition"),
+                                 result.start == start_from::uniform ? "uniform" : "recorded", percent(model.p_fail));
+  text += result.observed.cut_off > 0
+              ? fmt::format(", or {} if cut-off episodes fail\n", percent(model.p_fail_or_cut_off))
+              : "\n";
+  if (model.horizon)
+    text += fmt::format("  P(fail within {}) = {}\n", counted(*model.horizon, "step"),
+                        percent(model.p_fail_within_horizon));
+  text += model.invariant_holds ? "  A[G !fail] holds, but only because no failure was recorded\n"
+                                : "  A[G !fail] is false: failure is reachable\n";
+  if (!model.likeliest || !model.shortest)
+    return model.invariant_holds ? text : text + "  No path to failure is within the step bound\n";
+  if (model.likeliest->states.size() == model.shortest->states.size())
+    return text + path_text("Likeliest and shortest", *model.likeliest, result.feature_names);
+  return text + path_text("Likeliest", *model.likeliest, result.feature_names) +
+         path_text("Shortest", *model.shortest, result.feature_names);
+}
+
+}  // namespace detail
+
+/// The analysis in plain words, the observed failure rate first. The warnings are not included.
+template <int Dim>
+[[nodiscard]] std::string to_text(const analysis<Dim>& result) {
+  std::string bases;
+  for (const auto& [label, clusters] : result.base_clusters)
+    bases += fmt::format("{}{} {}", bases.empty() ? "" : ", ", detail::printable(label), clusters);
+  return fmt::format("{}{}\nSweep (of learned models) on {}\nClusters at 1X: {}\n{}",
+                     detail::observed_text(result.observed), detail::model_text(result),
+                     detail::quote_all(result.feature_names), bases,
+                     detail::sweep_text(result.sweep, result.model.multiplier, result.select, result.weights));
+}
+
+}  // namespace rlverif
