@@ -42,6 +42,7 @@ macro(rlverif_find_io)
   rlverif_find_packages(ZLIB fmt nlohmann_json)
   rlverif_find_library(zip zip.h)
   rlverif_find_library(csv csv.h)
+  rlverif_find_library(utf8proc utf8proc.h)
 endmacro()
 
 macro(rlverif_find_tbb)

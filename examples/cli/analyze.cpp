@@ -17,7 +17,7 @@ struct analyze_flags {
   rollout_flags input;
   common_flags common;
   analysis_options options;
-  kmeans_options clustering;
+  std::size_t restarts = 0;
   std::vector<std::string> clusters;
   std::string recipe = "default", metric = "euclidean", start, objective, export_prefix;
   double smoothing = 0;
@@ -37,7 +37,7 @@ dynamic_pipeline<squared_euclidean> configure(const analyze_flags& flags) {
   const pipeline<> recipe = flags.recipe == "paper" ? paper_pipeline() : pipeline<>{};
   dynamic_pipeline<squared_euclidean> settings{
       .options = flags.options, .clusterer = recipe.clusterer, .estimator = {.alpha = flags.smoothing}};
-  settings.clusterer.options.restarts = flags.clustering.restarts;
+  if (flags.restarts > 0) settings.clusterer.options.restarts = flags.restarts;
   analysis_options& options = settings.options;
   options.elbow.max_points = recipe.options.elbow.max_points;
   options.start = recipe.options.start;
@@ -115,9 +115,8 @@ command add_analyze(CLI::App& program) {
       ->allow_extra_args(false)
       ->transform(whole_number(1, max_rows))
       ->type_name("1,2,...");
-  model("--restarts", flags->clustering.restarts, "Runs of k-means, of which the best is kept")
-      ->transform(whole_number(1, 10'000))
-      ->capture_default_str();
+  model("--restarts", flags->restarts, "Runs of k-means, of which the best is kept (default: 1 to 4, by k)")
+      ->transform(whole_number(1, 10'000));
   model("--elbow-range", options.elbow.max_cells, "The largest k that the elbow considers")
       ->transform(whole_number(1, 1000))
       ->capture_default_str();

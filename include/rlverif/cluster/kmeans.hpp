@@ -23,7 +23,9 @@
 namespace rlverif {
 
 struct kmeans_options {
-  std::size_t restarts = 3;     ///< Independent runs, of which the one with the lowest cost is kept.
+  /// Independent runs, of which the one with the lowest cost is kept. Zero means 256 / k, but from 1 to 4: with many
+  /// cells, good and bad luck average out within a single run.
+  std::size_t restarts = 0;
   std::size_t max_steps = 300;  ///< Of Lloyd's, in one run.
   /// Stop once no centre moves further than this times the mean distance of a point from its centre.
   double tolerance = 1e-4;
@@ -87,7 +89,9 @@ class prepared_kmeans {
     std::mutex guard;
     std::optional<result> best;
     std::size_t best_restart = 0;
-    workers.for_each(request.cells == 1 ? 1 : options_.restarts, [&](std::size_t restart) {
+    const std::size_t restarts =
+        options_.restarts != 0 ? options_.restarts : std::clamp<std::size_t>(256 / request.cells, 1, 4);
+    workers.for_each(request.cells == 1 ? 1 : restarts, [&](std::size_t restart) {
       if (restart > 0 && request.time.spent()) return;
       result found = run(request, random_stream{request.seed}.split(restart), workers);
       const std::scoped_lock lock{guard};
@@ -104,7 +108,7 @@ class prepared_kmeans {
     const std::size_t trials =
         options_.seed_trials != 0 ? options_.seed_trials : 2 + static_cast<std::size_t>(std::log(request.cells));
     point_matrix<Dim> centres =
-        choose_seeds(points_, typename search::seeding{index_}, std::min(trials, max_trials), request, random);
+        choose_seeds(points_, typename search::seeding{index_}, std::min(trials, max_trials), request, random, workers);
 
     typename search::assignment assignment{index_};
     double cost = assignment.assign(centres, workers);
@@ -148,7 +152,6 @@ struct basic_kmeans {
   template <int Dim, metric<Dim> Metric, executor Executor>
   [[nodiscard]] detail::prepared_kmeans<Dim, Metric, Scalar> prepare(const point_view<Dim>& points,
                                                                      const Metric& measure, Executor& workers) const {
-    if (options.restarts == 0) throw input_error{"k-means needs at least 1 restart, but was given 0"};
     detail::check_points(points, measure);
     return {points, measure, options, workers};
   }

@@ -39,14 +39,14 @@ struct cartpole {
     using std::sin;
     const Scalar sine = sin(state[2]);
     const Scalar cosine = cos(state[2]);
-    const Scalar length(half_length);
+    const auto length = Scalar(half_length);
     const Scalar mass = Scalar(cart_mass) + Scalar(pole_mass);
     const Scalar pole_share = Scalar(pole_mass) / mass;
     const Scalar drive = Scalar(action == 1 ? push : -push) / mass + pole_share * length * state[3] * state[3] * sine;
     const Scalar turn = (Scalar(gravity) * sine - cosine * drive) /
                         (length * (Scalar(4.0) / Scalar(3.0) - pole_share * cosine * cosine));
     const Scalar slide = drive - pole_share * length * turn * cosine;
-    const Scalar dt(time_step);
+    const auto dt = Scalar(time_step);
     return {state[0] + dt * state[1], state[1] + dt * slide, state[2] + dt * state[3], state[3] + dt * turn};
   }
 

@@ -1,11 +1,21 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <rlverif/core/guarantee.hpp>
 #include <rlverif/data/rollouts.hpp>
 #include <rlverif/stats/binomial.hpp>
+#include <string>
+#include <vector>
 
 namespace rlverif {
+
+/// How many episodes had one outcome with one label, on their first failure or else their last state.
+struct ending_count {
+  std::string label;
+  outcome end = outcome::cut_off;
+  std::size_t episodes = 0;
+};
 
 /// What the episodes themselves show. The intervals assume that episodes are independent, and nothing else.
 struct observed_outcomes {
@@ -17,6 +27,7 @@ struct observed_outcomes {
   proportion failure_rate;             ///< Of failing before the recording stops.
   /// The same, with the upper end computed as if every cut-off episode had gone on to fail.
   proportion failure_rate_with_cut_off;
+  std::vector<ending_count> endings;  ///< In order of appearance.
 };
 
 template <int Dim>
@@ -33,7 +44,12 @@ template <int Dim>
     const outcome end = data.outcome_of(run);
     seen.failures += end == outcome::failed ? 1 : 0;
     seen.cut_off += end == outcome::cut_off ? 1 : 0;
-    seen.rows_after_failure += run.last - data.counted_end(run);
+    const std::size_t counted_end = data.counted_end(run);
+    seen.rows_after_failure += run.last - counted_end;
+    const std::string& label = data.labels().name(data.label_of(counted_end - 1));
+    const auto same =
+        std::ranges::find_if(seen.endings, [&](const auto& kind) { return kind.end == end && kind.label == label; });
+    ++(same != seen.endings.end() ? *same : seen.endings.emplace_back(ending_count{label, end})).episodes;
   }
   seen.failure_rate = clopper_pearson(seen.failures, seen.episodes, confidence);
   seen.failure_rate_with_cut_off = seen.failure_rate;

@@ -135,7 +135,7 @@ template <int Dim = dynamic>
   return {.options = {.elbow = {.max_points = std::numeric_limits<std::size_t>::max()},
                       .start = start_from::uniform,
                       .select = selection::weighted},
-          .clusterer = {{.min_gain = 0, .seed_trials = 1}}};
+          .clusterer = {{.restarts = 4, .min_gain = 0, .seed_trials = 1}}};
 }
 
 }  // namespace rlverif

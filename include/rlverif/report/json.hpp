@@ -82,6 +82,9 @@ template <int Dim>
   const failure_model<Dim>& model = result.model;
   json bases = json::object();
   for (const auto& [label, clusters] : result.base_clusters) bases[label] = clusters;
+  json endings = json::array();
+  for (const auto& [label, end, episodes] : result.observed.endings)
+    endings.push_back({{"label", label}, {"outcome", to_string(end)}, {"episodes", episodes}});
   json within = nullptr;
   if (model.horizon) {
     within = {{"steps", *model.horizon}, {"value", model.p_fail_within_horizon.middle()}};
@@ -91,6 +94,7 @@ template <int Dim>
       {"episodes", result.observed.episodes},
       {"failures", result.observed.failures},
       {"cut_off", result.observed.cut_off},
+      {"endings", endings},
       {"rows_after_failure", result.observed.rows_after_failure},
       {"failure_rate", json_of(result.observed.failure_rate)},
       {"failure_rate_with_cut_off", json_of(result.observed.failure_rate_with_cut_off)},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -28,6 +29,15 @@ namespace detail {
     text += fmt::format("{} cut off before an outcome. If those might yet fail, the range is {}.\n",
                         counted(seen.cut_off, "episode") + (seen.cut_off == 1 ? " was" : " were"),
                         percent_range(rate.lower, seen.failure_rate_with_cut_off.upper));
+  }
+  for (const outcome end : {outcome::failed, outcome::finished, outcome::cut_off}) {
+    std::vector<std::string> counts;
+    for (const ending_count& kind : seen.endings) {
+      if (kind.end == end) counts.push_back(fmt::format("{} {}", printable(kind.label), kind.episodes));
+    }
+    if (!counts.empty())
+      text +=
+          fmt::format("  {:<9} {}\n", end == outcome::cut_off ? "cut off" : to_string(end), fmt::join(counts, ", "));
   }
   if (seen.rows_after_failure > 0)
     text += fmt::format("Left out of the model: {} after an episode's first failure.\n",
@@ -79,11 +89,10 @@ template <int Dim>
                                     const std::vector<std::string>& features) {
   std::string text = fmt::format("\n{} path to failure (of the learned model): {}, probability {:.3g}\n", title,
                                  counted(path.states.size() - 1, "step"), path.probability);
-  std::size_t width = 0;
-  for (const auto& state : path.states) width = std::max(width, state.name.size());
+
   for (std::size_t i = 0; i < path.states.size(); ++i) {
     const auto& state = path.states[i];
-    text += fmt::format("  {:<{}} {:>7}  {}\n", printable(state.name), width, percent(state.probability),
+    text += fmt::format("  {:>7}  {}: {}\n", percent(state.probability), printable(state.name),
                         state_text(state, i == 0, features));
   }
   const closest_episode& closest = path.closest;

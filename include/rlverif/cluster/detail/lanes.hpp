@@ -106,13 +106,19 @@ struct lanes {
  private:
   template <class Join>
   [[nodiscard, gnu::always_inline]] Scalar reduce(const Join& join) const noexcept {
-    batch joined = part[0];
-    for (std::size_t i = 1; i < registers; ++i) joined = join(joined, part[i]);
-    auto rest = lanes<Scalar, batch::size>{{joined}}.values();
-    for (std::size_t half = batch::size / 2; half > 0; half /= 2) {
-      for (std::size_t i = 0; i < half; ++i) rest[i] = join(rest[i], rest[i + half]);
+    const auto rest = lanes<Scalar, batch::size>{{fold<0, registers>(part, join)}}.values();
+    return fold<0, batch::size>(rest, join);
+  }
+
+  /// Joins `Size` items from `First` as a balanced tree.
+  template <std::size_t First, std::size_t Size, class Items, class Join>
+  [[nodiscard, gnu::always_inline]] static typename Items::value_type fold(const Items& items,
+                                                                           const Join& join) noexcept {
+    if constexpr (Size == 1) {
+      return items[First];
+    } else {
+      return join(fold<First, Size / 2>(items, join), fold<First + Size / 2, Size / 2>(items, join));
     }
-    return rest[0];
   }
 };
 

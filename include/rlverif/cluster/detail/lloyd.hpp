@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -16,9 +15,9 @@ namespace rlverif::detail {
 
 /// Greedy k-means++ (Arthur and Vassilvitskii, 2007): each seed is the best of `trials` points drawn in proportion to
 /// their distance from the seeds so far. Stops early when no point is apart from the seeds, or time is up.
-template <int Dim, class Seeding>
+template <int Dim, class Seeding, class Executor>
 [[nodiscard]] point_matrix<Dim> choose_seeds(const point_view<Dim>& points, Seeding seeding, std::size_t trials,
-                                             const cluster_request& request, random_stream random) {
+                                             const cluster_request& request, random_stream random, Executor& workers) {
   std::vector<std::size_t> seeds{static_cast<std::size_t>(random.below(points.size()))};
   std::vector<std::size_t> drawn(trials);
   std::vector<double> gains(trials);
@@ -26,8 +25,8 @@ template <int Dim, class Seeding>
     seeding.add_seed(seeds.back());
     if (!(seeding.total() > 0)) break;
     for (auto& point : drawn) point = seeding.draw(random.uniform());
-    std::ranges::fill(gains, 0.0);
-    if (trials > 1) seeding.try_seeds(drawn, gains);
+
+    if (trials > 1) seeding.try_seeds(drawn, gains, workers);
     seeds.push_back(drawn[static_cast<std::size_t>(std::ranges::max_element(gains) - gains.begin())]);
   }
   point_matrix<Dim> centres(points.dimension(), std::ssize(seeds));

@@ -37,11 +37,13 @@ class plain_seeding {
     return pick_by_weight(std::span{nearest_}, target);
   }
 
-  void try_seeds(std::span<const std::size_t> points, std::span<double> gains) const {
-    for (std::size_t i = 0; i < nearest_.size(); ++i) {
-      for (std::size_t trial = 0; trial < points.size(); ++trial)
-        gains[trial] += std::max(0.0, nearest_[i] - distance(i, points[trial]));
-    }
+  template <class Executor>
+  void try_seeds(std::span<const std::size_t> points, std::span<double> gains, Executor& workers) const {
+    workers.for_each(points.size(), [&](std::size_t trial) {
+      double gain = 0;
+      for (std::size_t i = 0; i < nearest_.size(); ++i) gain += std::max(0.0, nearest_[i] - distance(i, points[trial]));
+      gains[trial] = gain;
+    });
   }
 
   void add_seed(std::size_t point) {

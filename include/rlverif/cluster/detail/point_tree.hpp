@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -9,7 +10,9 @@
 #include <rlverif/cluster/metric.hpp>
 #include <rlverif/core/executor.hpp>
 #include <rlverif/core/point_view.hpp>
+#include <rlverif/core/random.hpp>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace rlverif::detail {
@@ -137,13 +140,40 @@ class point_tree {
       const std::uint32_t point = order_[first + i];
       keyed[i] = {static_cast<float>((points_[point][axis] - origin_[axis]) * scale_[axis]), point};
     }
-    std::ranges::nth_element(keyed, keyed.begin() + static_cast<std::ptrdiff_t>(left), {}, &keyed_point::key);
+    split_at(keyed, left);
     for (std::size_t i = 0; i < count; ++i) order_[first + i] = keyed[i].point;
 
     const auto half = [&](std::size_t side) {
       side == 0 ? sort(first, first + left, scratch, workers) : sort(first + left, last, scratch, workers);
     };
     count > 8192 ? workers.for_each(2, half) : serial_executor{}.for_each(2, half);
+  }
+
+  /// As std::nth_element, but with no branch on the keys, which a processor cannot predict.
+  static void split_at(std::span<keyed_point> points, std::size_t rank) noexcept {
+    const auto move_to_front = [&](const auto& chosen) {
+      std::size_t count = 0;
+      for (keyed_point& point : points) {
+        const keyed_point held = std::exchange(point, points[count]);
+        points[count] = held;
+        count += chosen(held.key) ? 1U : 0U;
+      }
+      return count;
+    };
+    random_stream random{points.size()};
+    while (rank > 0 && rank < points.size()) {
+      const auto draw = [&] { return points[(random() >> 32U) * points.size() >> 32U].key; };
+      const std::array<float, 3> keys{draw(), draw(), draw()};
+      const float pivot = std::clamp(keys[0], std::min(keys[1], keys[2]), std::max(keys[1], keys[2]));
+      std::size_t done = move_to_front([&](float key) { return key < pivot; });
+      if (rank <= done) {
+        points = points.first(done);
+        continue;
+      }
+      if (done == 0) done = move_to_front([&](float key) { return key == pivot; });
+      points = points.subspan(done);
+      rank -= std::min(rank, done);
+    }
   }
 
   /// The axis of greatest variance in a sample of the range.

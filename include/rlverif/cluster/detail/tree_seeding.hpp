@@ -64,10 +64,19 @@ class tree_seeding {
     return tree_->point_at(node * leaf_size + pick_by_weight(leaf, target));
   }
 
-  /// Adds to `gains` how much each of up to 16 points would lower the total as a seed. One descent serves them all.
-  void try_seeds(std::span<const std::size_t> points, std::span<double> gains) {
+  /// Sets `gains` to how much each of up to 16 points would lower the total as a seed. Trials share a descent, so that
+  /// a leaf is fetched once for all of them; on large trees, where a descent outlasts handing it over, there are two.
+  template <class Executor>
+  void try_seeds(std::span<const std::size_t> points, std::span<double> gains, Executor& workers) {
     load(points);
-    measure(tree_->top(), 0, (1U << points.size()) - 1, gains);
+    const std::size_t parts = tree_->nodes(0) > 1024 && points.size() >= 8 ? 2 : 1;
+    workers.for_each(parts, [&](std::size_t part) {
+      const std::size_t first = part * points.size() / parts;
+      const std::size_t last = (part + 1) * points.size() / parts;
+      std::array<double, 16> own{};
+      measure(tree_->top(), 0, (1U << last) - (1U << first), own);
+      std::copy(own.data() + first, own.data() + last, gains.data() + first);
+    });
   }
 
   void add_seed(std::size_t point) {
@@ -111,20 +120,23 @@ class tree_seeding {
 
   void measure(std::size_t level, std::size_t index, unsigned seeds, std::span<double> gains) const noexcept {
     const auto reached = within_reach(level, index, seeds);
-    for (std::size_t lane = 0; lane < fan; ++lane) {
-      auto near = static_cast<unsigned>(reached[lane]);
-      const std::size_t node = index * fan + lane;
-      if (level > 0) {
-        if (near != 0) measure(level - 1, node, near, gains);
-        continue;
-      }
-      for (; near != 0; near &= near - 1) {
-        const int trial = std::countr_zero(near);
-        tile gain = tile::all(0);
-        for (std::size_t at = node * leaf_size; at < (node + 1) * leaf_size; at += Tree::tile_size) {
-          gain = gain + max(tile::load(&nearest_[at]) - tree_->distances(at, seed(trial)), tile::all(0));
-        }
-        gains[static_cast<std::size_t>(trial)] += gain.sum();
+    unsigned open = 0;
+    for (std::size_t lane = 0; lane < fan; ++lane) open |= (reached[lane] > 0 ? 1U : 0U) << lane;
+    while (open != 0) {
+      const auto lane = static_cast<std::size_t>(std::countr_zero(open));
+      open &= open - 1;
+      const auto near = static_cast<unsigned>(reached[lane]);
+      level > 0 ? measure(level - 1, index * fan + lane, near, gains) : measure_leaf(index * fan + lane, near, gains);
+    }
+  }
+
+  void measure_leaf(std::size_t leaf, unsigned seeds, std::span<double> gains) const noexcept {
+    for (; seeds != 0; seeds &= seeds - 1) {
+      const int trial = std::countr_zero(seeds);
+      for (std::size_t at = 0; at < leaf_size; at += Tree::tile_size) {
+        const tile distance = tree_->distances(leaf * leaf_size + at, seed(trial));
+        gains[static_cast<std::size_t>(trial)] +=
+            max(tile::load(&nearest_[leaf * leaf_size + at]) - distance, tile::all(0)).sum();
       }
     }
   }

@@ -104,7 +104,7 @@ class column_roles {
     if (given.terminated != "none") done = take_usual(usual::done);
     action = take_usual(usual::action);
     for (const std::string& name : indicators) {
-      if (const index column = find(name)) take(*column);
+      if (const index column = parse_number(name) ? std::nullopt : find(name)) take(*column);
     }
     if (features.empty()) choose_features();
     pair_next_features();
@@ -121,6 +121,10 @@ class column_roles {
       if (exact ? columns_[column].name != name : key.empty() || keys_[column] != key) continue;
       if (found) throw input_error{fmt::format("more than one column is named {}", quote(name))};
       found = column;
+    }
+    for (const char* prefix : {"info", "infos"}) {  // "crashed" also finds Gymnasium's "info.crashed".
+      const auto entry = std::ranges::find(keys_, prefix + key);
+      if (!found && !key.empty() && entry != keys_.end()) found = static_cast<std::size_t>(entry - keys_.begin());
     }
     return found;
   }

@@ -34,11 +34,14 @@ class csv_table {
       throw input_error{fmt::format("{}: the file is empty", lines_.name())};
     line_ = position_ = find_header(rows, is_known) + 1;
     header_ = rows[line_ - 1];
+    if (separator_ == ' ' && header_.size() > 1 && header_[0] == "#") header_.erase(header_.begin());
     while (!header_.empty() && header_.back().empty()) header_.pop_back();
     if (header_.size() > limits::columns)
       fail(fmt::format("there are more than the limit of {} columns", limits::columns));
     if (std::ranges::all_of(header_, is_numeric)) fail("there is no header; the first row must name the columns");
-    describe_columns(std::span{rows}.subspan(line_));
+    const auto body = std::span{rows}.subspan(line_);
+    if (std::ranges::none_of(body, filled_cells)) fail("there are no rows of data below the header");
+    describe_columns(body);
   }
 
   [[nodiscard]] const std::vector<table_column>& columns() const noexcept { return columns_; }

@@ -39,12 +39,15 @@ class log_plan {
                       roles.listing())};
     }
     name_features(columns, options, log);
-    for (const auto& name : options.fail) log.labels.mark(label_name(name), outcome::failed);
-    for (const auto& name : options.success) log.labels.mark(label_name(name), outcome::finished);
-    for (const auto& name : options.cut_off) log.labels.mark(label_name(name), outcome::cut_off);
+    const auto mark = [&](const std::vector<std::string>& names, outcome meaning) {
+      for (const std::string& name : names) log.labels.mark(log.labels.name(log.label(name)), meaning);
+    };
+    mark(options.fail, outcome::failed);
+    mark(options.success, outcome::finished);
+    mark(options.cut_off, outcome::cut_off);
     for (const std::string_view rule : options.label_rules) {
       const std::size_t equals = rule.find('=');
-      const std::string_view name = label_name(rule.substr(0, equals));
+      const std::string_view name = trim(rule.substr(0, equals));
       if (equals == std::string_view::npos || name.empty() || rule.substr(equals).starts_with("==") ||
           name.find_first_of("<>!") != std::string_view::npos) {
         throw input_error{fmt::format(
@@ -75,10 +78,6 @@ class log_plan {
     return used;
   }
 
-  [[nodiscard]] static std::string_view label_name(std::string_view text) noexcept {
-    return without_zero_fraction(trim(text));
-  }
-
  private:
   /// The labels with an outcome for which no rule is given.
   [[nodiscard]] static std::vector<std::string> outcome_labels(const read_options& options) {
@@ -86,9 +85,9 @@ class log_plan {
     for (const auto* list : {&options.fail, &options.success, &options.cut_off}) {
       for (const std::string& name : *list) {
         const auto defines = [&](std::string_view rule) {
-          return equal_ignoring_case(label_name(rule.substr(0, rule.find('='))), label_name(name));
+          return label_spellings::key(rule.substr(0, rule.find('='))) == label_spellings::key(name);
         };
-        if (!parse_number(name) && std::ranges::none_of(options.label_rules, defines)) names.push_back(name);
+        if (std::ranges::none_of(options.label_rules, defines)) names.push_back(name);
       }
     }
     return names;
@@ -116,10 +115,9 @@ class log_plan {
   /// With `--fail crashed`, a column "crashed" is the rule `crashed=crashed`.
   void add_indicator_rules(const std::vector<table_column>& columns, const read_options& options, step_log& log) {
     for (const std::string& name : outcome_labels(options)) {
-      const auto column = roles.find(name);
+      const auto column = parse_number(name) ? std::nullopt : roles.find(name);
       if (column && column != roles.label) {
-        add_rule(label_name(name),
-                 {.operands = {{columns[*column].name, std::nullopt}}, .program = {{.code = opcode::load}}}, log);
+        add_rule(name, {.operands = {{columns[*column].name, std::nullopt}}, .program = {{.code = opcode::load}}}, log);
       } else if (!roles.label && std::ranges::find(options.fail, name) != options.fail.end() &&
                  (!roles.has_flags() || !is_one_of("terminated truncated", name_key(name)))) {
         throw input_error{fmt::format(
@@ -131,7 +129,7 @@ class log_plan {
   }
 
   void add_rule(std::string_view name, expression condition, step_log& log) {
-    bound_rule rule{.label = log.labels.add(name), .condition = std::move(condition), .sources = {}};
+    bound_rule rule{.label = log.label(name), .condition = std::move(condition), .sources = {}};
     for (const operand& input : rule.condition.operands) rule.sources.push_back(bind(input, log.feature_names));
     log.rules.push_back(std::move(rule));
   }

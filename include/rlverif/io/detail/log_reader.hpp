@@ -30,6 +30,9 @@ class log_reader {
     log_reader reader{table, plan, log};
     while (table.next()) reader.add_row();
     if (log.size() == 0) reader.fail("there are no rows of data");
+    if (reader.empty_labels_ == log.size() && log.rules.empty() && !plan.roles.has_flags()) {
+      reader.fail("the label column is empty up to the end of the file, so nothing says which episodes fail");
+    }
     return log;
   }
 
@@ -112,12 +115,12 @@ class log_reader {
 
   void add_label(std::size_t column) {
     const auto cell = table_->text(column);
-    const std::string_view name = log_plan::label_name(cell);
+    const std::string_view name = label_spellings::tidy(cell);
     if (equal_ignoring_case(name, "nan")) fail_at(column, "a label, or nothing");
     if (table_->ends_abruptly() && column + 1 == table_->columns().size()) check_whole(name);
-    saw_empty_label_ = saw_empty_label_ || name.empty();
+    empty_labels_ += name.empty() ? 1U : 0U;
     try {
-      log_->label_of_row.push_back(log_->labels.add(name.empty() ? running_label : name));
+      log_->label_of_row.push_back(log_->label(name.empty() ? running_label : name));
     } catch (const input_error& error) {
       fail(error.what());
     }
@@ -125,7 +128,7 @@ class log_reader {
 
   /// A file cut inside its last label would turn a failure into something else.
   void check_whole(std::string_view name) const {
-    if (name.empty() ? saw_empty_label_ : log_->labels.find(name).has_value()) return;
+    if (name.empty() ? empty_labels_ > 0 : log_->labels.find(name).has_value()) return;
     for (std::size_t label = 0; label < log_->labels.size(); ++label) {
       const std::string& known = log_->labels.name(label);
       if (!equal_ignoring_case(std::string_view{known}.substr(0, name.size()), name)) continue;
@@ -149,7 +152,7 @@ class log_reader {
   step_log* log_;
   std::string source_;
   std::unordered_map<std::string, std::uint32_t> numbers_;
-  bool saw_empty_label_ = false;
+  std::size_t empty_labels_ = 0;
 };
 
 }  // namespace rlverif::detail

@@ -6,8 +6,10 @@
 #include <functional>
 #include <rlverif/core/error.hpp>
 #include <rlverif/data/label_set.hpp>
+#include <rlverif/io/detail/label_spellings.hpp>
 #include <rlverif/logic/detail/expression.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace rlverif::detail {
@@ -46,6 +48,7 @@ struct step_log {
   std::vector<double> steps;
   std::vector<std::uint8_t> flags;
   label_set labels;
+  label_spellings spellings;
   std::vector<label_set::id> label_of_row;
   std::vector<bound_rule> rules;
   std::vector<std::vector<double>> extras;  ///< The other columns that rules read.
@@ -55,6 +58,8 @@ struct step_log {
   [[nodiscard]] std::size_t size() const noexcept { return positions.size(); }
   [[nodiscard]] bool has_next_states() const noexcept { return next_states.rows() > 0; }
   [[nodiscard]] std::uint8_t flags_of(std::size_t row) const noexcept { return flags.empty() ? 0 : flags[row]; }
+
+  [[nodiscard]] label_set::id label(std::string_view text) { return spellings.find(text, labels); }
 
   [[noreturn]] void fail(std::size_t row, const std::string& cause) const {
     throw input_error{where(positions[row]) + ": " + cause};

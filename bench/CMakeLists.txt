@@ -1,0 +1,2 @@
+find_package(benchmark REQUIRED)
+rlverif_add_program(bench_cluster SOURCES cluster.cpp LIBRARIES rlverif::io benchmark::benchmark)

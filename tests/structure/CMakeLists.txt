@@ -1,0 +1,43 @@
+# Tests that run the compiler. They take minutes, so they carry the label "build" and `./dev test` leaves them to
+# `./dev test build`.
+function(add_build_test name target)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target ${target})
+  set_tests_properties(${name} PROPERTIES LABELS build RESOURCE_LOCK build_tree ${ARGN})
+endfunction()
+
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
+add_library(headers_alone OBJECT EXCLUDE_FROM_ALL)
+target_link_libraries(headers_alone PRIVATE rlverif::io)
+foreach(header ${headers})
+  if(header MATCHES "external/(.*)\\.hpp")
+    if(NOT TARGET rlverif::${CMAKE_MATCH_1})
+      continue()
+    endif()
+    target_link_libraries(headers_alone PRIVATE rlverif::${CMAKE_MATCH_1})
+  endif()
+  file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <${header}>\n")
+  target_sources(headers_alone PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp)
+endforeach()
+add_build_test(each_header_compiles_alone headers_alone)
+
+function(add_refusal name source option message)
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE rlverif::rlverif)
+  target_compile_options(${name} PRIVATE ${option})
+  add_build_test(${name} ${name} PASS_REGULAR_EXPRESSION "error[^\n]*${message}")
+endfunction()
+add_refusal(refuses_metric misfit.cpp -DPARTS=misfit "Metric is not an rlverif::metric")
+add_refusal(refuses_clusterer misfit.cpp -DPARTS=manhattan,misfit "Clusterer is not an rlverif::clusterer")
+add_refusal(refuses_estimator misfit.cpp -DPARTS=manhattan,kmeans,misfit "Estimator is not an rlverif::transition_")
+add_refusal(refuses_checker misfit.cpp -DPARTS=manhattan,kmeans,frequency_estimator,misfit "Checker is not an rlverif::")
+add_refusal(refuses_fast_math misfit.cpp "-DPARTS=manhattan;-ffast-math" "do not hold under -ffast-math")
+
+set(prefix ${CMAKE_CURRENT_BINARY_DIR}/installed)
+add_test(NAME installs COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
+add_test(NAME installed_copy_links_from_two_files COMMAND ${CMAKE_CTEST_COMMAND}
+  --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/consumer ${CMAKE_CURRENT_BINARY_DIR}/consumer
+  --build-generator ${CMAKE_GENERATOR}
+  --build-options -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+  --test-command consumer ${PROJECT_SOURCE_DIR}/examples/data/highway.csv.gz)
+set_tests_properties(installs PROPERTIES LABELS build FIXTURES_SETUP installed)
+set_tests_properties(installed_copy_links_from_two_files PROPERTIES LABELS build FIXTURES_REQUIRED installed)
