@@ -89,13 +89,17 @@ def main() -> None:
             elapsed, error = faiss_fit(max(groups, key=len), seed)
             seconds["faiss"].append(elapsed)
             faiss_errors.append(error)
-        for _ in range(3):
+        for _ in range(5):
             figures = ours(args.rollouts, args.fail)
             for name, row in figures.items():
                 seconds[name].append(row["real_time"] / 1000)
             for threads in (1, 2):
                 seconds[f"process/{threads}"].append(whole_process(args.rollouts, args.fail, threads)[0])
     median = {name: statistics.median(values) for name, values in seconds.items()}
+
+    def ratio(slow: str, fast: str) -> float:
+        """The median over pairs of neighbouring runs, which share the machine's mood."""
+        return float(np.median(np.divide(seconds[slow], seconds[fast])))
 
     print(f"{len(table)} rows, {os.cpu_count()} cores")
     print(f"scikit-learn sweep {median['sklearn']:.2f} s; faiss k=1024 {median['faiss']:.2f} s")
@@ -105,10 +109,12 @@ def main() -> None:
             same = all(value == figures[two][key] for key, value in figures[one].items() if key.startswith("sse"))
             print(
                 f"{name}, {size}: {median[one]:.3f} s, {median[peer] / median[one]:.1f} times faster than {peer}; "
-                f"two threads {median[one] / median[two]:.2f} times faster, {'same' if same else 'DIFFERENT'} SSE"
+                f"two threads {ratio(one, two):.2f} times faster, {'same' if same else 'DIFFERENT'} SSE"
             )
-        small, large = (median[f"lloyd_step/{size}/copies:{copies}"] for copies in (1, 10))
-        print(f"Lloyd step, {size}: {small * 1e3:.1f} ms; ten times the rows {large / small:.1f} times that")
+        small, large = (f"lloyd_step/{size}/copies:{copies}" for copies in (1, 10))
+        print(
+            f"Lloyd step, {size}: {median[small] * 1e3:.1f} ms; ten times the rows {ratio(large, small):.1f} times that"
+        )
     excess = [figures["sweep/dynamic/threads:1"][f"sse_{m}"] for m in MULTIPLIERS] / np.median(peer_errors, axis=0) - 1
     print("SSE over scikit-learn's, 1X to 128X:", " ".join(f"{value:+.1%}" for value in excess))
     print(f"SSE at k=1024: {figures['fit_1024/dynamic/threads:1']['sse']:.1f}; faiss {np.median(faiss_errors):.1f}")

@@ -172,9 +172,9 @@ TEST_CASE("an empty cell moves to the point that is served worst", "[cluster]") 
 }
 
 TEST_CASE("restarts never make the result worse", "[cluster]") {
-  const Eigen::MatrixXd data = blobs(2, 500, 1, 6);
   int improved = 0;
   for (std::size_t cells = 8; cells < 16; ++cells) {
+    const Eigen::MatrixXd data = blobs(2, 500, 1, cells);
     const auto cost = [&](std::size_t restarts) { return fit(data, cells, kmeans{{.restarts = restarts}}).cost; };
     CHECK(cost(10) <= cost(1));
     improved += cost(10) < cost(1) ? 1 : 0;

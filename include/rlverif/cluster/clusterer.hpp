@@ -45,6 +45,9 @@ concept clusterer = requires(const C& method, const point_view<Dim>& points, con
 
 namespace detail {
 
+/// Above this, one clustering fills the threads by itself, and several at once would only cost memory.
+inline constexpr std::size_t many_points = 1'000'000;
+
 inline void check_request(const cluster_request& request) {
   if (request.cells == 0) throw input_error{"the number of clusters must be at least 1, but is 0"};
 }

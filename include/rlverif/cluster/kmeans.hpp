@@ -91,14 +91,16 @@ class prepared_kmeans {
     std::size_t best_restart = 0;
     const std::size_t restarts =
         options_.restarts != 0 ? options_.restarts : std::clamp<std::size_t>(256 / request.cells, 1, 4);
-    workers.for_each(request.cells == 1 ? 1 : restarts, [&](std::size_t restart) {
+    const auto attempt = [&](std::size_t restart) {
       if (restart > 0 && request.time.spent()) return;
       result found = run(request, random_stream{request.seed}.split(restart), workers);
       const std::scoped_lock lock{guard};
       if (best && std::pair{best->cost, best_restart} < std::pair{found.cost, restart}) return;
       best = std::move(found);
       best_restart = restart;
-    });
+    };
+    const std::size_t runs = request.cells == 1 ? 1 : restarts;
+    points_.size() > many_points ? serial_executor{}.for_each(runs, attempt) : workers.for_each(runs, attempt);
     return std::move(best).value();
   }
 

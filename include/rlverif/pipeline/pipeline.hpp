@@ -118,9 +118,8 @@ struct pipeline {
         options.progress("checked " + std::to_string(rows.size()) + " of " + std::to_string(multipliers.size()) +
                          " multipliers");
     };
-    // On long logs one clustering fills the threads by itself, and several at once would only cost memory.
-    data_rows > 1'000'000 ? serial_executor{}.for_each(multipliers.size(), fit)
-                          : workers.for_each(multipliers.size(), fit);
+    data_rows > detail::many_points ? serial_executor{}.for_each(multipliers.size(), fit)
+                                    : workers.for_each(multipliers.size(), fit);
 
     std::ranges::sort(rows, {}, &sweep_row::multiplier);
     const std::size_t chosen = rows[select_row(rows, options.select, options.weights)].multiplier;

@@ -69,7 +69,7 @@ class tree_seeding {
   template <class Executor>
   void try_seeds(std::span<const std::size_t> points, std::span<double> gains, Executor& workers) {
     load(points);
-    const std::size_t parts = tree_->nodes(0) > 1024 && points.size() >= 8 ? 2 : 1;
+    const std::size_t parts = tree_->nodes(0) > (points.size() >= 8 ? 1024 : 32'768) ? 2 : 1;
     workers.for_each(parts, [&](std::size_t part) {
       const std::size_t first = part * points.size() / parts;
       const std::size_t last = (part + 1) * points.size() / parts;
