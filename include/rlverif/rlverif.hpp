@@ -16,6 +16,8 @@
 #include <rlverif/markov/default_checker.hpp>
 #include <rlverif/markov/estimator.hpp>
 #include <rlverif/markov/paths.hpp>
+#include <rlverif/nn/evaluate.hpp>
 #include <rlverif/pipeline/pipeline.hpp>
 #include <rlverif/sim/collect.hpp>
 #include <rlverif/stats/binomial.hpp>
+#include <rlverif/verify/property.hpp>

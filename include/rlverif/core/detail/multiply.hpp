@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <vector>
+#include <xsimd/xsimd.hpp>
+
+// The matrix product behind every pass through a network. Rows of the right-hand matrix lie across SIMD lanes: they
+// hold points, boxes or the neurons being bounded.
+namespace rlverif::detail {
+
+template <class Scalar>
+using pack = xsimd::batch<Scalar>;
+
+/// `count`, rounded up to whole packs.
+template <class Scalar = double>
+[[nodiscard]] constexpr std::size_t padded(std::size_t count) noexcept {
+  return (count + pack<Scalar>::size - 1) / pack<Scalar>::size * pack<Scalar>::size;
+}
+
+template <class Scalar>
+[[nodiscard]] pack<Scalar> load(const Scalar* from) noexcept {
+  return pack<Scalar>::load_unaligned(from);
+}
+
+template <class Scalar>
+using aligned_vector = std::vector<Scalar, xsimd::aligned_allocator<Scalar, 64>>;
+
+template <std::size_t Rows, std::size_t Packs, class Start, class Left, class Right, class Finish>
+[[gnu::always_inline]] inline void multiply_tile(std::size_t row, std::size_t lane, std::size_t depth,
+                                                 const Start& start, const Left& left, const Right& right,
+                                                 const Finish& finish) noexcept {
+  using sum = decltype(right(0, 0));
+  std::array<sum, Rows * Packs> sums;  // NOLINT(*-member-init): set just below
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < Rows * Packs; ++i) sums[i] = start(row + i / Packs, lane + i % Packs * sum::size);
+  for (std::size_t k = 0; k < depth; ++k) {
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < Rows * Packs; ++i)
+      sums[i] = xsimd::fma(sum(left(row + i / Packs, k)), right(k, lane + i % Packs * sum::size), sums[i]);
+  }
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < Rows * Packs; ++i) finish(row + i / Packs, lane + i % Packs * sum::size, sums[i]);
+}
+
+/// Calls `finish(i, lane, start(i, lane) + sum over k of left(i, k) * right(k, lane))` for each row and each pack of
+/// lanes. `left` gives a number and the others a pack. Terms are added in the order of k, whatever the sizes.
+template <class Start, class Left, class Right, class Finish>
+[[gnu::always_inline]] inline void multiply(std::size_t rows, std::size_t depth, std::size_t lanes, const Start& start,
+                                            const Left& left, const Right& right, const Finish& finish) noexcept {
+  constexpr std::size_t width = decltype(right(0, 0))::size;
+  const auto strip = [&]<std::size_t Packs>(std::size_t lane) {
+    std::size_t row = 0;
+    for (; row + 4 <= rows; row += 4) multiply_tile<4, Packs>(row, lane, depth, start, left, right, finish);
+    for (; row < rows; ++row) multiply_tile<1, Packs>(row, lane, depth, start, left, right, finish);
+  };
+  std::size_t lane = 0;
+  for (; lane + width < lanes; lane += 2 * width) strip.template operator()<2>(lane);
+  if (lane < lanes) strip.template operator()<1>(lane);
+}
+
+}  // namespace rlverif::detail

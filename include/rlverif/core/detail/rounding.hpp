@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <rlverif/core/detail/strict_math.hpp>
+
+// Directed rounding under the default rounding mode. Nothing here changes the mode, so no optimiser can undo it.
+namespace rlverif::detail {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// The relative error of one operation in `Scalar`.
+template <class Scalar>
+inline constexpr double unit_roundoff = std::numeric_limits<Scalar>::epsilon() / 2;
+
+/// At least the relative error of `operations` roundings in a row, n u / (1 - n u) (Higham, 2002, lemma 3.1), with room
+/// for the rounding of the double-precision sums that it multiplies.
+template <class Scalar = double>
+[[nodiscard]] constexpr double accumulated_error(std::size_t operations) noexcept {
+  const double total = static_cast<double>(operations) * unit_roundoff<Scalar>;
+  return total < 0.5 ? total / (1 - total) * (1 + 0x1p-20) : infinity;
+}
+
+/// The next double above. A NaN and positive infinity stay.
+[[nodiscard]] constexpr double next_up(double x) noexcept {
+  if (!(x < infinity)) return x;
+  if (x == 0) return std::numeric_limits<double>::denorm_min();
+  const auto bits = std::bit_cast<std::uint64_t>(x);
+  return std::bit_cast<double>(x > 0 ? bits + 1 : bits - 1);
+}
+[[nodiscard]] constexpr double next_down(double x) noexcept { return -next_up(-x); }
+
+/// Below this the error of a product or a quotient may itself underflow.
+inline constexpr double least_exact_product = 0x1p-900;
+
+// Each of these is the exact result where that is a double, and otherwise the double above it. They recover the error
+// of the rounded result exactly (Knuth's two-sum, or a fused multiply-add) and look at its sign.
+[[nodiscard]] constexpr double add_up(double a, double b) noexcept {
+  const double sum = a + b;
+  const double part = sum - a;
+  return (a - (sum - part)) + (b - part) <= 0 ? sum : next_up(sum);
+}
+
+/// Zero times infinity is zero, as the ends of intervals need.
+[[nodiscard]] inline double multiply_up(double a, double b) noexcept {
+  if ((a == 0 && !std::isnan(b)) || (b == 0 && !std::isnan(a))) return 0;
+  const double product = a * b;
+  return std::abs(product) >= least_exact_product && std::fma(a, b, -product) <= 0 ? product : next_up(product);
+}
+
+[[nodiscard]] inline double divide_up(double a, double b) noexcept {
+  const double quotient = a / b;
+  if (a == 0) return quotient;
+  const double excess = std::fma(quotient, b, -a);
+  return std::abs(a) >= least_exact_product && (b > 0 ? excess >= 0 : excess <= 0) ? quotient : next_up(quotient);
+}
+
+[[nodiscard]] constexpr double add_down(double a, double b) noexcept { return -add_up(-a, -b); }
+[[nodiscard]] inline double multiply_down(double a, double b) noexcept { return -multiply_up(-a, b); }
+[[nodiscard]] inline double divide_down(double a, double b) noexcept { return -divide_up(-a, b); }
+
+/// The least `Scalar` that is at least `x`.
+template <class Scalar>
+[[nodiscard]] Scalar narrow_up(double x) noexcept {
+  using limits = std::numeric_limits<Scalar>;
+  if (x > limits::max()) return limits::infinity();
+  if (x < limits::lowest()) return x == -infinity ? -limits::infinity() : limits::lowest();
+  const auto near = static_cast<Scalar>(x);
+  return near < x ? std::nextafter(near, limits::infinity()) : near;
+}
+template <class Scalar>
+[[nodiscard]] Scalar narrow_down(double x) noexcept {
+  return -narrow_up<Scalar>(-x);
+}
+
+}  // namespace rlverif::detail

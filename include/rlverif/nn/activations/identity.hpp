@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <rlverif/nn/activations/relaxation.hpp>
+
+namespace rlverif {
+
+/// No activation.
+struct identity {
+  static constexpr bool increasing = true;
+  static constexpr bool piecewise_linear = true;
+
+  template <class Scalar>
+  [[nodiscard]] constexpr Scalar operator()(Scalar z) const noexcept {
+    return z;
+  }
+  [[nodiscard]] static double derivative(double /*z*/) noexcept { return 1; }
+  [[nodiscard]] static interval range(interval z) noexcept { return z; }
+  [[nodiscard]] static std::optional<line> piece(interval /*z*/) noexcept { return line{1, 0}; }
+  [[nodiscard]] static relaxation relax(interval /*z*/) noexcept { return {{{{1, 0}, {1, 0}}}, {{{1, 0}, {1, 0}}}}; }
+  [[nodiscard]] static double split(interval z) noexcept { return z.middle(); }
+  [[nodiscard]] static double execution_error(interval /*z*/) noexcept { return 0; }
+};
+
+}  // namespace rlverif

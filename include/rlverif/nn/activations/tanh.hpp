@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <rlverif/nn/activations/relaxation.hpp>
+
+namespace rlverif {
+
+/// The hyperbolic tangent. Its name leaves `tanh` to the function.
+struct tanh_layer {
+  static constexpr bool increasing = true;
+  static constexpr bool piecewise_linear = false;
+  static constexpr double centre = 0;
+
+  template <class Scalar>
+  [[nodiscard]] Scalar operator()(Scalar z) const noexcept {
+    using std::tanh;
+    return tanh(z);
+  }
+
+  [[nodiscard]] static double derivative(double z) noexcept {
+    const double decay = std::exp(-2 * std::abs(z));
+    return 4 * decay / ((1 + decay) * (1 + decay));
+  }
+  [[nodiscard]] static interval slope_at(double z) noexcept { return detail::around_computed(derivative(z)); }
+
+  [[nodiscard]] static interval range(interval z) noexcept {
+    const interval left = detail::around_computed(std::tanh(z.lower));
+    const interval right = z.upper == z.lower ? left : detail::around_computed(std::tanh(z.upper));
+    return intersection({z.lower >= 0 ? 0.0 : -1.0, z.upper <= 0 ? 0.0 : 1.0}, {left.lower, right.upper});
+  }
+
+  [[nodiscard]] static std::optional<line> piece(interval /*z*/) noexcept { return std::nullopt; }
+  [[nodiscard]] static relaxation relax(interval z) noexcept { return detail::s_curve<tanh_layer>::relax(z); }
+  [[nodiscard]] static double split(interval z) noexcept { return z.middle(); }
+  [[nodiscard]] static double execution_error(interval /*z*/) noexcept { return detail::library_error; }
+};
+
+}  // namespace rlverif

@@ -1,0 +1,177 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <rlverif/core/error.hpp>
+#include <rlverif/core/types.hpp>
+#include <rlverif/nn/activation.hpp>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rlverif {
+
+/// The floating-point type in which a network runs, and in which its counterexamples must be representable.
+enum class precision : std::uint8_t { float32, float64 };
+
+/// Which of several equal best scores gives the action. With `any`, a proof covers every way of choosing.
+enum class tie_rule : std::uint8_t { any, first, last };
+
+namespace limits {
+inline constexpr std::size_t network_values = std::size_t{1} << 16U;   ///< Inputs and neurons together.
+inline constexpr std::size_t network_weights = std::size_t{1} << 25U;  ///< Zeros between a layer's sources included.
+}  // namespace limits
+
+/// function(weights * sources + bias), a row for each neuron.
+struct layer {
+  Eigen::MatrixXd weights;
+  Eigen::VectorXd bias;
+  activation function = identity{};
+
+  /// Zero if the weights and biases are exactly the model's. If they were computed, as 1 / c is for a division, the
+  /// number of roundings that bounds their relative error: both ours in double, and an execution's in float32.
+  std::size_t roundings = 0;
+
+  /// Its sources are the `weights.cols()` values from this one on. `network::add` sets it.
+  std::size_t first_source = 0;
+
+  /// What the weighted sum is known to lie in, whatever the input; a log-probability is never positive, for instance.
+  interval known = interval::whole();
+
+  [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(weights.rows()); }
+  [[nodiscard]] std::size_t sources() const noexcept { return static_cast<std::size_t>(weights.cols()); }
+};
+
+/// A feed-forward network whose sizes are known at run time.
+///
+/// Its values are numbered: first the inputs, then the neurons of each layer in turn. A layer may read any earlier
+/// values, so branches and skip connections need nothing special, and the outputs are a list of values.
+/// One layer stands for one rounded operation of an execution: a sum of products, in any order, then the activation.
+class network {
+ public:
+  using value_list = std::vector<std::size_t>;
+
+  precision scalar = precision::float32;
+  tie_rule ties = tie_rule::any;
+
+  /// Whether the model's own output is the index of the best score. The outputs here are the scores.
+  bool ends_in_argmax = false;
+
+  /// The network that returns its inputs.
+  explicit network(std::size_t inputs) : inputs_{inputs}, values_{inputs} {
+    if (inputs == 0 || inputs > limits::network_values) {
+      throw input_error{"a network needs from 1 to " + std::to_string(limits::network_values) + " inputs, but has " +
+                        std::to_string(inputs)};
+    }
+    outputs_ = run_of(0, inputs);
+  }
+
+  [[nodiscard]] std::size_t input_size() const noexcept { return inputs_; }
+  [[nodiscard]] std::size_t output_size() const noexcept { return outputs_.size(); }
+  [[nodiscard]] std::size_t value_count() const noexcept { return values_; }
+  [[nodiscard]] const std::vector<layer>& layers() const noexcept { return layers_; }
+  [[nodiscard]] const value_list& outputs() const noexcept { return outputs_; }
+
+  /// Appends a layer on the present outputs, and makes its neurons the outputs.
+  network& then(layer next) {
+    outputs_ = add(outputs_, std::move(next));
+    return *this;
+  }
+
+  /// Appends a layer whose column j weighs the value `sources[j]`, and returns its values. The outputs stay.
+  value_list add(std::span<const std::size_t> sources, layer next) {
+    check(sources, next);
+    value_list sorted{sources.begin(), sources.end()};
+    std::ranges::sort(sorted);
+    if (std::ranges::adjacent_find(sorted) != sorted.end()) {
+      // Adding up the weights of a repeated source would round, so each column gets a copy of its own.
+      sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+      return add(copy(sources, sorted), std::move(next));
+    }
+    next.first_source = sorted.empty() ? 0 : sorted.front();
+    const std::size_t reach = sorted.empty() ? 0 : sorted.back() + 1 - sorted.front();
+    check_room(next.size(), reach);
+    if (reach != sources.size() || !std::ranges::is_sorted(sources)) {
+      Eigen::MatrixXd spread = Eigen::MatrixXd::Zero(next.weights.rows(), index(reach));
+      for (std::size_t j = 0; j < sources.size(); ++j)
+        spread.col(index(sources[j] - next.first_source)) = next.weights.col(index(j));
+      next.weights = std::move(spread);
+    }
+    weights_ += next.size() * reach;
+    value_list added = run_of(values_, next.size());
+    values_ += next.size();
+    layers_.push_back(std::move(next));
+    return added;
+  }
+
+  void set_outputs(value_list values) {
+    check_exist(values);
+    if (values.empty()) throw input_error{"a network needs at least one output"};
+    outputs_ = std::move(values);
+  }
+
+  /// Throws unless a layer of this size still fits the limits. Call it before allocating one of an untrusted size.
+  void check_room(std::size_t neurons, std::size_t sources) const {
+    if (neurons > limits::network_values - values_ || sources > limits::network_values ||
+        neurons * sources > limits::network_weights - weights_) {
+      throw input_error{"the network is past the limit of " + std::to_string(limits::network_values) +
+                        " inputs and neurons, or of " + std::to_string(limits::network_weights) + " weights"};
+    }
+  }
+
+ private:
+  static Eigen::Index index(std::size_t i) noexcept { return static_cast<Eigen::Index>(i); }
+
+  static value_list run_of(std::size_t first, std::size_t count) {
+    value_list values(count);
+    std::iota(values.begin(), values.end(), first);
+    return values;
+  }
+
+  void check_exist(std::span<const std::size_t> values) const {
+    for (const std::size_t value : values) {
+      if (value >= values_) throw input_error{"the network has no value " + std::to_string(value)};
+    }
+  }
+
+  void check(std::span<const std::size_t> sources, const layer& next) const {
+    const auto refuse = [&](const std::string& what) {
+      throw input_error{"layer " + std::to_string(layers_.size()) + ' ' + what};
+    };
+    check_exist(sources);
+    if (next.size() == 0 || next.sources() != sources.size() || next.bias.size() != next.weights.rows()) {
+      refuse("has " + std::to_string(next.size()) + " x " + std::to_string(next.sources()) + " weights and " +
+             std::to_string(next.bias.size()) + " biases, but needs a column for each of its " +
+             std::to_string(sources.size()) + " sources and a bias for each row");
+    }
+    if (!next.weights.allFinite() || !next.bias.allFinite()) refuse("has a weight or a bias that is not finite");
+    if (const auto* leaky = std::get_if<leaky_relu>(&next.function); leaky != nullptr && !std::isfinite(leaky->slope))
+      refuse("has a slope that is not finite");
+    if (const auto* held = std::get_if<clip>(&next.function);
+        held != nullptr &&
+        !(held->lower <= held->upper && held->lower < detail::infinity && held->upper > -detail::infinity)) {
+      refuse("clips to an empty range");
+    }
+  }
+
+  value_list copy(std::span<const std::size_t> wanted, const value_list& distinct) {
+    check_room(wanted.size(), distinct.size());
+    layer copies{Eigen::MatrixXd::Zero(index(wanted.size()), index(distinct.size())),
+                 Eigen::VectorXd::Zero(index(wanted.size()))};
+    for (std::size_t i = 0; i < wanted.size(); ++i)
+      copies.weights(index(i), std::ranges::lower_bound(distinct, wanted[i]) - distinct.begin()) = 1;
+    return add(distinct, std::move(copies));
+  }
+
+  std::size_t inputs_;
+  std::size_t values_;
+  std::size_t weights_ = 0;
+  std::vector<layer> layers_;
+  value_list outputs_;
+};
+
+}  // namespace rlverif

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <rlverif/core/types.hpp>
+#include <rlverif/sets/interval.hpp>
+#include <utility>
+
+namespace rlverif {
+
+/// An interval for each coordinate.
+template <int Dim = dynamic>
+struct box {
+  vec<Dim> lower;
+  vec<Dim> upper;
+
+  box() = default;
+
+  /// The box that holds the origin alone.
+  explicit box(std::size_t dimension) : lower{vec<Dim>::Zero(static_cast<Eigen::Index>(dimension))}, upper{lower} {}
+
+  /// A lower and an upper end for each coordinate: `box{{0, 1}, {-2, 2}}`. A fixed `Dim` needs that many.
+  box(std::initializer_list<interval> sides) : box(sides.size()) {
+    std::size_t i = 0;
+    for (const interval side : sides) set(i++, side);
+  }
+
+  template <int Other>
+    requires(Other != Dim && (Other == dynamic || Dim == dynamic))
+  explicit(Dim != dynamic) box(const box<Other>& other)  // NOLINT(*-explicit-*): forgetting the size loses nothing
+      : lower{other.lower}, upper{other.upper} {}
+
+  [[nodiscard]] static box between(vec<Dim> low, vec<Dim> high) {
+    box result;
+    result.lower = std::move(low);
+    result.upper = std::move(high);
+    return result;
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(lower.size()); }
+
+  [[nodiscard]] interval operator[](std::size_t i) const noexcept {
+    return {lower[static_cast<Eigen::Index>(i)], upper[static_cast<Eigen::Index>(i)]};
+  }
+
+  void set(std::size_t i, interval side) noexcept {
+    lower[static_cast<Eigen::Index>(i)] = side.lower;
+    upper[static_cast<Eigen::Index>(i)] = side.upper;
+  }
+
+  [[nodiscard]] bool empty() const noexcept { return (lower.array() > upper.array()).any(); }
+
+  template <class Point>
+  [[nodiscard]] bool contains(const Eigen::MatrixBase<Point>& x) const noexcept {
+    return (lower.array() <= x.template cast<double>().array() && x.template cast<double>().array() <= upper.array())
+        .all();
+  }
+};
+
+/// Every point that differs from `centre` by at most `radius` in each coordinate.
+template <class Point>
+[[nodiscard]] box<Point::RowsAtCompileTime> ball(const Eigen::MatrixBase<Point>& centre, double radius) {
+  box<Point::RowsAtCompileTime> result(static_cast<std::size_t>(centre.size()));
+  for (Eigen::Index i = 0; i < centre.size(); ++i)
+    result.set(static_cast<std::size_t>(i), static_cast<double>(centre[i]) + detail::plus_or_minus(radius));
+  return result;
+}
+
+}  // namespace rlverif

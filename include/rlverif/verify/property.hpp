@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <rlverif/verify/condition.hpp>
+#include <utility>
+
+namespace rlverif {
+
+/// What must not happen: the network is safe if no input, with its outputs, meets `unwanted`.
+/// The condition must bound every input from both sides.
+struct property {
+  condition unwanted;
+
+  /// The sizes that the property was written for, if it says. A network of other sizes is refused.
+  std::optional<std::size_t> inputs{};
+  std::optional<std::size_t> outputs{};
+};
+
+/// The inputs that a requirement is about: `within(region).never(action(2))`.
+class within {
+ public:
+  explicit within(const box<>& region) : inputs_{inside(region)}, size_{region.size()} {}
+
+  /// Only the part of the box that meets this too, such as `input(0) <= input(1)`.
+  [[nodiscard]] within where(condition also) const {
+    within narrower = *this;
+    narrower.inputs_ = std::move(narrower.inputs_) && std::move(also);
+    return narrower;
+  }
+
+  [[nodiscard]] property never(condition unwanted) const { return {inputs_ && std::move(unwanted), size_}; }
+  [[nodiscard]] property always(condition required) const { return never(!std::move(required)); }
+
+ private:
+  condition inputs_;
+  std::size_t size_;
+};
+
+}  // namespace rlverif
