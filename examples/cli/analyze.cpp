@@ -70,8 +70,7 @@ void check_export(const analyze_flags& flags) {
 status analyze(const analyze_flags& flags) {
   const auto settings = configure(flags);
   check_export(flags);
-  std::vector<std::string> warnings;
-  const rollouts<> data = flags.input.read(warnings);
+  const rollouts<> data = flags.input.read();
   settings.options.progress(fmt::format("read {} rows in {} episodes", data.size(), data.episodes().size()));
 
   analysis<dynamic> result = run_pipeline(settings, flags.metric, data, flags.common.threads);
@@ -79,8 +78,7 @@ status analyze(const analyze_flags& flags) {
     result.warnings.emplace_back(
         "most episodes count as cut off; if lasting that long is success, name their last label with --success");
   }
-  for (const std::string& warning : result.warnings) note("warning", warning);
-  result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
+  for (std::size_t i = data.warnings().size(); i < result.warnings.size(); ++i) note("warning", result.warnings[i]);
   if (!flags.export_prefix.empty()) export_prism(result, flags.export_prefix);
   print(flags.common.json ? to_json(result) : to_text(result));
   if (!flags.common.require_safe) return status::answered;

@@ -5,6 +5,21 @@
 #include "command.hpp"
 
 namespace rlverif::cli {
+namespace {
+
+/// A flag that settles an ambiguity. `words` name the values of `Choice` that follow `detect`.
+template <class Choice>
+void add_choice(CLI::App& arguments, const char* name, Choice& value, const std::vector<std::string>& words,
+                const char* help) {
+  const auto set = [&value, words](const std::string& word) {
+    value = static_cast<Choice>(std::ranges::find(words, word) - words.begin() + 1);
+  };
+  arguments.add_option_function<std::string>(name, set, help)
+      ->transform(CLI::IsMember{words, CLI::ignore_case})
+      ->group("Episode ends (detected where the file shows them)");
+}
+
+}  // namespace
 
 void rollout_flags::add_to(CLI::App& arguments) {
   const auto list = [&](const char* name, std::vector<std::string>& values, const char* help) {
@@ -37,19 +52,28 @@ void rollout_flags::add_to(CLI::App& arguments) {
   column("--label-column", options.columns.label, "The state's label");
   column("--terminated-column", options.columns.terminated, "True where an episode reached a final state");
   column("--truncated-column", options.columns.truncated, "True where a time limit stopped an episode");
+  column("--first-column", options.columns.first, "True on the first row of an episode");
   column("--reward-column", options.columns.reward, "What `reward` means in a rule");
   list("--features", options.columns.features, "The columns of the state (default: all other numeric columns)")
       ->group(group);
   list("--feature-names", options.feature_names, "New names for the features, in order")->group(group);
+  arguments
+      .add_flag_callback(
+          "--no-next-states", [this] { options.columns.next_states = false; }, "Ignore next_obs and the like")
+      ->group(group);
+
+  add_choice(arguments, "--autoreset", options.autoreset, {"off", "same-step", "next-step"},
+             "How a vectorised environment began its next episode");
+  add_choice(arguments, "--double-flag", options.double_flag, {"final-state", "episode"},
+             "What a flagged row is that follows another, without ids or steps");
+  add_choice(arguments, "--final-reward", options.final_reward, {"real", "filler"},
+             "Whether the reward and action on an episode's last row are its own");
 }
 
-rollouts<> rollout_flags::read(std::vector<std::string>& warnings) const {
-  read_options with_warnings = options;
-  with_warnings.warn = [&](std::string_view warning) {
-    note("warning", warning);
-    warnings.emplace_back(warning);
-  };
-  return read_rollouts(path, with_warnings);
+rollouts<> rollout_flags::read() const {
+  rollouts<> data = read_rollouts(path, options);
+  for (const std::string& warning : data.warnings()) note("warning", warning);
+  return data;
 }
 
 }  // namespace rlverif::cli

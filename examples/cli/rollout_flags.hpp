@@ -4,7 +4,6 @@
 #include <rlverif/data/rollouts.hpp>
 #include <rlverif/io/read_options.hpp>
 #include <string>
-#include <vector>
 
 namespace rlverif::cli {
 
@@ -15,8 +14,8 @@ struct rollout_flags {
 
   void add_to(CLI::App& arguments);
 
-  /// Prints each warning and adds it to `warnings`.
-  [[nodiscard]] rollouts<> read(std::vector<std::string>& warnings) const;
+  /// Prints each warning about the file.
+  [[nodiscard]] rollouts<> read() const;
 };
 
 }  // namespace rlverif::cli

@@ -35,6 +35,8 @@ def read_export(prefix):
 def transitions():
     """Three episodes, in D4RL's form: one crashes, one lands, and time runs out for the last."""
     states = np.arange(36, dtype=np.float32).reshape(6, 2, 3)
+    states[2:] += 20
+    states[4:] += 20
     return {
         "observations": states,
         "next_observations": states + 6,
@@ -110,9 +112,53 @@ class Analyze(ProgramTest):
             converted = {name: convert(array) for name, array in arrays.items()}
             self.assertEqual(self.ask("analyze", self.npz(converted), *RULE), plain)
         extras = {"episode_ids": [0, 0, 1, 1, 2, 2], "seed": 3, "infos": np.array([{}] * 6)}
-        self.assertEqual(self.ask("analyze", self.npz(arrays | extras), *RULE), plain)
+        got = self.ask("analyze", self.npz(arrays | extras), *RULE)
+        self.assertIn('not used: "infos"', got["warnings"].pop())
+        self.assertEqual(got, plain)
         labelled = self.npz(arrays | {"labels": ["", "échec", "", "", "", ""]})
         self.assertEqual(self.ask("analyze", labelled, "--fail", "échec")["failures"], 1)
+
+    def test_observations_may_include_the_final_states(self):
+        arrays = transitions()
+        plain = self.ask("analyze", self.npz(arrays), *RULE)
+        states = np.arange(9.0).reshape(9, 1) * [1, 2]
+        del arrays["next_observations"]
+        got = self.ask("analyze", self.npz(arrays | {"observations": states}), *RULE)
+        self.assertEqual(got["endings"], plain["endings"])
+        self.assertEqual(got["counterexample"]["details"][-1]["centre"], [2, 4])
+        one = {name: array[:2] for name, array in arrays.items()} | {"observations": states[:3]}
+        self.assertEqual(self.ask("analyze", self.npz(one), *RULE)["counterexample"]["details"][-1]["centre"], [2, 4])
+        self.refuses("has 8 rows", "analyze", self.npz(arrays | {"observations": states[:8]}), *RULE)
+
+    def test_arrays_of_time_by_environment_are_untangled(self):
+        time, env = np.mgrid[:6, :2]
+        arrays = {
+            "obs": np.stack([time + 100.0 * env, env], axis=-1),
+            "rewards": np.where(env == 1, -100, 1),
+            "dones": time == np.where(env == 1, 3, 5),
+        }
+        for convert in (np.asarray, np.asfortranarray):
+            got = self.ask("analyze", self.npz({name: convert(array) for name, array in arrays.items()}), *RULE)
+            self.assertEqual([got[key] for key in ("episodes", "failures", "cut_off")], [3, 1, 1])
+            self.assertEqual(got["counterexample"]["details"][-1]["centre"], [103, 1])
+        swapped = self.npz({name: array.swapaxes(0, 1) for name, array in arrays.items()})
+        self.refuses("second axis looks like time", "analyze", swapped, *RULE)
+        self.assertEqual(self.ask("analyze", swapped, *RULE, "--env-column", "env")["episodes"], 7)
+
+    def test_starts_mark_episodes_and_unused_images_do_no_harm(self):
+        arrays = transitions()
+        arrays = {name: arrays[name] for name in ("observations", "rewards")} | {"episode_starts": [1, 0] * 3}
+        got = self.ask("analyze", self.npz({"frames": np.zeros((6, 84, 84, 3), "u1")} | arrays), *RULE)
+        self.assertEqual((got["episodes"], got["failures"], len(got["features"])), (3, 2, 6))
+        self.assertIn('not used: "frames"', got["warnings"][0])
+
+    def test_flags_settle_what_a_file_leaves_open(self):
+        log = self.write("log.csv", "x,next_x,done\n0,9,1\n9,1,0\n1,2,1\n")
+        command = ("analyze", log, "--fail", "far", "--label", "far=x > 8")
+        self.refuses("--autoreset", *command)
+        for mode, failures in (("off", 2), ("next-step", 1), ("Same-Step", 1)):
+            self.assertEqual(self.ask(*command, "--autoreset", mode)["failures"], failures)
+        self.assertEqual(self.call(*command, "--autoreset", "same-step").stderr.count("lost final state"), 1)
 
     def test_damaged_files_are_refused(self):
         arrays = transitions()

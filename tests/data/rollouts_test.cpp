@@ -34,6 +34,22 @@ TEST_CASE("the order of predicates cannot hide a failure", "[data]") {
   CHECK(script_of(data) == "0 1:moved 2:moved 3:far ! 0 1:crashed ! 0 0:lasted .");
 }
 
+TEST_CASE("a label with no outcome never displaces one that has an outcome", "[data]") {
+  auto data = on_a_line("0 1:timeout . 0 2 ~");
+  data.mark("timeout", outcome::cut_off);
+  apply_labels(data, boost::hana::make_tuple(label_when("moved", [](const auto& row) { return row.state[0] > 0; }),
+                                             success_when("far", [](const auto& row) { return row.state[0] > 1; })));
+  CHECK(script_of(data) == "0 1:timeout ~ 0 2:far .");
+}
+
+TEST_CASE("rewards and actions can be attached by hand", "[data]") {
+  auto data = on_a_line("0 1 .");
+  CHECK_THROWS_WITH(data.set_rewards({1}), says("1 rewards for 2 rows"));
+  data.set_rewards({1, -5});
+  data.set_actions(Eigen::Matrix2d{{1, 2}, {3, 4}});
+  CHECK((data.reward(1) == -5 && data.action(1)[1] == 4));
+}
+
 TEST_CASE("rollouts refuse bad states and stay as they were", "[data]") {
   auto data = on_a_line("0 1 .");
   CHECK_THROWS_WITH(data.add_state(Eigen::VectorXd::Constant(1, std::nan(""))),
@@ -52,6 +68,6 @@ TEST_CASE("a padded batch gives its episodes and never reads the padding", "[dat
   std::vector<batch_episode> episodes{{3, ending::truncated}, {2, ending::terminated}};
   CHECK(script_of(rollouts_from_batch(batch, episodes, {"x", "y"})) == "1 2 3:truncated ~ 4 5:terminated .");
   CHECK_THROWS_WITH(rollouts_from_batch(batch, episodes, {"x"}), says("shape"));
-  episodes[0].states = 4;
+  episodes[0].size = 4;
   CHECK_THROWS_WITH(rollouts_from_batch(batch, episodes, {"x", "y"}), says("room for 3"));
 }

@@ -1,19 +1,7 @@
 #include <rlverif/core/random.hpp>
 #include <rlverif/io/read_rollouts.hpp>
 
-#include "../support/catch.hpp"
-#include "../support/episodes.hpp"
-#include "../support/scratch.hpp"
-
-namespace {
-
-rollouts<> read_text(const std::string& text, const read_options& options = {.fail = {"crashed"}}) {
-  return read_rollouts(scratch{}.write("log.csv", text), options);
-}
-
-const read_options by_reward{.fail = {"crashed"}, .label_rules = {"crashed=terminated and reward <= -100"}};
-
-}  // namespace
+#include "../support/logs.hpp"
 
 TEST_CASE("one log reads the same however it was saved", "[io]") {
   const std::string text = GENERATE(
@@ -38,6 +26,13 @@ TEST_CASE("one log reads the same however it was saved", "[io]") {
       "env,episode,x,label\n0,0,0.5,\n1,0,2,\n0,0,1.5,crashed\n1,0,3,landed\n",
       "env_id,x,done,label\n0,0.5,0,\n1,2,0,\n1,3,1,landed\n0,1.5,1,crashed\n",
       "episode,obs,value,label\n0,\"[0.5]\",9,\n0,[ 1.5 ],9,crashed\n1,[2],9,\n1,[3],9,landed\n",
+      "episode,x,label\n0,np.float32(0.5),\n0,1.5,np.str_('crashed')\nnp.int64(1),tensor(2.),\n1,\"array([3.], "
+      "dtype=float32)\",landed\n",
+      "x,done,label\n[0.5],[False],\n[1.5],[ True],crashed\n[2],np.False_,\n[3],[np.True_],landed\n",
+      "# episode, x, label, by me\nepisode,x,label\n0,0.5,\n# lr, 0.1, tuned\n0,1.5,crashed\n# a, b, c, "
+      "d\n1,2,\n1,3,landed\n",
+      "episode,x,label\n#1,0.5,\n#1,1.5,crashed\n#2,2,\n#2,3,landed\n",
+      "episode_starts,x,label\n1,0.5,\n0,1.5,crashed\n1,2,\n0,3,landed\n",
       "episode,x,outcome\n0,0.5,crashed\n0,1.5,crashed\n1,2,landed\n1,3,landed\n",
       "episode,x,next_x,label\n0,0.5,1.5,crashed\n1,2,3,landed\n");
   CAPTURE(text);
@@ -96,12 +91,9 @@ TEST_CASE("columns can be named, chosen and renamed", "[io]") {
 }
 
 TEST_CASE("assumptions about a file are reported", "[io]") {
-  std::string warnings;
-  const auto data =
-      read_text("x,note,gap,done\n0,a,1,0\n1,b,,1\n", {.fail = {"close"},
-                                                       .label_rules = {"close=gap < 0"},
-                                                       .columns = {.features = {"x"}},
-                                                       .warn = [&](std::string_view text) { warnings += text; }});
+  const std::string warnings =
+      warnings_of(read_text("x,note,gap,done\n0,a,1,0\n1,b,,1\n",
+                            {.fail = {"close"}, .label_rules = {"close=gap < 0"}, .columns = {.features = {"x"}}}));
   CHECK_THAT(warnings, says("line 3: the rule for \"close\" lacks a value"));
   CHECK_THAT(warnings, says("time limits"));
 }
@@ -134,6 +126,11 @@ TEST_CASE("bad input is refused with its line and cause", "[io]") {
       {"step,x,done,label\n0,1,0,a\n0,2,0,a\n1,1,1,a\n", "line 3: step 0 follows step 0"},
       {"x,next_x,done,label\n0,1,0,a\n5,6,0,a\n", "line 3: this state is not the next state"},
       {"episode,x,done,label\n0,1,1,a\n0,2,0,a\n0,3,0,b\n", "line 2: the row is flagged as the end"},
+      {"episode,x,next_x,label\n0,0,1,a\n0,5,6,a\n", "line 3: this state is not the next state"},
+      {"episode,x,status,result\n0,1,ok,crashed\n", "\"status\", \"result\"; choose with --label-column"},
+      {"x,episode,label\n1,0,a\n#N/A,0,crashed\n", "line 3: column \"x\" holds \"#N/A\""},
+      {"is_first,x,done,label\n1,0,1,a\n0,1,0,a\n0,2,0,a\n", "no first row follows"},
+      {"episode,x,crashed\n0,1,0.5\n", "other values than 0 and 1"},
       {"episode,x,y,next_x,label\n0,1,1,2,a\n", "only 1 of the 2 features"},
   }));
   CAPTURE(text);
@@ -164,7 +161,7 @@ TEST_CASE("interleaved environments are untangled, across the reader's buffers",
   REQUIRE(data.size() == 40'000);
   std::size_t misplaced = 0;
   for (const episode& run : data.episodes()) {
-    for (std::size_t row = run.first; row < run.last; ++row)
+    for (std::size_t row = run.first; row <= run.last_row(); ++row)
       misplaced += data.states()[row][0] != static_cast<double>(row - run.first) ? 1U : 0U;
   }
   CHECK(misplaced == 0);

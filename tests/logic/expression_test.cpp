@@ -11,6 +11,7 @@ double evaluate(const std::string& text) {
                                             {"min", 5}, {"obs[1]", 4}, {"gap", std::nan("")}};
   const detail::expression parsed = detail::expression_parser::parse(text);
   std::vector<double> values;
+  values.reserve(parsed.operands.size());
   for (const auto& operand : parsed.operands) values.push_back(known.at(operand.name));
   std::vector<double> stack;
   return parsed.evaluate(values, stack);

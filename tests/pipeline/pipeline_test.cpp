@@ -1,3 +1,4 @@
+#include <numbers>
 #include <rlverif/cluster/grid.hpp>
 #include <rlverif/pipeline/pipeline.hpp>
 
@@ -156,7 +157,7 @@ TEST_CASE("the published objectives have their worked values", "[pipeline]") {
 }
 
 TEST_CASE("curves are recovered from their own values, and each rule picks its minimum", "[pipeline]") {
-  const sweep_curves truth{.a = 0.8, .b = 0.1, .c = 0.01, .alpha = 2 / std::log(2), .beta = 3};
+  const sweep_curves truth{.a = 0.8, .b = 0.1, .c = 0.01, .alpha = 2 / std::numbers::ln2, .beta = 3};
   std::vector<sweep_row> sweep;
   for (std::size_t i = 0; i < 8; ++i) {
     const double p_fail = truth.p_fail(1U << i);

@@ -28,7 +28,7 @@ static_assert(!policy<int, cartpole> && !policy<void (*)(const vec<4>&), cartpol
 TEST_CASE("collected episodes have the gambler's ruin probability", "[sim]") {
   const auto data = collect(ruin{}, [](const vec<1>&) { return 0.5; }, {.episodes = 4000});
   const auto rich =
-      std::ranges::count_if(data.episodes(), [&](const episode& run) { return data.states()[run.last - 1][0] == 4; });
+      std::ranges::count_if(data.episodes(), [&](const episode& run) { return data.states()[run.last_row()][0] == 4; });
   const proportion rate = clopper_pearson(static_cast<std::size_t>(rich), 4000, 0.9999);
   CHECK((rate.lower < 0.25 && 0.25 < rate.upper));
 }

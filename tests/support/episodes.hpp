@@ -29,7 +29,7 @@ template <int Dim>
 std::string script_of(const rollouts<Dim>& data) {
   std::ostringstream script;
   for (const episode& run : data.episodes()) {
-    for (std::size_t row = run.first; row < run.last; ++row) {
+    for (std::size_t row = run.first; row <= run.last_row(); ++row) {
       const std::string& label = data.labels().name(data.label_of(row));
       script << (row > 0 ? " " : "") << data.states()[row][0] << (label == "running" ? "" : ":" + label);
     }

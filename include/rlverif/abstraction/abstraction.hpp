@@ -61,12 +61,13 @@ template <int Dim>
   if (model.state_of_row.size() != data.size()) throw input_error{"the abstraction was made from other rollouts"};
   std::vector<std::size_t> reached;
   for (const episode& run : data.episodes()) {
-    for (std::size_t row = run.first + 1; row < run.last; ++row) {
+    for (std::size_t row = run.first + 1; row <= run.last_row(); ++row) {
       if (model.state_of_row[row - 1] == cluster && model.state_of_row[row] == cluster) reached.push_back(row);
     }
   }
   const point_view<Dim> points = data.states();
-  std::ranges::stable_sort(reached, [&](std::size_t a, std::size_t b) {
+  std::ranges::sort(reached, [&](std::size_t a, std::size_t b) {
+    if (points[a] == points[b]) return a < b;
     return std::lexicographical_compare(points[a].data(), points[a].data() + points.dimension(), points[b].data(),
                                         points[b].data() + points.dimension());
   });

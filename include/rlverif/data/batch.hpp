@@ -17,8 +17,8 @@ namespace rlverif {
 
 /// How much of a padded batch one episode fills, and how it ended.
 struct batch_episode {
-  std::size_t states = 0;
-  ending end = ending::truncated;
+  std::size_t size = 0;
+  rlverif::ending ending = rlverif::ending::truncated;
 };
 
 /// Rollouts from an episode x time x feature tensor, as vectorised simulators produce. Padding is never read.

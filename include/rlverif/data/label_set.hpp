@@ -83,4 +83,32 @@ class label_set {
   std::vector<std::optional<outcome>> meanings_;
 };
 
+namespace detail {
+
+/// Chooses a state's label from the recorded one and those of the rules that hold. A failure outranks any other
+/// outcome, and that a label with none. Among equals the first rule wins, but a failure is never replaced.
+class label_choice {
+ public:
+  label_choice(const label_set& labels, label_set::id recorded) : labels_{&labels}, label_{recorded} {}
+
+  [[nodiscard]] label_set::id label() const noexcept { return label_; }
+  [[nodiscard]] bool failed() const { return labels_->is_failure(label_); }
+
+  void offer(label_set::id label) {
+    if (failed() || rank(label) < rank(label_) + (from_rule_ ? 1 : 0)) return;
+    label_ = label;
+    from_rule_ = true;
+  }
+
+ private:
+  [[nodiscard]] int rank(label_set::id label) const {
+    return (labels_->meaning(label) ? 1 : 0) + (labels_->is_failure(label) ? 1 : 0);
+  }
+
+  const label_set* labels_;
+  label_set::id label_;
+  bool from_rule_ = false;
+};
+
+}  // namespace detail
 }  // namespace rlverif

@@ -8,6 +8,7 @@
 #include <rlverif/data/rollouts.hpp>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace rlverif {
 
@@ -16,8 +17,14 @@ template <int Dim>
 struct recorded_state {
   vec_view<Dim> state;
   std::size_t step;  ///< From 0 in each episode.
-  bool terminated;   ///< This is the last state of a terminated episode.
-  bool truncated;    ///< This is the last state of a truncated episode.
+  bool terminated;   ///< See `episode::terminated_at`.
+  bool truncated;    ///< The state ends a truncated episode.
+  const rollouts<Dim>* source;
+  std::size_t row;  ///< In `source`.
+
+  /// These two throw unless the rollouts hold them. They are NaN in the first state of a log of transitions.
+  [[nodiscard]] double reward() const { return source->reward(row); }
+  [[nodiscard]] vec_view<dynamic> action() const { return source->action(row); }
 };
 
 /// A label for the states of which a predicate holds. Make one with `failure_when`, `success_when` or `label_when`.
@@ -47,25 +54,27 @@ template <class Predicate>
 }
 
 /// Relabels every state of which a rule holds. The first rule that holds wins, except that a failure wins over any
-/// other label and is never replaced: the order of the rules cannot hide a failure.
+/// other label and is never replaced, and a label with no outcome never displaces one that has an outcome.
 template <int Dim, class... Predicates>
   requires(std::predicate<const Predicates&, const recorded_state<Dim>&> && ...)
 void apply_labels(rollouts<Dim>& data, const boost::hana::tuple<label_rule<Predicates>...>& rules) {
+  std::vector<label_set::id> ids;
   boost::hana::for_each(rules, [&](const auto& rule) {
     if (rule.meaning) data.mark(rule.name, *rule.meaning);
+    ids.push_back(data.add_label(rule.name));
   });
   for (const episode& run : data.episodes()) {
-    for (std::size_t row = run.first; row < run.last; ++row) {
-      const bool last = row + 1 == run.last;
-      const recorded_state<Dim> seen{data.states()[row], row - run.first, last && run.end == ending::terminated,
-                                     last && run.end == ending::truncated};
-      bool matched = false;
+    for (std::size_t step = 0; step < run.size; ++step) {
+      const std::size_t row = run.first + step;
+      const recorded_state<Dim> seen{data.states()[row],     step,  run.terminated_at(step),
+                                     run.truncated_at(step), &data, row};
+      detail::label_choice choice{data.labels(), data.label_of(row)};
+      std::size_t index = 0;
       boost::hana::for_each(rules, [&](const auto& rule) {
-        if (data.labels().is_failure(data.label_of(row)) || !rule.holds(seen)) return;
-        const auto known = data.labels().find(rule.name);
-        if (!matched || (known && data.labels().is_failure(*known))) data.set_label(row, rule.name);
-        matched = true;
+        if (!choice.failed() && rule.holds(seen)) choice.offer(ids[index]);
+        ++index;
       });
+      if (choice.label() != data.label_of(row)) data.set_label(row, data.labels().name(choice.label()));
     }
   }
 }

@@ -7,6 +7,7 @@
 #include <rlverif/core/error.hpp>
 #include <rlverif/core/point_view.hpp>
 #include <rlverif/core/types.hpp>
+#include <rlverif/data/episode.hpp>
 #include <rlverif/data/label_set.hpp>
 #include <span>
 #include <string>
@@ -19,20 +20,6 @@ namespace rlverif {
 /// The most states that a set of rollouts can hold.
 inline constexpr std::size_t max_rows = 1'000'000'000;
 
-/// Why the recording of an episode stopped, in Gymnasium's words.
-enum class ending : std::uint8_t {
-  terminated,  ///< The environment reached a final state, good or bad.
-  truncated,   ///< A time limit or the recorder stopped it.
-};
-
-/// The rows from `first` up to, but without, `last`.
-struct episode {
-  std::string name;
-  std::size_t first = 0;
-  std::size_t last = 0;
-  ending end = ending::truncated;
-};
-
 namespace detail {
 
 struct rollout_storage {
@@ -41,6 +28,9 @@ struct rollout_storage {
   label_set labels;
   std::vector<label_set::id> label_of_row;
   std::vector<episode> episodes;
+  std::vector<double> rewards;  // These two are empty unless they were asked for.
+  Eigen::MatrixXd actions;
+  std::vector<std::string> warnings;
 };
 
 /// Makes room for a column. Eigen reallocates in place, so unlike a std::vector this never holds two copies.
@@ -88,20 +78,35 @@ class rollouts {
     if (!open_) data_.episodes.push_back({.name = std::to_string(data_.episodes.size()), .first = size()});
     open_ = true;
     data_.label_of_row.push_back(id);
-    data_.episodes.back().last = size();
+    ++data_.episodes.back().size;
   }
 
   /// Ends the open episode at the state added last.
   void end_episode(ending end) {
     if (!open_) throw input_error{"an episode needs at least one state before it can end"};
-    data_.episodes.back().end = end;
+    data_.episodes.back().ending = end;
     open_ = false;
   }
 
   /// Says what a label means; see `label_set::mark`. An analysis needs at least one label marked `outcome::failed`.
   void mark(std::string_view label, outcome meaning) { data_.labels.mark(label, meaning); }
 
+  /// The id of a label, which is added if it is new.
+  label_set::id add_label(std::string_view label) { return data_.labels.add(label); }
+
   void set_label(std::size_t row, std::string_view label) { data_.label_of_row.at(row) = data_.labels.add(label); }
+
+  /// Attaches a reward to each row, for predicates to read.
+  void set_rewards(std::vector<double> rewards) {
+    check_count(rewards.size(), "rewards");
+    data_.rewards = std::move(rewards);
+  }
+
+  /// The same for actions, with a column for each row.
+  void set_actions(Eigen::MatrixXd actions) {
+    check_count(static_cast<std::size_t>(actions.cols()), "actions");
+    data_.actions = std::move(actions);
+  }
 
   /// The number of rows, which is the number of states in all episodes.
   [[nodiscard]] std::size_t size() const noexcept { return data_.label_of_row.size(); }
@@ -111,23 +116,43 @@ class rollouts {
   [[nodiscard]] std::span<const episode> episodes() const noexcept { return data_.episodes; }
   [[nodiscard]] label_set::id label_of(std::size_t row) const noexcept { return data_.label_of_row[row]; }
 
+  /// Each assumption that was made in reading the file. An analysis repeats them.
+  [[nodiscard]] const std::vector<std::string>& warnings() const noexcept { return data_.warnings; }
+
+  /// Throws if rewards were not kept: a predicate that compared with NaN instead would never find a failure.
+  [[nodiscard]] double reward(std::size_t row) const {
+    if (row < data_.rewards.size()) return data_.rewards[row];
+    throw input_error{"the rollouts hold no rewards; read them with keep_rewards, or call set_rewards"};
+  }
+
+  [[nodiscard]] vec_view<dynamic> action(std::size_t row) const {
+    const auto column = static_cast<Eigen::Index>(row);
+    if (column < data_.actions.cols()) return {data_.actions.col(column).data(), data_.actions.rows()};
+    throw input_error{"the rollouts hold no actions; read them with keep_actions, or call set_actions"};
+  }
+
   /// The state of each row. Valid until the next `add_state`.
   [[nodiscard]] point_view<Dim> states() const noexcept { return {data_.states.data(), dimension(), size()}; }
 
   /// One past the last row that counts: the episode's first failure, or else its end.
   [[nodiscard]] std::size_t counted_end(const episode& run) const {
-    for (std::size_t row = run.first; row < run.last; ++row) {
+    for (std::size_t row = run.first; row <= run.last_row(); ++row) {
       if (labels().is_failure(label_of(row))) return row + 1;
     }
-    return run.last;
+    return run.first + run.size;
   }
 
   [[nodiscard]] outcome outcome_of(const episode& run) const {
-    const outcome recorded = run.end == ending::terminated ? outcome::finished : outcome::cut_off;
-    return labels().meaning(label_of(counted_end(run) - 1)).value_or(recorded);
+    const bool finished = run.ending == ending::terminated || run.has_final_label;
+    return labels().meaning(label_of(counted_end(run) - 1)).value_or(finished ? outcome::finished : outcome::cut_off);
   }
 
  private:
+  void check_count(std::size_t count, const std::string& what) const {
+    if (count == size()) return;
+    throw input_error{"there are " + std::to_string(count) + ' ' + what + " for " + std::to_string(size()) + " rows"};
+  }
+
   void check_dimension() const {
     if (dimension() == 0) throw input_error{"rollouts need at least one feature"};
     if (Dim == dynamic || dimension() == Dim) return;

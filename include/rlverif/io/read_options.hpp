@@ -1,17 +1,31 @@
 #pragma once
 
-#include <functional>
+#include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace rlverif {
 
 /// The columns that have a role. An empty name means the usual ones, and "none" that there is no such column.
 struct column_names {
-  std::string episode{}, environment{}, step{}, label{}, terminated{}, truncated{}, reward{};
+  std::string episode{}, environment{}, step{}, label{}, terminated{}, truncated{}, first{}, reward{};
   std::vector<std::string> features{};  ///< Empty means every numeric column that has no other role.
+  bool next_states = true;              ///< Whether columns like `next_x` make each row a transition.
 };
+
+/// How a vectorised environment began its next episode.
+enum class autoreset_mode : std::uint8_t {
+  detect,
+  off,        ///< Every row and next state is a real one.
+  same_step,  ///< A flagged row's next state is the first of the next episode, and the final state is lost.
+  next_step,  ///< The row after a flagged one only resets. Its state is the final state.
+};
+
+/// What a flagged row is that follows another, in a file without ids or steps.
+enum class double_flag_mode : std::uint8_t { detect, final_state, episode };
+
+/// Whether the reward and action on an episode's last row are its own, or only fill the cells.
+enum class final_reward_mode : std::uint8_t { detect, real, filler };
 
 struct read_options {
   std::vector<std::string> fail{};         ///< Labels that fail an episode, wherever they occur.
@@ -20,8 +34,11 @@ struct read_options {
   std::vector<std::string> label_rules{};  ///< Like "crashed=terminated and reward <= -100".
   column_names columns{};
   std::vector<std::string> feature_names{};  ///< New names for the features, for files that only number them.
-  std::function<void(std::string_view)>
-      warn{};  ///< If set, it is told of each assumption that was made about the file.
+  autoreset_mode autoreset = autoreset_mode::detect;
+  double_flag_mode double_flag = double_flag_mode::detect;
+  final_reward_mode final_reward = final_reward_mode::detect;
+  bool keep_rewards = false;  ///< For `recorded_state::reward`, at 8 bytes a row.
+  bool keep_actions = false;  ///< For `recorded_state::action`, at 8 bytes a number.
 };
 
 }  // namespace rlverif

@@ -16,16 +16,12 @@ namespace detail {
 template <class Table>
 [[nodiscard]] rollout_storage read_table(Table& table, const read_options& options) {
   step_log log = log_reader<Table>::read(table, options);
-  rollout_storage data = log_assembler::assemble(log);
-  for (const std::string& warning : log.warnings) {
-    if (options.warn) options.warn(warning);
-  }
-  return data;
+  return log_assembler::assemble(log, options);
 }
 
 [[nodiscard]] inline rollout_storage read_storage(const std::filesystem::path& path, const read_options& options) {
   if (equal_ignoring_case(path.extension().string(), ".npz")) {
-    npz_table table{path};
+    npz_table table{path, options.columns};
     return read_table(table, options);
   }
   const column_names& given = options.columns;
@@ -34,7 +30,7 @@ template <class Table>
                       return !other.empty() && name_key(other) == name_key(name);
                     };
                     return has_usual_role(name) || same(given.episode) || same(given.step) || same(given.label) ||
-                           same(given.terminated);
+                           same(given.terminated) || same(given.first);
                   }};
   return read_table(table, options);
 }

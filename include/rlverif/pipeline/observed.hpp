@@ -45,7 +45,7 @@ template <int Dim>
     seen.failures += end == outcome::failed ? 1 : 0;
     seen.cut_off += end == outcome::cut_off ? 1 : 0;
     const std::size_t counted_end = data.counted_end(run);
-    seen.rows_after_failure += run.last - counted_end;
+    seen.rows_after_failure += run.first + run.size - counted_end;
     const std::string& label = data.labels().name(data.label_of(counted_end - 1));
     const auto same =
         std::ranges::find_if(seen.endings, [&](const auto& kind) { return kind.end == end && kind.label == label; });

@@ -22,7 +22,10 @@ namespace detail {
 /// ln(n!), by Stirling's series. Unlike std::lgamma it writes no global, so threads may share it.
 [[nodiscard]] inline long double log_factorial(long double n) noexcept {
   long double shift = 1;
-  for (; n < 32; ++n) shift *= n + 1;
+  while (n < 32) {
+    n += 1;
+    shift *= n;
+  }
   const long double square = n * n;
   const long double series = (1.0L / 12 - (1.0L / 360 - (1.0L / 1260 - 1.0L / 1680 / square) / square) / square) / n;
   return (n + 0.5L) * std::log(n) - n + 0.918938533204672741780L + series - std::log(shift);

@@ -20,10 +20,10 @@ class abstraction_builder {
   /// The rollouts must outlive the builder.
   explicit abstraction_builder(const rollouts<Dim>& data) : data_{&data} {
     for (const episode& run : data.episodes())
-      runs_.push_back({run.first, data.counted_end(run), data.outcome_of(run)});
+      runs_.push_back({run.first, data.counted_end(run) - 1, data.outcome_of(run)});
     rows_ = sparse_rows<std::uint32_t>::gather(data.labels().size(), [&](const auto& add) {
       for (const counted_run& run : runs_) {
-        for (std::size_t row = run.first; row < run.last; ++row)
+        for (std::size_t row = run.first; row <= run.last_row; ++row)
           add(data.label_of(row), static_cast<std::uint32_t>(row));
       }
     });
@@ -53,7 +53,7 @@ class abstraction_builder {
 
  private:
   struct counted_run {
-    std::size_t first, last;
+    std::size_t first, last_row;
     outcome end;
   };
 
@@ -78,7 +78,7 @@ class abstraction_builder {
   /// Makes absorbing each cluster whose members all end episodes of one outcome, and adds sinks for the other ends.
   [[nodiscard]] sink_table close_ends(abstraction<Dim>& model) const {
     std::vector<std::array<std::size_t, 3>> ends(model.clusters());
-    for (const counted_run& run : runs_) ++ends[model.state_of_row[run.last - 1]][static_cast<std::size_t>(run.end)];
+    for (const counted_run& run : runs_) ++ends[model.state_of_row[run.last_row]][static_cast<std::size_t>(run.end)];
     sink_table sinks{};
     for (const outcome end : {outcome::failed, outcome::finished, outcome::cut_off}) {
       bool needed = false;
@@ -102,8 +102,9 @@ class abstraction_builder {
     const std::vector<state_id>& state = model.state_of_row;
     for (const counted_run& run : runs_) {
       model.counts.add_start(state[run.first]);
-      for (std::size_t row = run.first + 1; row < run.last; ++row) model.counts.add_step(state[row - 1], state[row]);
-      const state_id last = state[run.last - 1];
+      for (std::size_t row = run.first + 1; row <= run.last_row; ++row)
+        model.counts.add_step(state[row - 1], state[row]);
+      const state_id last = state[run.last_row];
       if (!model.states[last].end) model.counts.add_step(last, sinks[static_cast<std::size_t>(run.end)]);
     }
   }

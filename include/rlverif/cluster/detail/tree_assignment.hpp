@@ -56,7 +56,7 @@ class tree_assignment {
 
   /// Sets `centre` to the mean of a cell. Returns false if the cell is empty.
   template <class Centre>
-  bool mean_of(std::size_t cell, Centre centre) const noexcept {
+  [[nodiscard]] bool mean_of(std::size_t cell, Centre centre) const noexcept {
     if (members_[cell] == 0) return false;
     const double* sum = &sums_[cell * tree_->dimension()];
     for (Eigen::Index axis = 0; axis < centre.size(); ++axis)

@@ -8,9 +8,46 @@
 #include <rlverif/core/detail/text.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 // What the text of one cell of a table means.
 namespace rlverif::detail {
+
+/// Whether a cell is the `repr` of a NumPy or PyTorch value, like "np.float32(1.0)".
+[[nodiscard]] inline bool is_wrapped(std::string_view cell) noexcept {
+  return cell.ends_with(')') && cell.find('(') != std::string_view::npos &&
+         (cell.starts_with("np.") || cell.starts_with("array(") || cell.starts_with("tensor("));
+}
+
+/// A single value without what Python prints around it: "[False]", "np.True_", "array([1.], dtype=float32)".
+[[nodiscard]] inline std::string_view unwrap(std::string_view cell) noexcept {
+  while (cell.size() > 2 && !is_digit(cell.back())) {
+    if (cell == "np.True_" || cell == "np.False_") return cell.substr(3, cell.size() - 4);
+    if (!is_wrapped(cell) && (cell.front() != '[' || cell.back() != ']')) break;
+    std::string_view inner = cell.substr(cell.find_first_of("[(") + 1);
+    inner.remove_suffix(1);
+    if (const std::size_t keyword = inner.find('='); keyword != std::string_view::npos)
+      inner = inner.substr(0, inner.rfind(',', keyword));
+    inner = trim(inner);
+    if (inner.size() > 1 && inner.find('\'', 1) == inner.size() - 1 && inner.front() == '\'')
+      return inner.substr(1, inner.size() - 2);
+    if (inner.find_first_of(", ") != std::string_view::npos && !is_wrapped(inner)) break;
+    cell = inner;
+  }
+  return cell;
+}
+
+/// Appends the items of a list as Python or NumPy prints it, flattened.
+inline void split_list(std::string_view list, std::vector<std::string_view>& items) {
+  constexpr std::string_view punctuation = "[](), \t\r\n";
+  for (std::size_t at = list.find_first_not_of(punctuation); at != std::string_view::npos;) {
+    const std::size_t end = list.find_first_of(punctuation, at);
+    const std::string_view word = list.substr(at, end - at);
+    const bool called = end != std::string_view::npos && list[end] == '(';
+    if (!called && word.find('=') == std::string_view::npos) items.push_back(unwrap(word));
+    at = list.find_first_not_of(punctuation, end);
+  }
+}
 
 /// The number in a cell. True and false are 1 and 0, and the usual spellings of "no value" are NaN.
 [[nodiscard]] inline std::optional<double> parse_number(std::string_view text) noexcept {

@@ -9,83 +9,33 @@
 #include <rlverif/core/error.hpp>
 #include <rlverif/io/detail/cell_text.hpp>
 #include <rlverif/io/detail/table_column.hpp>
+#include <rlverif/io/detail/usual_names.hpp>
 #include <rlverif/io/read_options.hpp>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace rlverif::detail {
-
-/// The usual names of the columns, as `name_key`s, the likeliest first.
-namespace usual {
-inline constexpr std::string_view episode =
-    "episode episodeid episodeids episodes episodeindex episodeidx episodenumber episodenum episodeno ep epid epsid "
-    "trajectory trajectoryid traj trajid rollout rolloutid";
-inline constexpr std::string_view environment =
-    "env envid envids envindex envidx environment environmentid worker workerid";
-inline constexpr std::string_view step = "step steps timestep timesteps stepid stepindex stepidx episodestep t";
-inline constexpr std::string_view label = "label labels outcome outcomes status result";
-inline constexpr std::string_view terminated =
-    "terminated terminations termination terminateds terminals terminal isterminal";
-inline constexpr std::string_view truncated =
-    "truncated truncations truncation truncateds timeouts timeout timelimittruncated";
-inline constexpr std::string_view done = "done dones islast";
-inline constexpr std::string_view reward = "reward rewards rew";
-inline constexpr std::string_view action = "action actions act";
-/// Bookkeeping, which is never part of a state.
-inline constexpr std::string_view other =
-    "index unnamed level time timestamp walltime frame seed globalstep run runid return returns episodereturn "
-    "episodereward episodelength totalreward cumulativereward episodestart episodestarts isfirst info infos";
-inline constexpr std::string_view observation = "obs observation observations state states";
-}  // namespace usual
-
-/// The place of `key` in a list of words, or npos.
-[[nodiscard]] inline std::size_t rank_in(std::string_view words, std::string_view key) noexcept {
-  for (std::size_t at = 0; at < words.size();) {
-    const std::size_t end = std::min(words.find(' ', at), words.size());
-    if (words.substr(at, end - at) == key) return at;
-    at = end + 1;
-  }
-  return std::string_view::npos;
-}
-
-[[nodiscard]] inline bool is_one_of(std::string_view words, std::string_view key) noexcept {
-  return rank_in(words, key) != std::string_view::npos;
-}
-
-/// A key without its trailing number.
-[[nodiscard]] inline std::string_view stem(std::string_view key) noexcept {
-  return key.substr(0, key.find_last_not_of("0123456789") + 1);
-}
-
-/// Whether a column of this name is, by convention, not a feature.
-[[nodiscard]] inline bool has_usual_role(std::string_view name) {
-  const std::string key = name_key(name);
-  const auto named = [&](std::string_view words) { return is_one_of(words, key); };
-  const auto numbered = [&](std::string_view words) { return is_one_of(words, stem(key)); };
-  const std::string lower = lower_case(name);
-  return std::ranges::any_of(std::array{usual::episode, usual::environment, usual::step, usual::label,
-                                        usual::terminated, usual::truncated, usual::done, usual::other},
-                             named) ||
-         std::ranges::any_of(std::array{usual::reward, usual::action}, numbered) || stem(key) == "unnamed" ||
-         lower.starts_with("infos/") || lower.starts_with("info.") || lower.starts_with("metadata/");
-}
 
 /// Which column of a table holds what.
 class column_roles {
  public:
   using index = std::optional<std::size_t>;
 
-  index episode, environment, step, label, terminated, truncated, done, reward, action;
+  index episode, environment, step, label, terminated, truncated, done, first, reward, action;
+  std::vector<std::size_t> runs;  ///< Columns like "seed", within which episode ids may start again.
   std::vector<std::size_t> features;
   std::vector<std::size_t> next_features;  ///< Empty, or each feature's column in the state that follows.
-  std::vector<std::string> left_out;       ///< Named columns that are not features and have no role.
 
-  /// `indicators` are names of labels; a column of that name says when the label holds, and is no feature.
+  /// `indicators` are names of labels; a column of that name with only 0 and 1 says when the label holds, and is no
+  /// feature.
   column_roles(const std::vector<table_column>& columns, const column_names& given,
                const std::vector<std::string>& indicators)
       : columns_{columns}, taken_(columns.size()) {
+    keys_.reserve(columns.size());
+    features.reserve(given.features.size());
     for (const table_column& column : columns) keys_.push_back(name_key(column.name));
     for (const std::string& name : given.features) features.push_back(take(require(name)));
     const std::array roles{role{&episode, &given.episode, usual::episode},
@@ -94,20 +44,25 @@ class column_roles {
                            role{&label, &given.label, usual::label},
                            role{&terminated, &given.terminated, usual::terminated},
                            role{&truncated, &given.truncated, usual::truncated},
+                           role{&first, &given.first, usual::first},
                            role{&reward, &given.reward, usual::reward}};
     for (const auto& [slot, name, words] : roles) {
       if (!name->empty() && *name != "none") *slot = take(require(*name));
     }
+    if (given.label.empty()) check_one_label();
     for (const auto& [slot, name, words] : roles) {
       if (name->empty()) *slot = take_usual(words);
     }
     if (given.terminated != "none") done = take_usual(usual::done);
     action = take_usual(usual::action);
     for (const std::string& name : indicators) {
-      if (const index column = parse_number(name) ? std::nullopt : find(name)) take(*column);
+      if (const index column = named_like(name); column && columns[*column].binary) take(*column);
+    }
+    for (std::size_t column = 0; column < keys_.size(); ++column) {
+      if (!taken_[column] && is_one_of(usual::run, keys_[column]) && columns[column].per_row) runs.push_back(column);
     }
     if (features.empty()) choose_features();
-    pair_next_features();
+    if (given.next_states) pair_next_features();
   }
 
   [[nodiscard]] bool has_flags() const noexcept { return terminated || truncated || done; }
@@ -122,11 +77,46 @@ class column_roles {
       if (found) throw input_error{fmt::format("more than one column is named {}", quote(name))};
       found = column;
     }
+    for (std::size_t column = 0; column < columns_.size() && !found; ++column) {
+      if (columns_[column].listed && keys_[column] + '0' == key) found = column;  // obs[0] of a list of one.
+    }
     for (const char* prefix : {"info", "infos"}) {  // "crashed" also finds Gymnasium's "info.crashed".
       const auto entry = std::ranges::find(keys_, prefix + key);
       if (!found && !key.empty() && entry != keys_.end()) found = static_cast<std::size_t>(entry - keys_.begin());
     }
     return found;
+  }
+
+  /// The column that has a label's name.
+  [[nodiscard]] index named_like(std::string_view label_name) const {
+    return parse_number(label_name) ? std::nullopt : find(label_name);
+  }
+
+  /// The columns of the action: one, or several numbered ones.
+  [[nodiscard]] std::vector<std::size_t> action_columns() const {
+    if (action) return {*action};
+    std::vector<std::size_t> found;
+    for (std::size_t column = 0; column < keys_.size(); ++column) {
+      if (is_one_of(usual::action, stem(keys_[column]))) found.push_back(column);
+    }
+    return found;
+  }
+
+  /// Like: step "t", label "status".
+  [[nodiscard]] std::string summary() const {
+    std::string text;
+    for (const auto& [word, column] : {std::pair{"episode", episode},
+                                       {"environment", environment},
+                                       {"step", step},
+                                       {"label", label},
+                                       {"terminated", terminated},
+                                       {"truncated", truncated},
+                                       {"done", done},
+                                       {"first", first},
+                                       {"reward", reward}}) {
+      if (column) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", word, quote(columns_[*column].name));
+    }
+    return text;
   }
 
   [[nodiscard]] std::size_t require(std::string_view name) const {
@@ -136,6 +126,7 @@ class column_roles {
 
   [[nodiscard]] std::string listing() const {
     std::vector<std::string_view> names;
+    names.reserve(columns_.size());
     for (const table_column& column : columns_) names.emplace_back(column.name);
     return quote_all(names);
   }
@@ -152,11 +143,36 @@ class column_roles {
     return column;
   }
 
+  /// Failures could hide in whichever column was passed over.
+  void check_one_label() const {
+    std::vector<std::string_view> names;
+    for (std::size_t column = 0; column < keys_.size(); ++column) {
+      if (!taken_[column] && is_one_of(usual::label, keys_[column])) names.emplace_back(columns_[column].name);
+    }
+    if (names.size() < 2) return;
+    throw input_error{
+        fmt::format("more than one column may hold the labels: {}; choose with --label-column", quote_all(names))};
+  }
+
+  /// A "T" that does not count from 0 or 1 is a quantity, such as a temperature.
+  [[nodiscard]] bool is_quantity(std::size_t column) const {
+    const table_column& values = columns_[column];
+    return values.name == "T" && (!values.whole || (values.least != 0 && values.least != 1));
+  }
+
+  [[nodiscard]] bool may_be_feature(std::size_t column) const {
+    if (taken_[column] || columns_[column].name.empty()) return false;
+    // pandas names a second index "level_0".
+    if (keys_[column] == "level0" && std::ranges::find(keys_, "index") != keys_.end()) return false;
+    return is_quantity(column) || !has_usual_role(columns_[column].name);
+  }
+
   [[nodiscard]] index take_usual(std::string_view words) {
     index best;
     std::size_t best_rank = std::string_view::npos;
     for (std::size_t column = 0; column < keys_.size(); ++column) {
-      const std::size_t rank = taken_[column] ? std::string_view::npos : rank_in(words, keys_[column]);
+      if (taken_[column] || (words == usual::step && (!columns_[column].whole || is_quantity(column)))) continue;
+      const std::size_t rank = rank_in(words, keys_[column]);
       if (best && rank == best_rank)
         throw input_error{fmt::format("more than one column is named {}", quote(columns_[column].name))};
       if (rank >= best_rank) continue;
@@ -202,17 +218,13 @@ class column_roles {
     const auto observed = [&](std::size_t column) {
       const std::string_view word = stem(keys_[column]);
       return !taken_[column] && columns_[column].numeric && is_one_of(usual::observation, word) &&
-             (word.size() < keys_[column].size() || word.starts_with("observation"));
+             (word.size() < keys_[column].size() || columns_[column].listed || word.starts_with("observation"));
     };
     bool numbered = false;
     for (std::size_t column = 0; column < keys_.size(); ++column) numbered = numbered || observed(column);
     for (std::size_t column = 0; column < keys_.size(); ++column) {
-      if (taken_[column] || columns_[column].name.empty() || has_usual_role(columns_[column].name)) continue;
-      if (numbered ? observed(column) : columns_[column].numeric) {
+      if (may_be_feature(column) && (numbered ? observed(column) : columns_[column].numeric))
         features.push_back(column);
-      } else {
-        left_out.push_back(columns_[column].name);
-      }
     }
     if (features.empty())
       throw input_error{fmt::format("no column of numbers is left to be the state; the columns are {}", listing())};

@@ -45,7 +45,15 @@ using text_row = std::vector<std::string>;
 }
 
 [[nodiscard]] inline bool is_numeric(std::string_view cell) {
+  cell = unwrap(cell);
   return !cell.empty() && (parse_number(cell) || parse_comma_number(cell));
+}
+
+/// Whether a row with this first cell may be a comment. A spreadsheet's errors, like "#REF!", are damaged data.
+[[nodiscard]] inline bool opens_comment(std::string_view cell) noexcept {
+  const bool error =
+      cell == "#N/A" || ((cell.ends_with('!') || cell.ends_with('?')) && cell.find(' ') == std::string_view::npos);
+  return cell.starts_with('#') && !error;
 }
 
 [[nodiscard]] inline std::size_t filled_cells(const text_row& row) {
@@ -63,15 +71,17 @@ template <class IsKnown>
   std::ranges::sort(widths);
   const std::size_t typical = widths.empty() ? 0 : widths[widths.size() / 2];
   std::size_t best = 0;
-  std::tuple<bool, std::ptrdiff_t, std::size_t> best_rank{};
+  std::tuple<bool, bool, std::ptrdiff_t, std::size_t> best_rank{};
   for (std::size_t index = 0; index < rows.size(); ++index) {
     const std::size_t filled = filled_cells(rows[index]);
     const std::ptrdiff_t known = std::ranges::count_if(rows[index], is_known);
     const auto numbers = static_cast<std::size_t>(std::ranges::count_if(rows[index], is_numeric));
     const bool wide = filled + 1 >= typical && filled >= 2;  // A pandas index has no name.
     const bool data = filled >= typical && 2 * numbers > filled;
-    if (data && std::get<2>(best_rank) > 0 && known <= std::get<1>(best_rank)) break;
-    if (const std::tuple rank{wide, known, filled}; rank > best_rank) {
+    if (data && std::get<3>(best_rank) > 0 && known <= std::get<2>(best_rank)) break;
+    // NumPy writes its header as a comment, but a plain row of names wins over one.
+    const bool plain = filled > 0 && numbers == 0 && !opens_comment(rows[index][0]);
+    if (const std::tuple rank{wide, plain && known > 0, known, filled}; rank > best_rank) {
       best = index;
       best_rank = rank;
     }

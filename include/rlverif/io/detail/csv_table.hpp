@@ -22,7 +22,7 @@ namespace rlverif::detail {
 /// A delimited text file, read a row at a time; see table_column.hpp.
 ///
 /// Empty rows, comments and repeats of the header are skipped. A column of lists, like "[0.1, 0.2]" under "obs",
-/// becomes the columns "obs_0" and "obs_1".
+/// becomes the columns "obs_0" and "obs_1"; a list of one item keeps the plain name.
 class csv_table {
  public:
   /// `is_known(name)` helps to find the header below a title.
@@ -60,11 +60,13 @@ class csv_table {
       }
       cells_.clear();
       for (std::size_t i = 0; i < header_.size(); ++i)
-        list_sizes_[i] == 0 ? cells_.push_back(cells[i]) : expand(i, cells[i]);
+        list_sizes_[i] == 0 ? cells_.push_back(unwrap(cells[i])) : expand(i, cells[i]);
       return true;
     }
     return false;
   }
+
+  [[nodiscard]] std::optional<double> try_number(std::size_t column) const { return any_number(cells_[column]); }
 
   [[nodiscard]] double number(std::size_t column) const {
     const std::string_view cell = cells_[column];
@@ -99,20 +101,26 @@ class csv_table {
     return std::ranges::all_of(cells, &std::string_view::empty);
   }
 
-  [[nodiscard]] bool is_filler(std::span<const std::string_view> cells) const noexcept {
-    if (all_empty(cells)) return true;
-    if (cells.size() < header_.size()) return cells[0].starts_with('#') || cells[0].starts_with("```");
+  [[nodiscard]] static std::optional<double> any_number(std::string_view cell) {
+    const auto value = parse_number(cell);
+    return value ? value : parse_comma_number(cell);
+  }
+
+  [[nodiscard]] bool is_filler(std::span<const std::string_view> cells) const {
+    if (all_empty(cells) || is_comment(cells)) return true;
+    if (cells.size() < header_.size()) return cells[0].starts_with("```");
     return std::ranges::equal(cells.first(header_.size()), header_, equal_ignoring_case);
   }
 
-  /// The items of a list as Python or NumPy prints it, flattened.
-  static void split_list(std::string_view list, std::vector<std::string_view>& items) {
-    constexpr std::string_view punctuation = "[](), \t\r\n";
-    for (std::size_t at = list.find_first_not_of(punctuation); at != std::string_view::npos;) {
-      const std::size_t end = list.find_first_of(punctuation, at);
-      items.push_back(list.substr(at, end - at));
-      at = list.find_first_not_of(punctuation, end);
+  /// An id or a label may begin with "#" too, but then the rest of its row fits the columns.
+  [[nodiscard]] bool is_comment(std::span<const std::string_view> cells) const {
+    if (!opens_comment(cells[0])) return false;
+    if (hashed_data_ && !cells[0].starts_with("# ")) return false;
+    if (cells.size() < header_.size() || !all_empty(cells.subspan(header_.size()))) return true;
+    for (std::size_t i = 0, column = 0; i < header_.size(); column += std::max<std::size_t>(list_sizes_[i++], 1)) {
+      if (list_sizes_[i] == 0 && columns_[column].numeric && !any_number(unwrap(cells[i]))) return true;
     }
+    return false;
   }
 
   void expand(std::size_t column, std::string_view list) {
@@ -125,26 +133,41 @@ class csv_table {
   }
 
   void describe_columns(std::span<const text_row> body) {
+    const auto hashed = [](const text_row& row) { return filled_cells(row) == 0 || opens_comment(row[0]); };
+    hashed_data_ = std::ranges::all_of(body, hashed);
     for (std::size_t i = 0; i < header_.size(); ++i) {
-      std::vector<std::string_view> items;
-      bool numeric = false;
+      std::vector<std::string_view> cells;
       for (const text_row& row : body) {
-        if (row.size() < header_.size() || row[i].empty()) continue;
-        const std::string_view cell = row[i];
-        if (items.empty() && (cell[0] == '[' || cell[0] == '(')) split_list(cell, items);
-        numeric = numeric || is_numeric(cell);
-        decimal_comma_ = decimal_comma_ || (parse_comma_number(cell) && !may_group_thousands(cell, ','));
+        if (row.size() >= header_.size() && !row[i].empty() && (hashed_data_ || !hashed(row)))
+          cells.emplace_back(row[i]);
       }
-      if (numeric || !std::ranges::all_of(items, is_numeric)) items.clear();
       // NumPy writes its header as a comment.
-      const std::string name{i == 0 && header_[0].starts_with('#') ? trim(std::string_view{header_[0]}.substr(1))
-                                                                   : header_[i]};
-      list_sizes_.push_back(items.size());
-      if (items.empty()) columns_.push_back({name, numeric});
-      for (std::size_t item = 0; item < items.size(); ++item) columns_.push_back({fmt::format("{}_{}", name, item)});
+      const std::string_view name = header_[i];
+      add_column(std::string{i == 0 && name.starts_with('#') ? trim(name.substr(1)) : name}, cells);
       if (columns_.size() > limits::columns)
         fail(fmt::format("there are more than the limit of {} columns", limits::columns));
     }
+  }
+
+  void add_column(const std::string& name, std::span<const std::string_view> cells) {
+    table_column column{.name = name, .numeric = false};
+    std::vector<std::string_view> items;
+    for (const std::string_view cell : cells) {
+      if (items.empty() && (cell[0] == '[' || cell[0] == '(' || is_wrapped(cell))) {
+        split_list(cell, items);
+        column.listed = items.size() == 1 && cell.find_first_of("[,") != std::string_view::npos;
+      }
+      if (const auto value = any_number(unwrap(cell))) {
+        column.numeric = true;
+        column.sample(*value);
+      }
+      decimal_comma_ = decimal_comma_ || (parse_comma_number(cell) && !may_group_thousands(cell, ','));
+    }
+    if (column.numeric || !std::ranges::all_of(items, is_numeric)) items.clear();
+    list_sizes_.push_back(items.size());
+    column.numeric = column.numeric || !items.empty();
+    if (items.size() <= 1) return columns_.push_back(column);
+    for (std::size_t item = 0; item < items.size(); ++item) columns_.push_back({fmt::format("{}_{}", name, item)});
   }
 
   [[nodiscard]] std::optional<std::string_view> next_line() {
@@ -176,6 +199,7 @@ class csv_table {
   std::size_t line_ = 0;      // Lines consumed.
   std::size_t position_ = 0;  // The line on which the current row begins.
   bool decimal_comma_ = false;
+  bool hashed_data_ = false;  // Every row begins with "#".
 };
 
 }  // namespace rlverif::detail

@@ -23,9 +23,10 @@ class label_spellings {
 
   [[nodiscard]] static std::string key(std::string_view text) {
     std::string name{tidy(text)};
-    // NOLINTNEXTLINE(*-reinterpret-cast): the C library counts in unsigned bytes
+    // NOLINTBEGIN(*-reinterpret-cast): the C library counts in unsigned bytes
     auto* const folded =
         reinterpret_cast<char*>(utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(name.c_str())));
+    // NOLINTEND(*-reinterpret-cast)
     if (const std::unique_ptr<char, void (*)(void*)> owner{folded, std::free})
       name = folded;  // Null if it is not UTF-8.
     if (name.size() > 1 && name.back() == '.') name.pop_back();

@@ -19,24 +19,29 @@ namespace rlverif::detail {
 
 /// Decides from a table's header and the user's options what to read, and starts the `step_log`.
 class log_plan {
+  using kind = operand_source::kind;
+
  public:
   /// A column that a rule reads.
   struct extra_column {
     std::size_t column;
     std::optional<std::string> text;  ///< If set, the value is whether the cell holds this text.
-    bool earned;
+    bool earned = false;
+    bool indicator = false;  ///< It was taken as true or false by its name alone.
   };
 
   column_roles roles;
   std::vector<extra_column> extras;
+  bool guessed_step;
+  bool watches_rewards = false;  ///< Rewards may be needed to tell real steps from filler.
 
   log_plan(const std::vector<table_column>& columns, const read_options& options, step_log& log)
-      : roles{columns, options.columns, outcome_labels(options)} {
-    if (!roles.episode && !roles.has_flags() && !roles.step) {
-      throw input_error{
-          fmt::format("nothing says where episodes end: there is no episode, terminated, truncated or step column. "
-                      "Name one with --episode-column or --terminated-column. The columns are {}",
-                      roles.listing())};
+      : roles{columns, options.columns, outcome_labels(options)}, guessed_step{options.columns.step.empty()} {
+    if (!roles.episode && !roles.has_flags() && !roles.step && !roles.first) {
+      throw input_error{fmt::format(
+          "nothing says where episodes end: there is no episode, terminated, truncated or step column. "
+          "Name one with --episode-column, --terminated-column, --first-column or --step-column. The columns are {}",
+          roles.listing())};
     }
     name_features(columns, options, log);
     const auto mark = [&](const std::vector<std::string>& names, outcome meaning) {
@@ -56,12 +61,14 @@ class log_plan {
       add_rule(name, expression_parser::parse(rule.substr(equals + 1)), log);
     }
     add_indicator_rules(columns, options, log);
-    if (!roles.left_out.empty())
-      log.warnings.push_back("these columns are not used as features: " + quote_all(roles.left_out));
-    if (roles.done && !roles.terminated && !roles.truncated) {
-      log.warnings.emplace_back(
-          "the file does not tell time limits from final states, so every episode that is done counts as terminated");
-    }
+    keep_steps(options, log);
+    watches_rewards =
+        roles.reward && columns[*roles.reward].numeric && columns[*roles.reward].per_row &&
+        (roles.has_flags() || !roles.next_features.empty() || std::ranges::any_of(extras, &extra_column::earned));
+    report_columns(columns, log);
+    report_boundaries(log);
+    for (const std::size_t column : roles.runs) log.runs.push_back({.name = columns[column].name, .value_of_row = {}});
+    log.labels_are_outcomes = roles.label && is_one_of("outcome outcomes result", name_key(columns[*roles.label].name));
     log.has_episode_ids = roles.episode.has_value();
     log.extras.resize(extras.size());
   }
@@ -70,10 +77,12 @@ class log_plan {
   [[nodiscard]] std::vector<std::size_t> used_columns() const {
     std::vector<std::size_t> used = roles.features;
     used.insert(used.end(), roles.next_features.begin(), roles.next_features.end());
-    for (const auto& column :
-         {roles.episode, roles.environment, roles.step, roles.label, roles.terminated, roles.truncated, roles.done}) {
+    for (const auto& column : {roles.episode, roles.environment, roles.step, roles.label, roles.terminated,
+                               roles.truncated, roles.done, roles.first}) {
       if (column) used.push_back(*column);
     }
+    if (watches_rewards) used.push_back(*roles.reward);
+    used.insert(used.end(), roles.runs.begin(), roles.runs.end());
     for (const extra_column& extra : extras) used.push_back(extra.column);
     return used;
   }
@@ -112,14 +121,75 @@ class log_plan {
     log.next_states.resize(std::ssize(roles.next_features), 0);
   }
 
-  /// With `--fail crashed`, a column "crashed" is the rule `crashed=crashed`.
+  void keep_steps(const read_options& options, step_log& log) {
+    const auto keep = [this](std::size_t column) {
+      extras.push_back({.column = column, .text = {}, .earned = true});
+      return extras.size() - 1;
+    };
+    if (options.keep_rewards) log.kept_reward = keep(roles.reward ? *roles.reward : roles.require("reward"));
+    if (!options.keep_actions) return;
+    for (const std::size_t column : roles.action_columns()) log.kept_actions.push_back(keep(column));
+    if (log.kept_actions.empty()) log.kept_actions.push_back(keep(roles.require("action")));
+  }
+
+  /// Lists the roles if a column is left out, or has its role on the strength of a vague name.
+  void report_columns(const std::vector<table_column>& columns, step_log& log) const {
+    std::vector<bool> used(columns.size());
+    for (const auto& list : {used_columns(), roles.action_columns()}) {
+      for (const std::size_t column : list) used[column] = true;
+    }
+    std::vector<std::string_view> unused;
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+      if (!used[column] && column != roles.reward && !columns[column].name.empty())
+        unused.emplace_back(columns[column].name);
+    }
+    const auto vague = [&](const column_roles::index& role) {
+      return role && is_one_of("t status result", name_key(columns[*role].name));
+    };
+    if (unused.empty() && !vague(roles.step) && !vague(roles.label)) return;
+    log.warnings.push_back("the columns are read as " + roles.summary() +
+                           (unused.empty() ? "" : "; these are not used: " + quote_all(unused)));
+  }
+
+  void report_boundaries(step_log& log) const {
+    if (roles.truncated) return;
+    if (roles.done && !roles.terminated) {
+      log.warnings.emplace_back(
+          "the file does not tell time limits from final states, so every episode that is done counts as terminated");
+    }
+    if (!roles.done && !roles.episode && !roles.step && !roles.first && roles.next_features.empty()) {
+      log.warnings.emplace_back(
+          "only the terminated flag ends episodes, so one that a time limit stopped is joined to the next. If there "
+          "were any, name a column with --truncated-column, --episode-column or --first-column");
+    }
+  }
+
+  /// With `--fail crashed`, a true/false column "crashed" is the rule `crashed=crashed`. The flags go by their roles.
   void add_indicator_rules(const std::vector<table_column>& columns, const read_options& options, step_log& log) {
+    const auto reading = [](const std::string& name) {
+      return expression{.operands = {{name, std::nullopt}}, .program = {{.code = opcode::load}}};
+    };
     for (const std::string& name : outcome_labels(options)) {
-      const auto column = parse_number(name) ? std::nullopt : roles.find(name);
-      if (column && column != roles.label) {
-        add_rule(name, {.operands = {{columns[*column].name, std::nullopt}}, .program = {{.code = opcode::load}}}, log);
-      } else if (!roles.label && std::ranges::find(options.fail, name) != options.fail.end() &&
-                 (!roles.has_flags() || !is_one_of("terminated truncated", name_key(name)))) {
+      if (const auto flag = flag_named(name_key(name)); flag && roles.has_flags()) {
+        log.rules.push_back({.label = log.label(name), .condition = reading(name), .sources = {{*flag}}});
+        continue;
+      }
+      auto column = roles.named_like(name);
+      if (column == roles.label) column.reset();
+      if (column && columns[*column].binary) {
+        add_rule(name, reading(columns[*column].name), log);
+        if (log.rules.back().sources[0].from == kind::column) extras.back().indicator = true;
+        continue;
+      }
+      const bool needed = !roles.label && std::ranges::find(options.fail, name) != options.fail.end();
+      if (column) {
+        const std::string cause = fmt::format(
+            "the column {0} holds other values than 0 and 1, so it does not say when a state is {1}. For that, give a "
+            "rule like --label '{2}=`{3}` > 0'",
+            quote(columns[*column].name), quote(name), printable(name), printable(columns[*column].name));
+        if (needed) throw input_error{cause};
+        log.warnings.push_back(cause);
+      } else if (needed) {
         throw input_error{fmt::format(
             "there is no label column, so nothing says when a state is {0}. Name the column with --label-column, "
             "or give a rule like --label '{1}=terminated and reward <= -100'. The columns are {2}",
@@ -134,26 +204,44 @@ class log_plan {
     log.rules.push_back(std::move(rule));
   }
 
+  [[nodiscard]] static std::optional<kind> flag_named(std::string_view key) {
+    if (key == "terminated") return kind::terminated;
+    if (key == "truncated") return kind::truncated;
+    return key == "done" ? std::optional{kind::done} : std::nullopt;
+  }
+
+  /// The flag that a name stands for: by its column's role or else, unless that flag is ignored, by the word.
+  [[nodiscard]] std::optional<kind> bind_flag(std::string_view key, column_roles::index column) const {
+    if (!column) return flag_named(key);
+    if (column == roles.terminated) return kind::terminated;
+    if (column == roles.truncated) return kind::truncated;
+    if (column == roles.done) return kind::done;
+    const bool elsewhere = (key == "terminated" && roles.terminated) || (key == "truncated" && roles.truncated);
+    return elsewhere ? flag_named(key) : std::nullopt;
+  }
+
+  /// The feature that a name stands for. A rule sees the state that a transition leads to, so `next_x` is `x`.
+  [[nodiscard]] std::optional<std::size_t> bind_feature(const std::string& name, column_roles::index column,
+                                                        const std::vector<std::string>& feature_names) const {
+    const std::string key = name_key(name);
+    auto named = std::ranges::find(feature_names, name);
+    if (named == feature_names.end() && !column) named = std::ranges::find(feature_names, key, name_key);
+    if (named != feature_names.end()) return static_cast<std::size_t>(named - feature_names.begin());
+    if (!column && is_one_of(usual::observation, stem(key)))  // obs[3] for observations_3.
+      column = roles.find("observations" + key.substr(stem(key).size()));
+    for (const auto* list : {&roles.features, &roles.next_features}) {
+      const auto found = column ? std::ranges::find(*list, *column) : list->end();
+      if (found != list->end()) return static_cast<std::size_t>(found - list->begin());
+    }
+    return std::nullopt;
+  }
+
   [[nodiscard]] operand_source bind(const operand& input, const std::vector<std::string>& feature_names) {
-    using kind = operand_source::kind;
     const std::string key = name_key(input.name);
     column_roles::index column = roles.find(input.name);
     if (!input.text) {
-      auto named = std::ranges::find(feature_names, input.name);
-      if (named == feature_names.end() && !column) named = std::ranges::find(feature_names, key, name_key);
-      if (named != feature_names.end()) return {kind::feature, static_cast<std::size_t>(named - feature_names.begin())};
-      if (!column && is_one_of(usual::observation, stem(key))) {  // obs[3] for observations_3.
-        column = roles.find("observations" + key.substr(stem(key).size()));
-      }
-      const auto feature = std::ranges::find_if(roles.features, [&](std::size_t other) { return column == other; });
-      if (feature != roles.features.end())
-        return {kind::feature, static_cast<std::size_t>(feature - roles.features.begin())};
-      const auto is = [&](const column_roles::index& role, std::string_view word) {
-        return column ? column == role : key == word;
-      };
-      if (is(roles.terminated, "terminated")) return {kind::terminated};
-      if (is(roles.truncated, "truncated")) return {kind::truncated};
-      if (is(roles.done, "done")) return {kind::done};
+      if (const auto feature = bind_feature(input.name, column, feature_names)) return {kind::feature, *feature};
+      if (const auto flag = bind_flag(key, column)) return {*flag};
       if (!column && key == "step") return {kind::step};
     }
     if (!column && key == "reward") column = roles.reward;

@@ -26,7 +26,7 @@ class log_reader {
     step_log log;
     log.where = [&table](std::size_t position) { return table.where(position); };
     const log_plan plan = make_plan(table, options, log);
-    if constexpr (requires { table.use(plan.used_columns()); }) table.use(plan.used_columns());
+    if constexpr (requires { &Table::use; }) table.use(plan.used_columns(), log.warnings);
     log_reader reader{table, plan, log};
     while (table.next()) reader.add_row();
     if (log.size() == 0) reader.fail("there are no rows of data");
@@ -37,7 +37,8 @@ class log_reader {
   }
 
  private:
-  log_reader(const Table& table, const log_plan& plan, step_log& log) : table_{&table}, plan_{&plan}, log_{&log} {}
+  log_reader(const Table& table, const log_plan& plan, step_log& log)
+      : table_{&table}, plan_{&plan}, log_{&log}, run_numbers_(log.runs.size()) {}
 
   [[nodiscard]] static log_plan make_plan(const Table& table, const read_options& options, step_log& log) {
     try {
@@ -67,8 +68,15 @@ class log_reader {
   [[nodiscard]] bool flag(std::optional<std::size_t> column) const {
     if (!column) return false;
     const double value = table_->number(*column);
-    if (value != 0 && value != 1 && !table_->text(*column).empty()) fail_at(*column, "true, false, 1 or 0");
+    if (value != 0 && value != 1 && !is_absent(*column, value)) fail_at(*column, "true, false, 1 or 0");
     return value == 1;
+  }
+
+  /// Whether a cell is empty. An entry of `info` is often set on few rows, and NaN on the others.
+  [[nodiscard]] bool is_absent(std::size_t column, double value) const {
+    if (!std::isnan(value)) return false;
+    const std::string& name = table_->columns()[column].name;
+    return table_->text(column).empty() || is_info(name) || name_key(name) == "timelimittruncated";
   }
 
   void add_row() {
@@ -76,7 +84,10 @@ class log_reader {
     add_state(roles.features, log_->states);
     if (log_->has_next_states()) add_state(roles.next_features, log_->next_states);
     if (roles.episode || roles.environment) add_source();
-    if (roles.step) log_->steps.push_back(finite(*roles.step));
+    for (std::size_t i = 0; i < roles.runs.size(); ++i) add_run(i);
+    if (roles.step) add_step(*roles.step);
+    if (roles.first) log_->starts.push_back(flag(roles.first));
+    if (plan_->watches_rewards) add_reward(*roles.reward);
     if (roles.has_flags()) add_flags();
     if (roles.label) add_label(*roles.label);
     for (std::size_t i = 0; i < plan_->extras.size(); ++i) log_->extras[i].push_back(extra(plan_->extras[i]));
@@ -100,8 +111,36 @@ class log_reader {
     if (!log_->sources.empty() && source_ == log_->source_names[log_->sources.back()])
       return log_->sources.push_back(log_->sources.back());
     const auto [entry, added] = numbers_.try_emplace(source_, static_cast<std::uint32_t>(numbers_.size()));
-    if (added) log_->source_names.push_back(source_);
     log_->sources.push_back(entry->second);
+    if (!added) return;
+    log_->source_names.push_back(source_);
+    const auto& column = plan_->roles.environment;
+    const std::string name{column ? without_zero_fraction(table_->text(*column)) : ""};
+    log_->source_environments.push_back(
+        environment_numbers_.try_emplace(name, static_cast<std::uint32_t>(environment_numbers_.size())).first->second);
+  }
+
+  void add_run(std::size_t index) {
+    run_column& run = log_->runs[index];
+    const std::string value{without_zero_fraction(table_->text(plan_->roles.runs[index]))};
+    if (const auto number = parse_number(value); number && std::isnan(*number))
+      return run.value_of_row.push_back(run_column::empty);
+    const auto [entry, added] = run_numbers_[index].try_emplace(value, static_cast<std::uint32_t>(run.values.size()));
+    if (added) run.values.push_back(value);
+    run.value_of_row.push_back(entry->second);
+  }
+
+  void add_step(std::size_t column) {
+    const double step = finite(column);
+    if (plan_->guessed_step && step != std::floor(step))
+      fail_at(column, "a whole number to be taken as the step; name it with --step-column, or give none there");
+    log_->steps.push_back(step);
+  }
+
+  void add_reward(std::size_t column) {
+    const double reward = table_->try_number(column).value_or(expression::unknown);
+    const reward_kind present = reward == 0 ? reward_kind::zero : reward_kind::other;
+    log_->rewards.push_back(std::isnan(reward) ? reward_kind::none : present);
   }
 
   void add_flags() {
@@ -142,7 +181,9 @@ class log_reader {
   [[nodiscard]] double extra(const log_plan::extra_column& wanted) const {
     if (wanted.text) return equal_ignoring_case(table_->text(wanted.column), trim(*wanted.text)) ? 1 : 0;
     const double value = table_->number(wanted.column);
-    if (std::isnan(value) && !wanted.earned && !table_->text(wanted.column).empty())
+    if (wanted.indicator && value != 0 && value != 1 && !std::isnan(value))
+      fail_at(wanted.column, "0 or 1 to stand for its label; otherwise give a rule with --label");
+    if (std::isnan(value) && !wanted.earned && !wanted.indicator && !is_absent(wanted.column, value))
       fail_at(wanted.column, "a number, as a rule reads it");
     return value;
   }
@@ -151,7 +192,9 @@ class log_reader {
   const log_plan* plan_;
   step_log* log_;
   std::string source_;
-  std::unordered_map<std::string, std::uint32_t> numbers_;
+  using numbering = std::unordered_map<std::string, std::uint32_t>;
+  numbering numbers_, environment_numbers_;
+  std::vector<numbering> run_numbers_;
   std::size_t empty_labels_ = 0;
 };
 

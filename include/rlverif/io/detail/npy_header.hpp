@@ -63,6 +63,7 @@ class npy_header {
   [[nodiscard]] std::size_t rows() const noexcept { return shape_.empty() ? 0 : shape_[0]; }
   [[nodiscard]] std::size_t width() const noexcept { return width_; }
   [[nodiscard]] const std::vector<std::size_t>& shape() const noexcept { return shape_; }
+  [[nodiscard]] std::size_t item_bytes() const noexcept { return item_bytes_; }
   [[nodiscard]] std::size_t data_bytes() const noexcept { return rows() * width_ * item_bytes_; }
   [[nodiscard]] bool textual() const noexcept { return kind_ == 'U' || kind_ == 'S'; }
   [[nodiscard]] bool numeric() const noexcept {

@@ -1,162 +1,186 @@
 #pragma once
 
 #include <fmt/format.h>
-#include <zip.h>
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <memory>
+#include <optional>
 #include <rlverif/core/error.hpp>
 #include <rlverif/io/detail/cell_text.hpp>
-#include <rlverif/io/detail/npy_header.hpp>
+#include <rlverif/io/detail/npz_archive.hpp>
+#include <rlverif/io/detail/npz_layout.hpp>
 #include <rlverif/io/detail/table_column.hpp>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace rlverif::detail {
 
 /// The arrays of a NumPy .npz file side by side; see table_column.hpp. An array of several items a row, like
 /// "observations", gives the columns "observations_0" and so on. Only arrays that are used are read.
+///
+/// Observations that include the final states also give "next_observations_0". Arrays of time x environment give a row
+/// for each pair, and a column "env".
 class npz_table {
  public:
-  explicit npz_table(const std::filesystem::path& path) : name_{path.string()} {
-    int code = 0;
-    archive_.reset(zip_open(name_.c_str(), ZIP_RDONLY, &code));
-    if (!archive_) {
-      zip_error_t error;
-      zip_error_init_with_code(&error, code);
-      const std::string cause =
-          code == ZIP_ER_NOZIP ? "it is truncated, or not an .npz archive" : zip_error_strerror(&error);
-      zip_error_fini(&error);
-      throw input_error{fmt::format("{}: {}", name_, cause)};
+  npz_table(const std::filesystem::path& path, const column_names& given)
+      : archive_{path}, layout_{archive_, given}, axes_confirmed_{!given.environment.empty()} {
+    const std::size_t widest = widest_array(given);
+    for (std::size_t index = 0; index < archive_.arrays.size(); ++index) {
+      const npz_array& array = archive_.arrays[index];
+      if (width(array) > widest) {  // One column stands for it, so that it is refused only if it is the state.
+        columns_.push_back({array.name, given.features.empty() && is_one_of(usual::observation, name_key(array.name))});
+        places_.push_back({index, 0, reads::too_wide});
+      } else if (layout_.has_final_states(array, given)) {
+        add_columns(index, array.name, reads::state);
+        add_columns(index, "next_" + array.name, reads::next_state);
+      } else {
+        add_columns(index, array.name, reads::step);
+      }
     }
-    const auto entries = static_cast<std::uint64_t>(zip_get_num_entries(archive_.get(), 0));
-    for (std::uint64_t entry = 0; entry < entries; ++entry) add_array(entry);
-    if (columns_.empty()) throw input_error{fmt::format("{}: the archive holds no arrays with rows", name_)};
+    if (columns_.empty()) throw input_error{fmt::format("{}: the archive holds no arrays with rows", archive_.name())};
+    const auto names_environment = [](const table_column& column) {
+      return column.per_row && is_one_of(usual::environment, name_key(column.name));
+    };
+    if (layout_.environments > 1 && std::ranges::none_of(columns_, names_environment)) {
+      for (table_column& column : columns_)
+        column.name += is_one_of(usual::environment, name_key(column.name)) ? " (array)" : "";
+      columns_.push_back({"env"});
+      places_.push_back({0, 0, reads::environment});
+    }
   }
 
   [[nodiscard]] const std::vector<table_column>& columns() const noexcept { return columns_; }
   [[nodiscard]] std::size_t position() const noexcept { return consumed_ - 1; }
-  [[nodiscard]] std::string where(std::size_t row) const {
-    return consumed_ == 0 ? name_ : fmt::format("{}: row {}", name_, row);
-  }
   [[nodiscard]] static bool ends_abruptly() noexcept { return false; }
 
-  /// Says which columns will be read. The first decides the number of rows.
-  void use(const std::vector<std::size_t>& columns) {
-    const array& first = arrays_[places_[columns.front()].array];
-    rows_ = first.header.rows();
-    std::uint64_t bytes = 0;
-    for (const std::size_t column : columns) {
-      array& used = arrays_[places_[column].array];
-      if (!used.header.numeric() && !used.header.textual()) {
-        fail(used.name, "it holds pickled objects or records; save plain arrays of numbers or strings");
-      }
-      if (used.header.rows() != rows_) {
-        fail(used.name, fmt::format("it has {} rows, but {} has {}; every array needs one row for each step",
-                                    used.header.rows(), quote(first.name), rows_));
-      }
-      if (!used.bytes.empty()) continue;
-      bytes += used.header.data_bytes();
-      if (bytes > limits::file_bytes)
-        fail(used.name, fmt::format("the arrays are larger than the limit of {} bytes", limits::file_bytes));
-      used.bytes = read(used.entry, used.name, used.start + used.header.data_bytes(), true);
-    }
+  [[nodiscard]] std::string where(std::size_t row) const {
+    if (consumed_ == 0) return archive_.name();
+    if (layout_.environments == 1) return fmt::format("{}: row {}", archive_.name(), row);
+    return fmt::format("{}: row {}, environment {}", archive_.name(), row / layout_.environments,
+                       row % layout_.environments);
   }
 
-  bool next() noexcept { return consumed_ < rows_ && ++consumed_ > 0; }
+  /// Says which columns will be read, a feature first.
+  void use(const std::vector<std::size_t>& columns, std::vector<std::string>& warnings) {
+    const npz_array& first = array_of(columns.front());
+    const std::size_t steps = layout_.steps > 0 ? layout_.steps : first.header.rows();
+    for (const std::size_t column : columns) {
+      const reads what = places_[column].what;
+      if (what == reads::environment) continue;
+      npz_array& used = archive_.arrays[places_[column].array];
+      if (what == reads::too_wide) {
+        archive_.fail(used.name, fmt::format("with its {} items a row, there are more than the limit of {} columns",
+                                             width(used), limits::columns));
+      }
+      if (what == reads::step && (used.header.rows() != steps || !layout_.fits(used))) {
+        archive_.fail(
+            used.name,
+            fmt::format("it has {} rows of {}, but there are {} steps of {} environment(s); every array needs "
+                        "one row for each step, and observations may have one more for each episode",
+                        used.header.rows(), used.header.width(), steps, layout_.environments));
+      }
+      archive_.load(used);
+    }
+    rows_ = steps * layout_.environments;
+    if (layout_.environments == 1 || axes_confirmed_) return;
+    const std::string reading = fmt::format("{} steps of {} environments", steps, layout_.environments);
+    if (!layout_.time_comes_first(first)) {
+      archive_.fail(first.name, fmt::format("its shape means {}, but the second axis looks like time. Save the arrays "
+                                            "with time first or, if it is, say so with --env-column env",
+                                            reading));
+    }
+    warnings.push_back("the arrays are read as " + reading);
+  }
+
+  bool next() noexcept {
+    if (consumed_ == rows_) return false;
+    step_ = consumed_ / layout_.environments;
+    environment_ = consumed_ % layout_.environments;
+    ++consumed_;
+    return true;
+  }
 
   [[nodiscard]] std::string text(std::size_t column) const {
-    return arrays_[places_[column].array].header.text(item(column));
+    if (places_[column].what == reads::environment) return std::to_string(environment_);
+    return array_of(column).header.text(item(column));
+  }
+
+  [[nodiscard]] std::optional<double> try_number(std::size_t column) const {
+    if (places_[column].what == reads::environment) return static_cast<double>(environment_);
+    const npy_header& header = array_of(column).header;
+    return header.numeric() ? header.number(item(column)) : parse_number(text(column));
   }
 
   [[nodiscard]] double number(std::size_t column) const {
-    const npy_header& header = arrays_[places_[column].array].header;
-    if (header.numeric()) return header.number(item(column));
-    if (const auto value = parse_number(text(column))) return *value;
+    if (const auto value = try_number(column)) return *value;
     throw input_error{fmt::format("{}: {} holds {}, which is not a number", where(position()),
                                   quote(columns_[column].name), quote(text(column)))};
   }
 
  private:
-  struct array {
-    std::string name;
-    std::uint64_t entry;
-    std::size_t start;  // Of the data, after the header.
-    npy_header header;
-    std::string bytes;
-  };
+  enum class reads : std::uint8_t { step, state, next_state, environment, too_wide };
 
   struct place {
     std::size_t array, item;
+    reads what;
+    std::size_t width = 1;
   };
 
-  [[noreturn]] void fail(std::string_view array_name, std::string_view cause) const {
-    throw input_error{fmt::format("{}: array {}: {}", name_, quote(array_name), cause)};
+  [[nodiscard]] const npz_array& array_of(std::size_t column) const noexcept {
+    return archive_.arrays[places_[column].array];
+  }
+
+  [[nodiscard]] std::size_t width(const npz_array& array) const {
+    return array.header.width() / (layout_.has_environment_axis(array) ? layout_.environments : 1);
+  }
+
+  /// The width up to which all arrays together keep within the limit of columns.
+  [[nodiscard]] std::size_t widest_array(const column_names& given) const {
+    std::vector<std::size_t> widths;
+    for (const npz_array& array : archive_.arrays)
+      widths.insert(widths.end(), layout_.has_final_states(array, given) ? 2 : 1, width(array));
+    std::ranges::sort(widths);
+    std::size_t total = 0;
+    for (const std::size_t next : widths) {
+      total += next;
+      if (total > limits::columns) return next - 1;
+    }
+    return limits::columns;
+  }
+
+  void add_columns(std::size_t index, const std::string& name, reads what) {
+    const npz_array& array = archive_.arrays[index];
+    const std::size_t items = width(array);
+    table_column column{
+        .name = name,
+        .numeric = !array.header.textual(),
+        .listed = items == 1 && array.header.shape().size() > (layout_.environments > 1 ? 2U : 1U),
+        .per_row = what != reads::step || (layout_.fits(array) && (array.header.numeric() || array.header.textual()))};
+    if (items == 1 && array.header.numeric()) {
+      for (const double value : archive_.sample(array)) column.sample(value);
+    }
+    for (std::size_t item = 0; item < items; ++item) {
+      if (items > 1) column.name = fmt::format("{}_{}", name, item);
+      columns_.push_back(column);
+      places_.push_back({index, item, what, items});
+    }
   }
 
   [[nodiscard]] const char* item(std::size_t column) const noexcept {
-    const array& source = arrays_[places_[column].array];
-    return source.bytes.data() + source.start + source.header.offset(position(), places_[column].item);
+    const place& at = places_[column];
+    const std::size_t row = at.what == reads::step ? step_ : layout_.state_row(step_);
+    return array_of(column).item(row + (at.what == reads::next_state ? 1 : 0), environment_ * at.width + at.item);
   }
 
-  /// The first `size` bytes of an entry. Memory follows the data that is there, not the size that is claimed.
-  [[nodiscard]] std::string read(std::uint64_t entry, std::string_view array_name, std::size_t size,
-                                 bool whole = false) const {
-    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file{zip_fopen_index(archive_.get(), entry, 0), zip_fclose};
-    if (!file) fail(array_name, zip_strerror(archive_.get()));
-    std::string bytes;
-    const std::size_t wanted = size + (whole ? 1 : 0);  // Reading past the end makes libzip test the checksum.
-    while (bytes.size() < wanted) {
-      const std::size_t have = bytes.size();
-      bytes.resize(std::min<std::size_t>(wanted, have + (1U << 20U)));
-      const zip_int64_t count = zip_fread(file.get(), &bytes[have], bytes.size() - have);
-      if (count < 0) fail(array_name, fmt::format("it is damaged ({})", zip_file_strerror(file.get())));
-      bytes.resize(have + static_cast<std::size_t>(count));
-      if (count == 0) break;
-    }
-    if (bytes.size() != size)
-      fail(array_name, bytes.size() < size ? "it is truncated" : "it has more data than its shape says");
-    return bytes;
-  }
-
-  void add_array(std::uint64_t entry) {
-    const char* entry_name = zip_get_name(archive_.get(), entry, 0);
-    std::string name = entry_name != nullptr ? entry_name : "";
-    if (!name.ends_with(".npy") || name.starts_with("__MACOSX/")) return;
-    name.resize(name.size() - 4);
-    const auto in_context = [&](const auto& parse, const std::string& bytes) {
-      try {
-        return parse(bytes);
-      } catch (const input_error& error) {
-        fail(name, error.what());
-      }
-    };
-    const std::size_t start = in_context(npy_header::size_from, read(entry, name, npy_header::prefix_bytes));
-    const npy_header header =
-        in_context([](std::string_view text) { return npy_header{text}; }, read(entry, name, start));
-    if (header.shape().empty()) return;
-    if (header.width() > limits::columns - columns_.size()) {
-      fail(name, fmt::format("with its {} items a row, there are more than the limit of {} columns", header.width(),
-                             limits::columns));
-    }
-    for (std::size_t item = 0; item < header.width(); ++item) {
-      columns_.push_back({header.width() == 1 ? name : fmt::format("{}_{}", name, item), !header.textual()});
-      places_.push_back({arrays_.size(), item});
-    }
-    arrays_.push_back({name, entry, start, header, {}});
-  }
-
-  std::string name_;
-  std::unique_ptr<zip_t, void (*)(zip_t*)> archive_{nullptr, zip_discard};
-  std::vector<array> arrays_;
+  npz_archive archive_;
+  npz_layout layout_;
+  bool axes_confirmed_;
   std::vector<table_column> columns_;
   std::vector<place> places_;
-  std::size_t rows_ = 0;
-  std::size_t consumed_ = 0;
+  std::size_t rows_ = 0, consumed_ = 0;
+  std::size_t step_ = 0, environment_ = 0;  // Of the current row.
 };
 
 }  // namespace rlverif::detail

@@ -21,7 +21,7 @@ class output_file {
       fail(std::make_error_code(std::errc::is_a_directory));
     temporary_ += fmt::format(".{:08x}.tmp", std::random_device{}());
     std::ofstream file{temporary_, std::ios::binary};
-    file.write(content.data(), std::ssize(content));
+    file << content;
     file.close();
     if (file) return;
     const std::error_code cause{errno, std::generic_category()};

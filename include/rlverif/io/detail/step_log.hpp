@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <rlverif/core/error.hpp>
 #include <rlverif/data/label_set.hpp>
 #include <rlverif/io/detail/label_spellings.hpp>
@@ -35,6 +36,17 @@ struct bound_rule {
   std::vector<operand_source> sources;
 };
 
+/// As much of a reward as shows whether its row is a real step.
+enum class reward_kind : std::uint8_t { none, zero, other };
+
+/// A column like "seed", with a number for each of its values.
+struct run_column {
+  static constexpr std::uint32_t empty = 0;
+  std::string name;
+  std::vector<std::uint32_t> value_of_row;
+  std::vector<std::string> values{""};
+};
+
 /// The rows of a log in file order, before they are sorted into episodes. A vector is empty if its column is absent.
 struct step_log {
   static constexpr std::uint8_t terminated = 1, truncated = 2;
@@ -44,20 +56,42 @@ struct step_log {
   std::vector<std::uint32_t> positions;  ///< For `where`.
   std::vector<std::uint32_t> sources;    ///< Numbers each pair of environment and episode id, by first appearance.
   std::vector<std::string> source_names;
+  std::vector<std::uint32_t> source_environments;  ///< Numbers the environment of each source.
+  std::vector<run_column> runs;
   bool has_episode_ids = false;
   std::vector<double> steps;
   std::vector<std::uint8_t> flags;
+  std::vector<bool> starts;
+  std::vector<reward_kind> rewards;
+  bool labels_are_outcomes = false;  ///< The name of their column says so.
   label_set labels;
   label_spellings spellings;
   std::vector<label_set::id> label_of_row;
   std::vector<bound_rule> rules;
   std::vector<std::vector<double>> extras;  ///< The other columns that rules read.
+  std::optional<std::size_t> kept_reward;   ///< These two index `extras`.
+  std::vector<std::size_t> kept_actions;
   std::function<std::string(std::size_t)> where;
   std::vector<std::string> warnings;
 
   [[nodiscard]] std::size_t size() const noexcept { return positions.size(); }
   [[nodiscard]] bool has_next_states() const noexcept { return next_states.rows() > 0; }
   [[nodiscard]] std::uint8_t flags_of(std::size_t row) const noexcept { return flags.empty() ? 0 : flags[row]; }
+
+  [[nodiscard]] reward_kind reward_of(std::size_t row) const noexcept {
+    return rewards.empty() ? reward_kind::none : rewards[row];
+  }
+  [[nodiscard]] std::uint32_t environment_of(std::size_t row) const noexcept {
+    return sources.empty() ? 0 : source_environments[sources[row]];
+  }
+
+  /// Whether the state of `row` is the next state of `before`, up to how files round.
+  [[nodiscard]] bool continues(std::uint32_t before, std::uint32_t row) const {
+    return ((next_states.col(before) - states.col(row)).array().abs() <= 1e-3 * states.col(row).array().abs() + 1e-5)
+        .all();
+  }
+
+  void warn(std::size_t row, const std::string& text) { warnings.push_back(where(positions[row]) + ": " + text); }
 
   [[nodiscard]] label_set::id label(std::string_view text) { return spellings.find(text, labels); }
 

@@ -26,6 +26,7 @@ template <int Dim, class Estimator, class Checker>
   dtmc chain = estimator.estimate(clusters.counts);
   if (start == start_from::uniform) {
     std::vector<weighted_state> initial;
+    initial.reserve(clusters.clusters());
     for (state_id state = 0; state < clusters.clusters(); ++state)
       initial.push_back({state, 1 / static_cast<double>(clusters.clusters())});
     chain.set_initial(std::move(initial));

@@ -21,7 +21,7 @@ template <int Dim>
     if (occurs[label]) seen.push_back(labels.name(label));
   }
 
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = data.warnings();
   const std::string absent = " never occurs; the labels seen are " + quote_all(seen);
   for (std::size_t label = 0; label < labels.size(); ++label) {
     if (!labels.is_failure(label)) continue;

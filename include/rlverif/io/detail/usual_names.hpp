@@ -1,0 +1,88 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <rlverif/io/detail/cell_text.hpp>
+#include <string>
+#include <string_view>
+
+// What columns and labels are called by convention.
+namespace rlverif::detail {
+
+/// The usual names of the columns, as `name_key`s, the likeliest first.
+namespace usual {
+inline constexpr std::string_view episode =
+    "episode episodeid episodeids episodes episodeindex episodeidx episodenumber episodenum episodeno ep epid epsid "
+    "trajectory trajectoryid traj trajid rollout rolloutid";
+inline constexpr std::string_view environment =
+    "env envid envids envindex envidx environment environmentid worker workerid";
+inline constexpr std::string_view step = "step steps timestep timesteps stepid stepindex stepidx episodestep t";
+inline constexpr std::string_view label = "label labels outcome outcomes status result";
+inline constexpr std::string_view terminated =
+    "terminated terminations termination terminateds terminals terminal isterminal isterminated term";
+inline constexpr std::string_view truncated =
+    "truncated truncations truncation truncateds timeouts timeout istruncated trunc timelimittruncated "
+    "infotimelimittruncated infostimelimittruncated";
+inline constexpr std::string_view done = "done dones isdone islast";
+inline constexpr std::string_view first = "episodestart episodestarts isfirst";
+inline constexpr std::string_view run = "run runid seed";
+inline constexpr std::string_view reward = "reward rewards rew";
+inline constexpr std::string_view action = "action actions act";
+/// Bookkeeping, which is never part of a state.
+inline constexpr std::string_view other =
+    "index unnamed time timestamp walltime frame globalstep return returns episodereturn "
+    "episodereward episodelength totalreward cumulativereward info infos";
+inline constexpr std::string_view observation = "obs observation observations state states";
+}  // namespace usual
+
+/// The place of `key` in a list of words, or npos.
+[[nodiscard]] inline std::size_t rank_in(std::string_view words, std::string_view key) noexcept {
+  for (std::size_t at = 0; at < words.size();) {
+    const std::size_t end = std::min(words.find(' ', at), words.size());
+    if (words.substr(at, end - at) == key) return at;
+    at = end + 1;
+  }
+  return std::string_view::npos;
+}
+
+[[nodiscard]] inline bool is_one_of(std::string_view words, std::string_view key) noexcept {
+  return rank_in(words, key) != std::string_view::npos;
+}
+
+/// A key without its trailing number.
+[[nodiscard]] inline std::string_view stem(std::string_view key) noexcept {
+  return key.substr(0, key.find_last_not_of("0123456789") + 1);
+}
+
+/// Whether a column holds what an environment reported besides its observation.
+[[nodiscard]] inline bool is_info(std::string_view name) {
+  const std::string lower = lower_case(name);
+  return lower.starts_with("infos/") || lower.starts_with("info.") || lower.starts_with("metadata/");
+}
+
+/// Whether a column of this name is, by convention, not a feature.
+[[nodiscard]] inline bool has_usual_role(std::string_view name) {
+  const std::string key = name_key(name);
+  const auto named = [&](std::string_view words) { return is_one_of(words, key); };
+  const auto numbered = [&](std::string_view words) { return is_one_of(words, stem(key)); };
+  return std::ranges::any_of(
+             std::array{usual::episode, usual::environment, usual::step, usual::label, usual::terminated,
+                        usual::truncated, usual::done, usual::first, usual::run, usual::other},
+             named) ||
+         std::ranges::any_of(std::array{usual::reward, usual::action}, numbered) || stem(key) == "unnamed" ||
+         is_info(name);
+}
+
+/// Whether a label speaks of a time limit, like "TimeLimit.truncated" or "max_steps_reached".
+[[nodiscard]] inline bool names_time_limit(std::string_view label) {
+  const std::string key = name_key(label);
+  return std::ranges::any_of(
+      std::array{"timeout", "timedout", "timelimit", "steplimit", "truncat", "cutoff", "maxstep", "maxepisode"},
+      [&](const char* word) {
+        const std::size_t at = key.find(word);
+        return at != std::string::npos && !is_one_of("no not non un", std::string_view{key}.substr(0, at));
+      });
+}
+
+}  // namespace rlverif::detail
