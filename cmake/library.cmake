@@ -22,7 +22,7 @@ target_include_directories(rlverif_rlverif INTERFACE
 if(RLVERIF_IO)
   rlverif_find_io()
   rlverif_add_component(io rlverif::rlverif ZLIB::ZLIB fmt::fmt nlohmann_json::nlohmann_json
-    rlverif_dependency::zip rlverif_dependency::csv rlverif_dependency::utf8proc)
+    rlverif_dependency::zip rlverif_dependency::csv rlverif_dependency::utf8proc rlverif_dependency::protozero)
 endif()
 
 rlverif_find_tbb()

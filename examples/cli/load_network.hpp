@@ -1,0 +1,12 @@
+#pragma once
+
+#include <rlverif/nn/network.hpp>
+#include <string>
+
+namespace rlverif::cli {
+
+/// Reads an ONNX model. `output` is the name of one of its outputs or, if none has that name, its position from 0.
+/// Empty means the first.
+[[nodiscard]] network load_network(const std::string& path, const std::string& output = {});
+
+}  // namespace rlverif::cli

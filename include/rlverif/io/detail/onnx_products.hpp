@@ -1,0 +1,194 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <rlverif/io/detail/onnx_arithmetic.hpp>
+#include <rlverif/io/detail/onnx_selections.hpp>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// Matrix products and convolutions, each as one dense layer.
+namespace rlverif::detail::onnx::op {
+
+/// NumPy's matmul. The layer also gets a column of zeros for each of `further_sources`, after the others.
+[[nodiscard]] inline tensor product(step& s, tensor a, tensor b, const value_list& further_sources = {}) {
+  shape left = a.dims;
+  shape right = b.dims;
+  if (a.rank() == 1) left.insert(left.begin(), 1);
+  if (b.rank() == 1) right.push_back(1);
+  if (left.empty() || right.empty() || left.back() != right[right.size() - 2])
+    throw input_error{fmt::format("the shapes {} and {} cannot be multiplied", to_text(a.dims), to_text(b.dims))};
+  const std::size_t rows = left[left.size() - 2];
+  const std::size_t inner = left.back();
+  const std::size_t columns = right.back();
+  left.resize(left.size() - 2);
+  right.resize(right.size() - 2);
+  const shape batch = broadcast(left, right);
+  shape dims = batch;
+  if (a.rank() > 1) dims.push_back(rows);
+  if (b.rank() > 1) dims.push_back(columns);
+  if (a.variable && b.variable) return s.unsupported(dims, a.type, "a product of two variables");
+  if (size_of(dims) == 0) throw input_error{"its result is empty"};
+
+  const bool weights_first = b.variable;
+  tensor& x = weights_first ? b : a;
+  const tensor& weights = weights_first ? a : b;
+  value_list sources = s.values(x);
+  sources.insert(sources.end(), further_sources.begin(), further_sources.end());
+  open_layer sum = s.begin(size_of(dims), std::move(sources));
+  s.admit(sum, weights);
+  const positions left_matrices = stretched(left, batch);
+  const positions right_matrices = stretched(right, batch);
+  for (std::size_t row = 0; row < left_matrices.size() * rows; ++row) {
+    for (std::size_t k = 0; k < inner; ++k) {
+      const std::size_t in_a = (left_matrices[row / rows] * rows + row % rows) * inner + k;
+      const std::size_t in_b = (right_matrices[row / rows] * inner + k) * columns;
+      for (std::size_t j = 0; j < columns; ++j)
+        sum.weight(row * columns + j, weights_first ? in_b + j : in_a) =
+            weights.numbers[weights_first ? in_a : in_b + j];
+    }
+  }
+  return result_of(std::move(sum), dims, x.type);
+}
+
+inline tensor matmul(step& s) { return product(s, s.take(0), s.take(1)); }
+
+/// A constant times Gemm's alpha or beta. An execution may apply the factor last, which rounds even if this does not.
+[[nodiscard]] inline tensor with_factor(step& s, tensor constant, double factor) {
+  if (factor == 1) return constant;
+  tensor result = folded(s, fold::multiply, constant, scalar(factor, constant.type));
+  if (int exponent = 0; std::abs(std::frexp(factor, &exponent)) != 0.5) result.roundings += 1;
+  return result;
+}
+
+inline tensor gemm(step& s) {
+  allow_old_broadcast(s);
+  const auto matrix = [&](std::size_t i, std::string_view transposed) {
+    tensor given = s.take(i);
+    // MATLAB and others pass [1, 1, 1, n] or [n] for a row.
+    const bool flip = s.flag(transposed);
+    if (i == 0 && !flip && given.rank() > 0 && given.size() == given.dims.back()) given.dims = {1, given.size()};
+    if (given.rank() != 2) throw input_error{fmt::format("it needs matrices, but was given {}", to_text(given.dims))};
+    return flip ? permuted(s, std::move(given), {1, 0}) : given;
+  };
+  tensor a = matrix(0, "transA");
+  tensor b = matrix(1, "transB");
+  const double alpha = s.real("alpha", 1);
+  const double beta = s.real("beta", 1);
+  if (tensor& weights = b.variable ? a : b; !weights.variable) weights = with_factor(s, std::move(weights), alpha);
+  if (!s.has(2)) return product(s, std::move(a), std::move(b));
+
+  tensor& c = s.in(2);
+  tensor y = product(s, std::move(a), std::move(b), c.variable ? s.values(c) : value_list{});
+  const positions addends = stretched(c.dims, y.dims);
+  if (!c.variable) return shifted(s, std::move(y), with_factor(s, std::move(c), beta));
+  if (!s.live) return y;
+  s.admit(*y.open, with_factor(s, scalar(1, c.type), beta));
+  const std::size_t first = y.open->sources.size() - c.size();
+  for (std::size_t i = 0; i < addends.size(); ++i) y.open->weight(i, first + addends[i]) = beta;
+  return y;
+}
+
+/// Within one channel: the output at `to` takes the input at `from` times the kernel at `weight`.
+struct tap {
+  std::size_t to, from, weight;
+};
+
+/// The taps of a convolution. Appends the output's spatial sizes to `dims`.
+[[nodiscard]] inline std::vector<tap> taps_of(step& s, std::span<const std::size_t> image,
+                                              std::span<const std::size_t> kernel, shape& dims) {
+  const std::size_t rank = image.size();
+  const auto sizes = [&](std::string_view name, std::size_t count, std::int64_t least) {
+    const step::integers given = s.list(name).value_or(step::integers(count, least));
+    if (given.size() != count || std::ranges::min(given) < least)
+      throw input_error{fmt::format("its attribute {} needs {} numbers of at least {}", quote(name), count, least)};
+    shape checked;
+    for (const std::int64_t size : given) checked.push_back(dimension(size));
+    return checked;
+  };
+  const shape strides = sizes("strides", rank, 1);
+  const shape dilations = sizes("dilations", rank, 1);
+  const shape pads = sizes("pads", 2 * rank, 0);
+  if (const auto stated = s.list("kernel_shape"); stated && !std::ranges::equal(shape_of(*stated), kernel))
+    throw input_error{"its kernel_shape is not that of its weights"};
+  const attribute* automatic = s.find("auto_pad", attribute::form::text);
+  const std::string_view mode = automatic != nullptr ? automatic->bytes : "NOTSET";
+  const bool same_size = mode == "SAME_UPPER" || mode == "SAME_LOWER";
+  if (mode != "NOTSET" && ((!same_size && mode != "VALID") || std::ranges::max(pads) > 0))
+    throw input_error{fmt::format("auto_pad {} is unknown, or contradicts its pads", quote(mode))};
+
+  std::vector<tap> taps{{0, 0, 0}};
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    const std::size_t extent = (kernel[axis] - 1) * dilations[axis] + 1;
+    std::size_t before = pads[axis];
+    std::size_t padded = before + image[axis] + pads[rank + axis];
+    if (same_size) {
+      padded = std::max(image[axis], (image[axis] - 1) / strides[axis] * strides[axis] + extent);
+      before = (padded - image[axis] + (mode == "SAME_LOWER" ? 1 : 0)) / 2;
+    }
+    if (padded < extent) throw input_error{"its kernel is larger than its input"};
+    const std::size_t length = dims.emplace_back((padded - extent) / strides[axis] + 1);
+    static_cast<void>(size_of(dims));
+    s.graph->spend(3 * taps.size() * length * kernel[axis]);
+    std::vector<tap> longer;
+    for (const tap& so_far : taps) {
+      for (std::size_t i = 0; i < length * kernel[axis]; ++i) {
+        const std::size_t to = i / kernel[axis];
+        const std::size_t k = i % kernel[axis];
+        const std::size_t at = to * strides[axis] + k * dilations[axis];
+        if (at < before || at - before >= image[axis]) continue;
+        longer.push_back(
+            {so_far.to * length + to, so_far.from * image[axis] + at - before, so_far.weight * kernel[axis] + k});
+      }
+    }
+    taps = std::move(longer);
+  }
+  return taps;
+}
+
+inline tensor conv(step& s) {
+  tensor& x = s.in(0);
+  const tensor& kernels = s.in(1);
+  const std::size_t groups = dimension(s.integer("group", 1));
+  if (x.rank() < 3 || kernels.rank() != x.rank() || x.size() == 0 || kernels.size() == 0 ||
+      x.dims[1] != kernels.dims[1] * groups || kernels.dims[0] % groups != 0) {
+    throw input_error{fmt::format("the kernels {} do not fit the input {}", to_text(kernels.dims), to_text(x.dims))};
+  }
+  const std::size_t maps = kernels.dims[0];
+  const std::size_t depth = kernels.dims[1];
+  shape dims{x.dims[0], maps};
+  const std::vector<tap> taps = taps_of(s, std::span{x.dims}.subspan(2), std::span{kernels.dims}.subspan(2), dims);
+  if (kernels.variable || (s.has(2) && s.in(2).variable))
+    return s.unsupported(dims, x.type, "a convolution with variable weights");
+
+  open_layer sum = s.begin(size_of(dims), s.values(x));
+  s.admit(sum, kernels);
+  const std::size_t to_size = strides_of(dims)[1];
+  const std::size_t from_size = strides_of(x.dims)[1];
+  const std::size_t kernel_size = strides_of(kernels.dims)[1];
+  for (std::size_t plane = 0; plane < dims[0] * maps; ++plane) {
+    const std::size_t map = plane % maps;
+    const std::size_t first_channel = plane / maps * x.dims[1] + map / (maps / groups) * depth;
+    for (std::size_t channel = 0; channel < depth; ++channel) {
+      for (const tap& each : taps) {
+        sum.weight(plane * to_size + each.to, (first_channel + channel) * from_size + each.from) =
+            kernels.numbers[(map * depth + channel) * kernel_size + each.weight];
+      }
+    }
+  }
+  tensor y = result_of(std::move(sum), dims, x.type);
+  if (!s.has(2)) return y;
+  tensor& bias = s.in(2);
+  if (bias.size() != maps) throw input_error{fmt::format("it needs a bias for each of {} channels", maps)};
+  bias.dims.assign(dims.size() - 1, 1);
+  bias.dims[0] = maps;
+  return shifted(s, std::move(y), bias);
+}
+
+}  // namespace rlverif::detail::onnx::op
