@@ -1,7 +1,7 @@
 if(RLVERIF_PROGRAM)
   find_package(CLI11 REQUIRED)
   rlverif_add_program(rlverif_program
-    SOURCES cli/run_pipeline.cpp cli/analyze.cpp cli/load_network.cpp cli/rollout_flags.cpp cli/main.cpp
+    SOURCES cli/run_pipeline.cpp cli/analyze.cpp cli/load_network.cpp cli/eval.cpp cli/rollout_flags.cpp cli/main.cpp
     LIBRARIES rlverif::io CLI11::CLI11)
   set_target_properties(rlverif_program PROPERTIES OUTPUT_NAME rlverif)
 endif()

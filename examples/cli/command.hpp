@@ -39,5 +39,6 @@ void print(std::string_view text);
 void note(std::string_view kind, std::string_view message);
 
 [[nodiscard]] command add_analyze(CLI::App& program);
+[[nodiscard]] command add_eval(CLI::App& program);
 
 }  // namespace rlverif::cli

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <rlverif/io/detail/onnx_arithmetic.hpp>
 #include <rlverif/io/detail/onnx_selections.hpp>
 #include <span>
@@ -67,18 +68,26 @@ inline tensor matmul(step& s) { return product(s, s.take(0), s.take(1)); }
   return result;
 }
 
-inline tensor gemm(step& s) {
-  allow_old_broadcast(s);
-  const auto matrix = [&](std::size_t i, std::string_view transposed) {
-    tensor given = s.take(i);
-    // MATLAB and others pass [1, 1, 1, n] or [n] for a row.
-    const bool flip = s.flag(transposed);
+/// Gemm's input `i`, with its last two axes swapped if the attribute `transposed` says so.
+[[nodiscard]] inline tensor factor_of_gemm(step& s, std::size_t i, std::string_view transposed) {
+  tensor given = s.take(i);
+  const bool flip = s.flag(transposed);
+  if (i == 1 || s.graph->opset < 29) {
+    // Some exporters pass [1, 1, 1, n] or [n] for a row.
     if (i == 0 && !flip && given.rank() > 0 && given.size() == given.dims.back()) given.dims = {1, given.size()};
     if (given.rank() != 2) throw input_error{fmt::format("it needs matrices, but was given {}", to_text(given.dims))};
-    return flip ? permuted(s, std::move(given), {1, 0}) : given;
-  };
-  tensor a = matrix(0, "transA");
-  tensor b = matrix(1, "transB");
+  }
+  if (!flip || given.rank() < 2) return given;
+  step::integers order(given.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order.back(), order[order.size() - 2]);
+  return permuted(s, std::move(given), order);
+}
+
+inline tensor gemm(step& s) {
+  allow_old_broadcast(s);
+  tensor a = factor_of_gemm(s, 0, "transA");
+  tensor b = factor_of_gemm(s, 1, "transB");
   const double alpha = s.real("alpha", 1);
   const double beta = s.real("beta", 1);
   if (tensor& weights = b.variable ? a : b; !weights.variable) weights = with_factor(s, std::move(weights), alpha);

@@ -1,0 +1,7 @@
+# libFuzzer targets, which `./dev fuzz` builds and runs.
+foreach(name onnx vnnlib)
+  rlverif_add_program(fuzz_${name} SOURCES ${name}.cpp LIBRARIES rlverif::io)
+  target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  set_target_properties(fuzz_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+endforeach()

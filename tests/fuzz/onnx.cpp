@@ -1,0 +1,19 @@
+// Any bytes give a network that can be run, or an input_error.
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <rlverif/io/read_onnx.hpp>
+#include <rlverif/nn/evaluate.hpp>
+#include <string>
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  try {
+    const rlverif::network net = rlverif::detail::onnx::parse(std::string{data, data + size}, "model", {});
+    const Eigen::MatrixXd point = Eigen::MatrixXd::Ones(static_cast<Eigen::Index>(net.input_size()), 1);
+    if (static_cast<std::size_t>(rlverif::evaluate(net, point).size()) != net.output_size()) std::abort();
+  } catch (const rlverif::input_error& error) {
+    if (!std::string{error.what()}.starts_with("model: ")) std::abort();
+  }
+  return 0;
+}
