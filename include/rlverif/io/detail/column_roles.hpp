@@ -216,9 +216,9 @@ class column_roles {
     }
     // Where a log numbers its observations, its other numbers are values, log-probabilities and the like.
     const auto observed = [&](std::size_t column) {
-      const std::string_view word = stem(keys_[column]);
-      return !taken_[column] && columns_[column].numeric && is_one_of(usual::observation, word) &&
-             (word.size() < keys_[column].size() || columns_[column].listed || word.starts_with("observation"));
+      const std::string_view key = stem(keys_[column]);
+      return !taken_[column] && columns_[column].numeric && is_one_of(usual::observation, key) &&
+             (key.size() < keys_[column].size() || columns_[column].listed || key.starts_with("observation"));
     };
     bool numbered = false;
     for (std::size_t column = 0; column < keys_.size(); ++column) numbered = numbered || observed(column);
