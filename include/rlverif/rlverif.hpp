@@ -4,6 +4,10 @@
 // <rlverif/report/...>; both need the `rlverif::io` target.
 #include <rlverif/abstraction/abstraction.hpp>
 #include <rlverif/abstraction/counterexample.hpp>
+#include <rlverif/bounds/crown.hpp>
+#include <rlverif/bounds/interval_bounds.hpp>
+#include <rlverif/bounds/sampled_bounds.hpp>
+#include <rlverif/bounds/zonotope_bounds.hpp>
 #include <rlverif/cluster/elbow.hpp>
 #include <rlverif/cluster/grid.hpp>
 #include <rlverif/cluster/kmeans.hpp>
@@ -16,8 +20,8 @@
 #include <rlverif/markov/default_checker.hpp>
 #include <rlverif/markov/estimator.hpp>
 #include <rlverif/markov/paths.hpp>
-#include <rlverif/nn/evaluate.hpp>
+#include <rlverif/nn/mlp.hpp>
 #include <rlverif/pipeline/pipeline.hpp>
 #include <rlverif/sim/collect.hpp>
 #include <rlverif/stats/binomial.hpp>
-#include <rlverif/verify/property.hpp>
+#include <rlverif/verify/verify.hpp>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 
 namespace rlverif {
@@ -28,6 +29,11 @@ class budget {
 
   [[nodiscard]] bool limited() const noexcept { return deadline_ != clock::time_point::max(); }
   [[nodiscard]] bool spent() const noexcept { return limited() && clock::now() >= deadline_; }
+
+  /// Zero once spent, and centuries without a limit.
+  [[nodiscard]] double seconds_left() const noexcept {
+    return std::max(0.0, std::chrono::duration<double>{deadline_ - clock::now()}.count());
+  }
 
  private:
   using clock = std::chrono::steady_clock;

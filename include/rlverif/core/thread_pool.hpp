@@ -20,28 +20,20 @@ namespace rlverif {
 /// deeper, so no more outer tasks are alive, and holding memory, than there are threads.
 class thread_pool {
  public:
-  /// Zero threads means one for each core.
-  explicit thread_pool(std::size_t threads = 0) {
-    if (threads == 0) threads = std::max(1U, std::thread::hardware_concurrency());
-    try {
-      while (workers_.size() + 1 < threads)
-        workers_.emplace_back([this] { work_until(0, [this] { return stopping_; }); });
-    } catch (...) {
-      stop();
-      throw;
-    }
-  }
+  /// Zero threads means one for each core. They start with the first loop that can use them.
+  explicit thread_pool(std::size_t threads = 0)
+      : size_{threads > 0 ? threads : std::max(1U, std::thread::hardware_concurrency())} {}
   thread_pool(const thread_pool&) = delete;
   thread_pool(thread_pool&&) = delete;
   thread_pool& operator=(const thread_pool&) = delete;
   thread_pool& operator=(thread_pool&&) = delete;
   ~thread_pool() { stop(); }
 
-  [[nodiscard]] std::size_t size() const noexcept { return workers_.size() + 1; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
   template <class Body>
   void for_each(std::size_t count, const Body& body) {
-    if (count <= 1 || workers_.empty()) return serial_executor{}.for_each(count, body);
+    if (count <= 1 || size_ == 1) return serial_executor{}.for_each(count, body);
     const auto task = [&body](std::size_t i) { body(i); };
     run({.call = [](const void* erased, std::size_t i) { (*static_cast<decltype(task)*>(erased))(i); },
          .body = &task,
@@ -68,6 +60,7 @@ class thread_pool {
 
   void run(loop own) {
     std::unique_lock lock{mutex_};
+    while (workers_.size() + 1 < size_) workers_.emplace_back([this] { work_until(0, [this] { return stopping_; }); });
     loops_.push_back(&own);
     announce();
     while (own.next < own.count) run_next(own, lock);
@@ -138,6 +131,7 @@ class thread_pool {
     for (auto& worker : workers_) worker.join();
   }
 
+  std::size_t size_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::atomic<std::size_t> news_ = 0;

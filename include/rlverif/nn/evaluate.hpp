@@ -69,7 +69,7 @@ class evaluator {
       }();
       const detail::dense_view<Scalar> view{numbers.weights.data(), numbers.bias.data(), next.size(), next.sources(),
                                             next.size()};
-      detail::dense_batch(view, identity{}, values + next.first_source * lanes, to, lanes);
+      detail::dense_points(view, values + next.first_source * lanes, to, lanes);
       std::visit([&](const auto& function) { detail::activate(function, to, next.size() * lanes); }, next.function);
       to += next.size() * lanes;
       ++i;

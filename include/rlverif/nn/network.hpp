@@ -54,6 +54,8 @@ struct layer {
 class network {
  public:
   using value_list = std::vector<std::size_t>;
+  static constexpr int input_dim = dynamic;
+  static constexpr int output_dim = dynamic;
 
   precision scalar = precision::float32;
   tie_rule ties = tie_rule::any;

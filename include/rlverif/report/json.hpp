@@ -1,30 +1,15 @@
 #pragma once
 
 #include <cstddef>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <rlverif/core/version.hpp>
 #include <rlverif/pipeline/analysis.hpp>
+#include <rlverif/report/detail/json.hpp>
 #include <string>
 #include <vector>
 
 namespace rlverif {
 namespace detail {
-
-using json = nlohmann::ordered_json;
-
-/// Bytes in a user's names that are not UTF-8 become U+FFFD.
-[[nodiscard]] inline std::string dump(const json& value) {
-  return value.dump(2, ' ', false, json::error_handler_t::replace) + '\n';
-}
-
-[[nodiscard]] inline json json_of(const proportion& rate) {
-  return {{"estimate", rate.estimate},
-          {"lower", rate.lower},
-          {"upper", rate.upper},
-          {"confidence", rate.confidence},
-          {"rests_on", to_string(proportion::rests_on)}};
-}
 
 [[nodiscard]] inline json json_of(const bracket& value) { return {{"lower", value.lower}, {"upper", value.upper}}; }
 

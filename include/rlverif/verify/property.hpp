@@ -3,9 +3,17 @@
 #include <cstddef>
 #include <optional>
 #include <rlverif/verify/condition.hpp>
+#include <string>
 #include <utility>
+#include <vector>
 
 namespace rlverif {
+
+/// What the user calls the inputs and the outputs, for reports. Either list may be empty.
+struct variable_names {
+  std::vector<std::string> inputs{};
+  std::vector<std::string> outputs{};
+};
 
 /// What must not happen: the network is safe if no input, with its outputs, meets `unwanted`.
 /// The condition must bound every input from both sides.
@@ -15,6 +23,7 @@ struct property {
   /// The sizes that the property was written for, if it says. A network of other sizes is refused.
   std::optional<std::size_t> inputs{};
   std::optional<std::size_t> outputs{};
+  variable_names names{};
 };
 
 /// The inputs that a requirement is about: `within(region).never(action(2))`.

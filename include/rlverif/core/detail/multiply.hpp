@@ -23,6 +23,16 @@ template <class Scalar>
   return pack<Scalar>::load_unaligned(from);
 }
 
+/// The sum of a pack's lanes.
+template <class Scalar>
+[[nodiscard]] Scalar total_of(pack<Scalar> lanes) noexcept {
+#if XSIMD_VERSION_MAJOR < 9
+  return xsimd::hadd(lanes);
+#else
+  return xsimd::reduce_add(lanes);
+#endif
+}
+
 template <class Scalar>
 using aligned_vector = std::vector<Scalar, xsimd::aligned_allocator<Scalar, 64>>;
 
@@ -57,6 +67,16 @@ template <class Start, class Left, class Right, class Finish>
   std::size_t lane = 0;
   for (; lane + width < lanes; lane += 2 * width) strip.template operator()<2>(lane);
   if (lane < lanes) strip.template operator()<1>(lane);
+}
+
+/// The same for a single row, where only a wider tile has enough sums in flight.
+template <class Start, class Left, class Right, class Finish>
+[[gnu::always_inline]] inline void multiply_row(std::size_t depth, std::size_t lanes, const Start& start,
+                                                const Left& left, const Right& right, const Finish& finish) noexcept {
+  constexpr std::size_t width = decltype(right(0, 0))::size;
+  std::size_t lane = 0;
+  for (; lane + 3 * width < lanes; lane += 4 * width) multiply_tile<1, 4>(0, lane, depth, start, left, right, finish);
+  for (; lane < lanes; lane += width) multiply_tile<1, 1>(0, lane, depth, start, left, right, finish);
 }
 
 }  // namespace rlverif::detail

@@ -9,7 +9,7 @@
 // Both functions are convex, and neither overflows however large the scores are.
 namespace rlverif {
 
-/// Turns a whole layer into probabilities. `network::then` and `mlp` take it like an activation.
+/// Turns a whole layer into probabilities. An `mlp` takes it like an activation; for a network see `with_softmax`.
 struct softmax {};
 
 /// log(1 + exp(z)).

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstddef>
+#include <limits>
 #include <rlverif/core/detail/multiply.hpp>
 #include <rlverif/nn/activation.hpp>
 #include <type_traits>
 
-// One dense layer, for `mlp` and `network` alike. A batch is stored value by value, its points across `lanes`.
+// One layer on points or on boxes, for `mlp` and `network` alike. None of these allocates or throws.
+// A batch is stored value by value with its members across `lanes`. One point alone, which has `lanes` = 1, lies across
+// the lanes itself, and then the weights, the bias and the result must be padded to whole packs.
 namespace rlverif::detail {
 
 /// Weights by source, `stride` apart, and a bias for each neuron.
@@ -19,30 +24,122 @@ struct dense_view {
   std::size_t stride;
 };
 
-/// Whether the function's call operator also takes a whole pack.
-template <class F>
-inline constexpr bool takes_packs =
-    std::is_same_v<F, identity> || std::is_same_v<F, relu> || std::is_same_v<F, tanh_layer>;
+/// Calls `finish(offset, sum)` with each pack of `on_bias(bias) + on_weight(weights) * from`.
+template <class Scalar, class OnBias, class OnWeight, class Finish>
+[[gnu::always_inline]] inline void dense_product(const dense_view<Scalar> dense, const Scalar* from, std::size_t lanes,
+                                                 OnBias on_bias, OnWeight on_weight, Finish finish) noexcept {
+  using scalars = pack<Scalar>;
+  if (lanes > 1) {
+    return multiply(
+        dense.neurons, dense.sources, lanes,
+        [=](std::size_t i, std::size_t) { return scalars(on_bias(dense.bias[i])); },
+        [=](std::size_t i, std::size_t k) { return on_weight(dense.weights[k * dense.stride + i]); },
+        [=](std::size_t k, std::size_t lane) { return load(from + k * lanes + lane); },
+        [=](std::size_t i, std::size_t lane, scalars sum) { finish(i * lanes + lane, sum); });
+  }
+  multiply_row(
+      dense.sources, dense.stride, [=](std::size_t, std::size_t i) { return on_bias(load(dense.bias + i)); },
+      [=](std::size_t, std::size_t k) { return from[k]; },
+      [=](std::size_t k, std::size_t i) { return on_weight(load(dense.weights + k * dense.stride + i)); },
+      [=](std::size_t, std::size_t i, scalars sum) { finish(i, sum); });
+}
 
-/// Applies the function in place to `count` numbers, which fill whole packs.
-template <class F, class Scalar>
-void activate(const F& function, Scalar* values, std::size_t count) noexcept {
-  if constexpr (takes_packs<F>) {
+template <class Scalar>
+[[gnu::always_inline]] inline void dense_points(const dense_view<Scalar>& dense, const Scalar* from, Scalar* to,
+                                                std::size_t lanes) noexcept {
+  const auto same = [](auto x) { return x; };
+  dense_product(dense, from, lanes, same, same,
+                [=](std::size_t at, pack<Scalar> sum) { sum.store_unaligned(to + at); });
+}
+
+/// Lower and upper ends, in the layout of a batch.
+template <class Scalar>
+struct box_lanes {
+  Scalar* lower;
+  Scalar* upper;
+
+  friend box_lanes operator+(box_lanes boxes, std::size_t offset) noexcept {
+    return {boxes.lower + offset, boxes.upper + offset};
+  }
+};
+
+/// Encloses the sums over the reals, and as any execution in `Scalar` may round them. Overwrites `from`.
+template <class Scalar>
+[[gnu::always_inline]] inline void dense_boxes(const dense_view<Scalar>& dense, box_lanes<Scalar> from,
+                                               box_lanes<Scalar> to, std::size_t lanes,
+                                               std::size_t roundings = 0) noexcept {
+  using scalars = pack<Scalar>;
+  using limits = std::numeric_limits<Scalar>;
+  // Three sums round: the centre's, the radius's and an execution's. Each is off by a share of the absolute terms,
+  // which is added to the radii beforehand. The floor is more than all underflow.
+  const auto error = static_cast<Scalar>(accumulated_error<Scalar>(3 * (dense.sources + roundings) + 16));
+  constexpr Scalar floor = limits::min() / limits::epsilon();
+  for (std::size_t i = 0; i < dense.sources * lanes; i += scalars::size) {
+    const scalars lower = load(from.lower + i) * Scalar{0.5};
+    const scalars upper = load(from.upper + i) * Scalar{0.5};
+    (upper + lower).store_unaligned(from.lower + i);
+    xsimd::fma(xsimd::max(-lower, upper), scalars(2 * error), upper - lower + floor).store_unaligned(from.upper + i);
+  }
+  dense_points(dense, from.lower, to.lower, lanes);
+  using std::abs;
+  dense_product(
+      dense, from.upper, lanes, [=](auto bias) { return abs(bias) * error + floor; },
+      [](auto weight) { return abs(weight); },
+      [=](std::size_t at, scalars radius) {
+        const scalars centre = load(to.lower + at);
+        const auto usable = radius < scalars(error * limits::max() / 4);  // Otherwise some partial sum may overflow.
+        xsimd::select(usable, centre - radius, scalars(-limits::infinity())).store_unaligned(to.lower + at);
+        xsimd::select(usable, centre + radius, scalars(limits::infinity())).store_unaligned(to.upper + at);
+      });
+}
+
+/// Applies the function in place to `count` numbers, which have room up to a whole pack.
+template <activation_function F, class Scalar>
+[[gnu::always_inline]] inline void activate(const F& function, Scalar* values, std::size_t count) noexcept {
+  if constexpr (std::is_same_v<F, relu> || std::is_same_v<F, tanh_layer>) {
     for (std::size_t i = 0; i < count; i += pack<Scalar>::size) function(load(values + i)).store_unaligned(values + i);
-  } else {
+  } else if constexpr (!std::is_same_v<F, identity>) {
     std::transform(values, values + count, values, function);
   }
 }
 
-/// to = function(weights * from + bias), where the function takes packs.
-template <class Scalar, class F>
-[[gnu::always_inline]] inline void dense_batch(const dense_view<Scalar>& dense, const F& function, const Scalar* from,
-                                               Scalar* to, std::size_t lanes) noexcept {
-  multiply(
-      dense.neurons, dense.sources, lanes, [=](std::size_t i, std::size_t) { return pack<Scalar>(dense.bias[i]); },
-      [=](std::size_t i, std::size_t k) { return dense.weights[k * dense.stride + i]; },
-      [=](std::size_t k, std::size_t lane) { return load(from + k * lanes + lane); },
-      [=](std::size_t i, std::size_t lane, pack<Scalar> sum) { function(sum).store_unaligned(to + i * lanes + lane); });
+template <activation_function F, class Scalar>
+[[gnu::always_inline]] inline void activate(const F& function, box_lanes<Scalar> boxes, std::size_t count) noexcept {
+  if constexpr (std::is_same_v<F, relu> || std::is_same_v<F, identity>) {
+    activate(function, boxes.lower, count);
+    activate(function, boxes.upper, count);
+  } else {
+    for (std::size_t i = 0; i < count; ++i) {
+      const interval sum{boxes.lower[i], boxes.upper[i]};
+      interval range = function.range(sum);
+      if constexpr (std::is_same_v<Scalar, float>) range += plus_or_minus(function.execution_error(sum));
+      boxes.lower[i] = narrow_down<Scalar>(range.lower);
+      boxes.upper[i] = narrow_up<Scalar>(range.upper);
+    }
+  }
+}
+
+/// The softmax of `Size` numbers that are `lanes` apart.
+template <std::size_t Size, class Scalar>
+void soften(Scalar* values, std::size_t lanes) noexcept {
+  Scalar most = values[0];
+  Scalar total = 0;
+  for (std::size_t i = 1; i < Size; ++i) most = std::max(most, values[i * lanes]);
+  for (std::size_t i = 0; i < Size; ++i) total += values[i * lanes] = std::exp(values[i * lanes] - most);
+  for (std::size_t i = 0; i < Size; ++i) values[i * lanes] /= total;
+}
+
+template <std::size_t Size, class Scalar>
+void soften(box_lanes<Scalar> boxes, std::size_t lanes) noexcept {
+  std::array<interval, Size> scores;
+  for (std::size_t i = 0; i < Size; ++i) scores[i] = {boxes.lower[i * lanes], boxes.upper[i * lanes]};
+  for (std::size_t i = 0; i < Size; ++i) {
+    interval total = 1;
+    for (std::size_t j = 0; j < Size; ++j) total += j == i ? 0 : exponential::range(scores[j] - scores[i]);
+    const interval share = 1 / total + plus_or_minus(accumulated_error<Scalar>(2 * Size + 64));
+    boxes.lower[i * lanes] = narrow_down<Scalar>(std::max(share.lower, 0.0));
+    boxes.upper[i * lanes] = narrow_up<Scalar>(share.upper);
+  }
 }
 
 }  // namespace rlverif::detail

@@ -1,0 +1,124 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <rlverif/io/detail/output_file.hpp>
+#include <rlverif/io/read_instances.hpp>
+#include <rlverif/io/read_vnnlib.hpp>
+#include <rlverif/report/verify.hpp>
+#include <string>
+
+#include "command.hpp"
+#include "load_network.hpp"
+#include "run_verifier.hpp"
+
+namespace rlverif::cli {
+namespace {
+
+struct verify_flags {
+  common_flags common;
+  std::string model, requirement, output, instances, result_file;
+  bool float32 = false;
+  std::size_t megabytes = verify_options{}.memory_bytes >> 20U;
+};
+
+struct answer {
+  verify_result result;
+  variable_names names;
+};
+
+answer verify_one(const verify_flags& flags, const instance& asked, thread_pool& workers) {
+  const verify_options options{.float32 = flags.float32,
+                               .time = budget::seconds(std::min(flags.common.timeout, asked.seconds)),
+                               .memory_bytes = flags.megabytes << 20U,
+                               .seed = flags.common.seed};
+  const network net = load_network(asked.network_file.string(), flags.output);
+  const property required = read_vnnlib(asked.property_file);
+  try {
+    answer found{run_verifier(net, required, options, workers), required.names};
+    if (found.result.vacuous)
+      note("warning", asked.property_file.string() + " contradicts itself, so every network is safe");
+    return found;
+  } catch (const input_error& error) {
+    throw input_error{
+        fmt::format("{}, on {}: {}", asked.property_file.string(), asked.network_file.string(), error.what())};
+  }
+}
+
+/// A vacuous proof shows nothing about the network.
+bool shown_safe(const verify_result& result) { return result.safe() && !result.vacuous; }
+
+status verify_single(const verify_flags& flags, thread_pool& workers) {
+  if (flags.requirement.empty()) throw input_error{"verify needs a network and a property, or --instances"};
+  if (!flags.result_file.empty()) {
+    check_output("--result", flags.result_file, {flags.model, flags.requirement});
+    detail::output_file{flags.result_file, "error\n"}.commit();  // No earlier answer outlives a failed run.
+  }
+  const auto [result, names] = verify_one(flags, {flags.model, flags.requirement}, workers);
+  if (!flags.result_file.empty()) detail::output_file{flags.result_file, to_competition_result(result)}.commit();
+  print(flags.common.json ? to_json(result) : to_text(result, names));
+  return flags.common.require_safe && !shown_safe(result) ? status::not_shown_safe : status::answered;
+}
+
+status verify_batch(const verify_flags& flags, thread_pool& workers) {
+  detail::json rows = detail::json::array();
+  std::map<std::string, std::size_t> counts;
+  bool all_safe = true;
+  for (const instance& asked : read_instances(flags.instances)) {
+    const auto start = std::chrono::steady_clock::now();
+    detail::json row{{"network", asked.network_file.string()}, {"property", asked.property_file.string()}};
+    try {
+      const verify_result result = verify_one(flags, asked, workers).result;
+      row.update(detail::json_of(result));
+      all_safe = all_safe && shown_safe(result);
+    } catch (const input_error& error) {
+      note("error", error.what());
+      row.update({{"result", "error"}, {"reason", error.what()}});
+    }
+    const double seconds = std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
+    row["seconds"] = seconds;
+    const std::string word = row["result"];
+    ++counts[word];
+    rows.push_back(std::move(row));
+    if (flags.common.json) continue;
+    const std::string plain = word == "sat" ? "violated" : word;
+    print(fmt::format("{:8} {:8.3f} s  {}  {}\n", word == "unsat" ? "safe" : plain, seconds,
+                      detail::printable(asked.network_file.string()), detail::printable(asked.property_file.string())));
+  }
+  print(flags.common.json ? detail::dump({{"instances", rows}})
+                          : fmt::format("{} proved safe, {} violated, {} not decided, {} refused.\n", counts["unsat"],
+                                        counts["sat"], counts["unknown"] + counts["timeout"], counts["error"]));
+  if (counts["error"] > 0) return status::bad_input;
+  return flags.common.require_safe && !all_safe ? status::not_shown_safe : status::answered;
+}
+
+}  // namespace
+
+command add_verify(CLI::App& program) {
+  CLI::App& arguments =
+      *program.add_subcommand("verify", "Prove that a network keeps a property, or find where it does not");
+  const auto flags = std::make_shared<verify_flags>();
+  CLI::Option* model = arguments.add_option("NET", flags->model, "An ONNX model");
+  arguments.add_option("PROPERTY", flags->requirement, "A VNN-LIB file, which describes what must not happen");
+  arguments.add_flag("--float32", flags->float32, "Also cover every float32 execution of the network");
+  arguments.add_option("--output", flags->output, "Which output of the graph, by name or from 0 (default: the first)")
+      ->type_name("NAME");
+  CLI::Option* result =
+      arguments.add_option("--result", flags->result_file, "Write the competition's result file")->type_name("FILE");
+  arguments.add_option("--instances", flags->instances, "Verify each row of a CSV file: network, property, seconds")
+      ->type_name("FILE")
+      ->excludes(model, result);
+  arguments.add_option("--memory", flags->megabytes, "Megabytes for the regions that wait")
+      ->transform(whole_number(1, 1U << 24U))
+      ->capture_default_str();
+  flags->common.add_to(arguments);
+  return {&arguments, [flags] {
+            thread_pool workers{flags->common.threads};
+            return flags->instances.empty() ? verify_single(*flags, workers) : verify_batch(*flags, workers);
+          }};
+}
+
+}  // namespace rlverif::cli

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <rlverif/bounds/detail/reduced_net.hpp>
+#include <span>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// What is known of a variable of a reduced net: an input, or a neuron's value after its activation.
+///
+/// The lines are in terms of the neuron's weighted sources, so its bias is in their offsets. So is its noise, and every
+/// rounding that carrying a coefficient through them can cause: that is at most a small multiple of the coefficient
+/// times the sum of the neuron's absolute terms. Passes over these lines therefore need no rounding control themselves.
+struct envelope {
+  interval range;
+  relaxation lines;
+};
+
+/// Weights by source, for some neurons of a stage.
+struct weight_block {
+  const double* data;
+  std::size_t stride;
+  std::size_t first_source;
+  std::size_t sources;
+  std::size_t size;
+};
+
+/// Makes room for `count` elements, and keeps what is there.
+template <class Vector>
+[[nodiscard]] auto* room_for(Vector& buffer, std::size_t count) {
+  if (buffer.size() < count) buffer.resize(count + count / 2);
+  return buffer.data();
+}
+
+/// CROWN (Zhang et al., 2018) for many sums at once: lane i bounds sum i from below, and lane size + i its negative.
+/// The results leave out the sums' own biases and noise.
+class back_substitution {
+ public:
+  void run(const reduced_net& net, std::span<const envelope> variables, const weight_block& sums) {
+    lanes_ = padded(2 * sums.size);
+    const std::size_t end = sums.first_source + sums.sources;
+    auto last = net.stages.end();
+    while (last != net.stages.begin() && (last[-1].function == nullptr || last[-1].first_neuron >= end)) --last;
+    start(sums, last == net.stages.begin() ? net.inputs : last[-1].first_neuron + last[-1].size);
+    while (last != net.stages.begin()) pass_through(net, *--last, variables);
+    double* least = room_for(least_, lanes_);
+    for (std::size_t lane = 0; lane < lanes_; lane += width) {
+      doubles total = load(constants_.data() + lane);
+      for (std::size_t k = 0; k < net.inputs; ++k) {
+        const doubles a = load(factors_.data() + k * lanes_ + lane);
+        total = xsimd::fma(a, select_by(a, variables[k].range.lower, variables[k].range.upper), total);
+      }
+      total.store_unaligned(least + lane);
+    }
+  }
+
+  /// The bound in a lane is `constant` plus `factor` times each input, and `least` is its minimum on the box.
+  [[nodiscard]] double factor(std::size_t input, std::size_t lane) const noexcept {
+    return factors_[input * lanes_ + lane];
+  }
+  [[nodiscard]] double constant(std::size_t lane) const noexcept { return constants_[lane]; }
+  [[nodiscard]] double least(std::size_t lane) const noexcept { return least_[lane]; }
+
+ private:
+  using doubles = pack<double>;
+  static constexpr std::size_t width = doubles::size;
+
+  static doubles select_by(doubles sign, double positive, double otherwise) noexcept {
+    return xsimd::select(sign > doubles(0.0), doubles(positive), doubles(otherwise));
+  }
+
+  void start(const weight_block& sums, std::size_t rows) {
+    double* factors = room_for(factors_, rows * lanes_ + 2 * width);
+    std::fill_n(room_for(constants_, lanes_), lanes_, 0.0);
+    std::fill_n(factors, sums.first_source * lanes_, 0.0);
+    for (std::size_t k = 0; k < sums.sources; ++k) {
+      // Whole packs are written, and each spills only into what is written after it.
+      const double* from = sums.data + k * sums.stride;
+      double* to = factors + (sums.first_source + k) * lanes_;
+      for (std::size_t i = 0; i < sums.size; i += width) load(from + i).store_unaligned(to + i);
+      for (std::size_t i = 0; i < sums.size; i += width) (-load(from + i)).store_unaligned(to + sums.size + i);
+    }
+    std::fill(factors + (sums.first_source + sums.sources) * lanes_, factors + rows * lanes_, 0.0);
+  }
+
+  void pass_through(const reduced_net& net, const stage& through, std::span<const envelope> variables) noexcept {
+    const std::size_t lanes = lanes_;
+    double* own = factors_.data() + through.first_neuron * lanes;
+    for (std::size_t lane = 0; lane < lanes; lane += width) {
+      doubles constant = load(constants_.data() + lane);
+      for (std::size_t j = 0; j < through.size; ++j) {
+        const line below = variables[through.first_neuron + j].lines.below[0];
+        const line above = variables[through.first_neuron + j].lines.above[0];
+        const doubles a = load(own + j * lanes + lane);
+        constant = xsimd::fma(a, select_by(a, below.offset, above.offset), constant);
+        (a * select_by(a, below.slope, above.slope)).store_unaligned(own + j * lanes + lane);
+      }
+      constant.store_unaligned(constants_.data() + lane);
+    }
+    double* to = factors_.data() + through.first_source * lanes;
+    const double* weights = net.weights_of(through);
+    const std::size_t stride = through.stride;
+    multiply(
+        through.sources, through.size, lanes,
+        [=](std::size_t k, std::size_t lane) { return load(to + k * lanes + lane); },
+        [=](std::size_t k, std::size_t j) { return weights[k * stride + j]; },
+        [=](std::size_t j, std::size_t lane) { return load(own + j * lanes + lane); },
+        [=](std::size_t k, std::size_t lane, doubles sum) { sum.store_unaligned(to + k * lanes + lane); });
+  }
+
+  aligned_vector<double> factors_, constants_, least_;
+  std::size_t lanes_ = 0;
+};
+
+}  // namespace rlverif::detail

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <rlverif/nn/detail/softmax_layers.hpp>
+#include <rlverif/nn/network.hpp>
+#include <rlverif/sets/box.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+// What surrounds a trained network where it is deployed, as layers, so that it is verified too.
+namespace rlverif {
+namespace detail {
+
+/// A layer that multiplies each value by its own factor, then adds its own offset.
+[[nodiscard]] inline layer elementwise(const vec<dynamic>& factors, vec<dynamic> offsets,
+                                       activation function = identity{}, std::size_t roundings = 0) {
+  return {factors.asDiagonal(), std::move(offsets), function, roundings};
+}
+
+[[nodiscard]] inline layer activation_alone(std::size_t size, activation function) {
+  const auto count = static_cast<Eigen::Index>(size);
+  return elementwise(vec<dynamic>::Ones(count), vec<dynamic>::Zero(count), function);
+}
+
+inline void check_size(const char* what, std::size_t given, std::size_t needed) {
+  if (given == needed) return;
+  throw input_error{std::string{what} + " has " + std::to_string(given) + " numbers, but the network needs " +
+                    std::to_string(needed)};
+}
+
+}  // namespace detail
+
+/// `second`, fed with the outputs of `first`. It has the precision and the tie rule of `second`.
+[[nodiscard]] inline network compose(network first, const network& second) {
+  detail::check_size("the first network's output", first.output_size(), second.input_size());
+  network::value_list renamed = first.outputs();
+  for (const layer& next : second.layers()) {
+    const auto added = first.add(std::span{renamed}.subspan(next.first_source, next.sources()), next);
+    renamed.insert(renamed.end(), added.begin(), added.end());
+  }
+  network::value_list outputs = second.outputs();
+  for (std::size_t& value : outputs) value = renamed[value];
+  first.set_outputs(std::move(outputs));
+  first.scalar = second.scalar;
+  first.ties = second.ties;
+  first.ends_in_argmax = second.ends_in_argmax;
+  return first;
+}
+
+/// The policy on raw observations x, where it was trained on (x - mean) / deviation, clipped to plus or minus `limit`.
+/// For Stable-Baselines3's VecNormalize the deviation is sqrt(var + epsilon) and the limit is clip_obs.
+[[nodiscard]] inline network with_observation_scaling(const network& policy, const vec<dynamic>& mean,
+                                                      const vec<dynamic>& deviation, double limit = detail::infinity) {
+  detail::check_size("the mean", static_cast<std::size_t>(mean.size()), policy.input_size());
+  detail::check_size("the deviation", static_cast<std::size_t>(deviation.size()), policy.input_size());
+  if (!(deviation.array() > 0).all()) throw input_error{"every deviation must be above zero"};
+  network scaling{policy.input_size()};
+  scaling.check_room(2 * policy.input_size(), policy.input_size());
+  scaling.then(detail::elementwise(vec<dynamic>::Ones(mean.size()), -mean));
+  scaling.then(detail::elementwise(deviation.cwiseInverse(), vec<dynamic>::Zero(mean.size()), clip{-limit, limit}, 2));
+  return compose(std::move(scaling), policy);
+}
+
+/// The policy with each output held within its side of the box.
+[[nodiscard]] inline network with_action_clipping(network policy, const box<>& allowed) {
+  detail::check_size("the box of actions", allowed.size(), policy.output_size());
+  network::value_list outputs = policy.outputs();
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    outputs[i] = policy.add({&outputs[i], 1}, detail::activation_alone(1, clip{allowed[i].lower, allowed[i].upper}))[0];
+  policy.set_outputs(std::move(outputs));
+  return policy;
+}
+
+/// The policy with each output y, squashed to [-1, 1], stretched to lower + (y + 1) (upper - lower) / 2.
+[[nodiscard]] inline network with_action_scaling(network policy, const box<>& actions) {
+  detail::check_size("the box of actions", actions.size(), policy.output_size());
+  const vec<dynamic> ones = vec<dynamic>::Ones(actions.lower.size());
+  bool exact = true;
+  for (std::size_t i = 0; i < actions.size(); ++i)
+    exact = exact && ((interval{actions[i].upper} - actions[i].lower) / 2).width() == 0;
+  policy.then(detail::elementwise(ones, ones));
+  policy.then(detail::elementwise((actions.upper - actions.lower) / 2, actions.lower, identity{}, exact ? 0 : 2));
+  return policy;
+}
+
+/// The policy with its scores turned into probabilities.
+[[nodiscard]] inline network with_softmax(network policy) {
+  policy.set_outputs(detail::add_softmax(policy, policy.outputs()));
+  return policy;
+}
+
+}  // namespace rlverif

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <rlverif/nn/compose.hpp>
+#include <rlverif/nn/detail/dense_kernels.hpp>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+namespace rlverif {
+
+/// A fully connected layer of an `mlp`.
+template <std::size_t Inputs, std::size_t Outputs>
+struct dense {};
+
+/// The numbers of a `dense` layer, all zero at first.
+template <class Scalar, std::size_t Inputs, std::size_t Outputs>
+class dense_weights {
+ public:
+  [[nodiscard]] constexpr Scalar& weight(std::size_t output, std::size_t input) noexcept {
+    return weights_[input * stride + output];
+  }
+  [[nodiscard]] constexpr Scalar weight(std::size_t output, std::size_t input) const noexcept {
+    return weights_[input * stride + output];
+  }
+  [[nodiscard]] constexpr Scalar& bias(std::size_t output) noexcept { return bias_[output]; }
+  [[nodiscard]] constexpr Scalar bias(std::size_t output) const noexcept { return bias_[output]; }
+
+ private:
+  template <class, class...>
+  friend class mlp;
+
+  [[nodiscard]] detail::dense_view<Scalar> view() const noexcept {
+    return {weights_.data(), bias_.data(), Outputs, Inputs, stride};
+  }
+
+  static constexpr std::size_t stride = detail::padded<Scalar>(Outputs);
+  alignas(detail::pack<Scalar>) std::array<Scalar, Inputs * stride> weights_{};
+  std::array<Scalar, stride> bias_{};
+};
+
+namespace detail {
+
+/// What an `mlp` stores for a layer, and the layer's sizes: zero for an activation, which keeps the size it is given.
+template <class Scalar, class Layer>
+struct mlp_part {
+  static_assert(activation_function<Layer> || std::is_same_v<Layer, softmax>,
+                "a layer of an rlverif::mlp must be dense<Inputs, Outputs>, an activation or softmax");
+  using type = Layer;
+  static constexpr std::size_t inputs = 0, outputs = 0;
+};
+
+template <class Scalar, std::size_t Inputs, std::size_t Outputs>
+struct mlp_part<Scalar, dense<Inputs, Outputs>> {
+  using type = dense_weights<Scalar, Inputs, Outputs>;
+  static constexpr std::size_t inputs = Inputs, outputs = Outputs;
+};
+
+/// The size before each layer, and after the last; all zero if two dense layers do not fit.
+template <class... Parts>
+[[nodiscard]] consteval auto mlp_sizes() {
+  constexpr std::array inputs{Parts::inputs...};
+  constexpr std::array outputs{Parts::outputs...};
+  std::array<std::size_t, sizeof...(Parts) + 1> sizes{};
+  for (std::size_t i = inputs.size(); i-- > 0;) sizes[0] = inputs[i] > 0 ? inputs[i] : sizes[0];
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i] > 0 && (inputs[i] != sizes[i] || outputs[i] == 0)) return decltype(sizes){};
+    sizes[i + 1] = inputs[i] > 0 ? outputs[i] : sizes[i];
+  }
+  return sizes;
+}
+
+/// A network's layers, as the arguments of an `mlp` would list them.
+[[nodiscard]] inline std::string layout_of(const network& net) {
+  constexpr std::array<std::string_view, std::variant_size_v<activation>> names{
+      "", ", relu", ", leaky_relu", ", clip", ", tanh_layer", ", sigmoid", ", softplus", ", exponential"};
+  std::string text;
+  for (const layer& next : net.layers()) {
+    text += (text.empty() ? "dense<" : ", dense<") + std::to_string(next.sources()) + ", " +
+            std::to_string(next.size()) + '>';
+    text += names[next.function.index()];
+  }
+  return text;
+}
+
+/// Whether two networks have the same layers, wired alike, with the same numbers but for narrowing to `Scalar`.
+template <class Scalar>
+[[nodiscard]] bool same_but_for_rounding(const network& a, const network& b) {
+  const auto same = [](const layer& x, const layer& y) {
+    return x.size() == y.size() && x.sources() == y.sources() && x.first_source == y.first_source &&
+           x.function.index() == y.function.index() && x.weights.cast<Scalar>() == y.weights.cast<Scalar>() &&
+           x.bias.cast<Scalar>() == y.bias.cast<Scalar>();
+  };
+  return a.input_size() == b.input_size() && a.outputs() == b.outputs() &&
+         std::ranges::equal(a.layers(), b.layers(), same);
+}
+
+}  // namespace detail
+}  // namespace rlverif

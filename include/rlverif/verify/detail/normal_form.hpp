@@ -1,0 +1,243 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <rlverif/nn/network.hpp>
+#include <rlverif/verify/property.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rlverif::limits {
+/// Comparisons in a property once its `and`s have been multiplied out over its `or`s.
+inline constexpr std::size_t normal_form_size = std::size_t{1} << 22U;
+}  // namespace rlverif::limits
+
+namespace rlverif::detail {
+
+/// term <= 0, or term < 0.
+struct comparison {
+  linear_term term;
+  bool strict;
+
+  [[nodiscard]] bool on_inputs_alone() const noexcept {
+    return term.multiples().empty() || !term.multiples().back().of.is_output;
+  }
+};
+
+/// Comparisons, by number, that must all hold.
+using conjunction = std::vector<std::uint32_t>;
+
+/// The unwanted set within one box: any of the clauses.
+struct query {
+  box<> outer;  ///< Holds every input that the property's bounds allow.
+  box<> inner;  ///< Every double in it meets them. May be empty.
+  std::vector<comparison> comparisons;
+  std::vector<conjunction> clauses;
+};
+
+/// Turns a property into queries: disjunctive normal form, with bounds on single inputs gathered into boxes.
+class normal_form {
+ public:
+  [[nodiscard]] static std::vector<query> of(const property& given, std::size_t inputs, std::size_t outputs,
+                                             tie_rule ties) {
+    check_count("input", given.inputs, inputs);
+    check_count("output", given.outputs, outputs);
+    normal_form builder{inputs, outputs, ties};
+    for (conjunction& next : builder.expand(given.unwanted)) builder.file(std::move(next));
+    return std::move(builder.queries_);
+  }
+
+ private:
+  using clauses = std::vector<conjunction>;
+
+  normal_form(std::size_t inputs, std::size_t outputs, tie_rule ties)
+      : inputs_{inputs}, outputs_{outputs}, ties_{ties} {}
+
+  static void check_count(const std::string& what, std::optional<std::size_t> declared, std::size_t actual) {
+    if (!declared || *declared == actual) return;
+    throw input_error{"the property has " + std::to_string(*declared) + ' ' + what + (*declared == 1 ? "" : "s") +
+                      ", but the network has " + std::to_string(actual)};
+  }
+
+  static void check_size(std::size_t size) {
+    if (size <= limits::normal_form_size) return;
+    throw input_error{"multiplied out, the property has more than the limit of " +
+                      std::to_string(limits::normal_form_size) + " comparisons; split it into several"};
+  }
+
+  static std::size_t size_of(const clauses& all) noexcept {
+    std::size_t size = all.size();
+    for (const conjunction& next : all) size += next.size();
+    return size;
+  }
+
+  void check_variable(variable used) const {
+    const std::size_t count = used.is_output ? outputs_ : inputs_;
+    if (used.index < count) return;
+    throw input_error{std::string{"the property uses "} + (used.is_output ? "output " : "input ") +
+                      std::to_string(used.index) + ", but the network has " + std::to_string(count) +
+                      ", counted from 0"};
+  }
+
+  /// The same comparison always gets the same number.
+  std::uint32_t number(const linear_term& term, bool strict) {
+    std::vector<double> key{strict ? 1.0 : 0.0, term.constant().lower, term.constant().upper};
+    for (const auto& [of, factor] : term.multiples()) {
+      check_variable(of);
+      key.insert(key.end(), {static_cast<double>(of.index + (of.is_output ? inputs_ : 0)), factor.lower, factor.upper});
+    }
+    if (!std::ranges::all_of(key, [](double x) { return std::isfinite(x); }))
+      throw input_error{"the property has a number that is not finite"};
+    const auto [place, added] = numbers_.try_emplace(std::move(key), static_cast<std::uint32_t>(comparisons_.size()));
+    if (added) comparisons_.push_back({term, strict});
+    return place->second;
+  }
+
+  clauses expand(const condition& given) {
+    switch (given.is) {
+      case condition::form::at_most_zero: return {{number(given.term, false)}};
+      case condition::form::below_zero: return {{number(given.term, true)}};
+      case condition::form::action: return expand_action(given.action_index, true);
+      case condition::form::other_action: return expand_action(given.action_index, false);
+      case condition::form::all: return expand_all(given.parts);
+      case condition::form::any: break;
+    }
+    clauses all;
+    std::size_t size = 0;
+    for (const condition& part : given.parts) {
+      clauses more = expand(part);
+      check_size(size += size_of(more));
+      std::ranges::move(more, std::back_inserter(all));
+    }
+    return all;
+  }
+
+  clauses expand_all(const std::vector<condition>& parts) {
+    clauses all(1);
+    for (const condition& part : parts) {
+      const clauses more = expand(part);
+      check_size(size_of(all) * more.size() + size_of(more) * all.size() - 2 * all.size() * more.size());
+      if (more.size() == 1) {
+        for (conjunction& next : all) next.insert(next.end(), more[0].begin(), more[0].end());
+        continue;
+      }
+      clauses product;
+      for (const conjunction& left : all) {
+        for (const conjunction& right : more) {
+          product.push_back(left);
+          product.back().insert(product.back().end(), right.begin(), right.end());
+        }
+      }
+      all = std::move(product);
+    }
+    return all;
+  }
+
+  /// When ties may go any way, a tie counts both as choosing the action and as choosing another.
+  clauses expand_action(std::size_t index, bool chosen) {
+    check_variable({true, index});
+    clauses all(chosen ? 1 : 0);
+    for (std::size_t other = 0; other < outputs_; ++other) {
+      if (other == index) continue;
+      const bool wins_tie = (ties_ == tie_rule::first) == (index < other);
+      const bool strict = ties_ != tie_rule::any && wins_tie != chosen;
+      if (chosen) {
+        all[0].push_back(number(output(other) - output(index), strict));
+      } else {
+        all.push_back({number(output(index) - output(other), strict)});
+      }
+    }
+    return all;
+  }
+
+  /// Narrows the boxes if the comparison bounds one input, and says whether it did.
+  static bool narrow(const comparison& by, box<>& outer, box<>& inner, std::vector<bool>& open) {
+    if (!by.on_inputs_alone() || by.term.multiples().size() != 1) return false;
+    const auto [of, factor] = by.term.multiples()[0];
+    const interval end = -by.term.constant() / factor;
+    if (!end.finite()) return false;
+    const bool exact = by.strict && end.lower == end.upper;
+    const bool above = factor.lower > 0;
+    const interval loose = above ? interval{-infinity, end.upper} : interval{end.lower, infinity};
+    // Doubles next to an inexact end are left out too when the comparison is strict; that loses only a witness.
+    const interval tight = above ? interval{-infinity, by.strict ? next_down(end.lower) : end.lower}
+                                 : interval{by.strict ? next_up(end.upper) : end.upper, infinity};
+    const interval before = outer[of.index];
+    outer.set(of.index, intersection(before, loose));
+    inner.set(of.index, intersection(inner[of.index], tight));
+    const double now = above ? outer[of.index].upper : outer[of.index].lower;
+    const std::size_t side = 2 * of.index + (above ? 1 : 0);
+    if (now != (above ? before.upper : before.lower)) open[side] = false;
+    if (exact && now == end.lower) open[side] = true;
+    return true;
+  }
+
+  /// Bounds an input that has none of its own through a comparison with bounded ones, as in 0 <= X_1 <= X_0.
+  void infer_bounds(const conjunction& rest, box<>& outer) const {
+    for (std::size_t round = 0; round < 16 && !(outer.lower.allFinite() && outer.upper.allFinite()); ++round) {
+      for (const std::uint32_t id : rest) {
+        const linear_term& term = comparisons_[id].term;
+        if (!comparisons_[id].on_inputs_alone()) continue;
+        for (const auto& [of, factor] : term.multiples()) {
+          if (outer[of.index].finite() || factor.contains(0)) continue;
+          interval others = term.constant();
+          for (const auto& other : term.multiples())
+            others += other.of == of ? 0 : other.factor * outer[other.of.index];
+          outer.set(of.index, intersection(outer[of.index], interval{-infinity, -others.lower} / factor));
+        }
+      }
+    }
+  }
+
+  void file(conjunction given) {
+    std::ranges::sort(given);
+    given.erase(std::unique(given.begin(), given.end()), given.end());
+    box<> outer(inputs_);
+    outer.lower.fill(-infinity);
+    outer.upper.fill(infinity);
+    box<> inner = outer;
+    std::vector<bool> open(2 * inputs_);
+    conjunction bounds;
+    conjunction rest;
+    for (const std::uint32_t id : given) (narrow(comparisons_[id], outer, inner, open) ? bounds : rest).push_back(id);
+    if (!outer.empty()) infer_bounds(rest, outer);
+    if (outer.empty()) return;
+    std::vector<double> key;
+    for (std::size_t i = 0; i < inputs_; ++i) {
+      if (outer[i].width() == 0 && (open[2 * i] || open[2 * i + 1])) return;
+      inner.set(i, intersection(inner[i], outer[i]));
+      key.insert(key.end(), {outer[i].lower, outer[i].upper, inner[i].lower, inner[i].upper});
+    }
+    for (std::size_t i = 0; i < inputs_; ++i) {
+      if (outer[i].finite()) continue;
+      throw input_error{"input X_" + std::to_string(i) + " has no " +
+                        (std::isfinite(outer[i].lower) ? "upper" : "lower") + " bound; every input needs both"};
+    }
+    const auto [place, added] = places_.try_emplace(std::move(key), queries_.size());
+    if (added) {
+      queries_.push_back({std::move(outer), std::move(inner), {}, {}});
+      local_numbers_.emplace_back();
+    }
+    query& into = queries_[place->second];
+    for (std::uint32_t& id : rest) {
+      const auto [local, fresh] =
+          local_numbers_[place->second].try_emplace(id, static_cast<std::uint32_t>(into.comparisons.size()));
+      if (fresh) into.comparisons.push_back(comparisons_[id]);
+      id = local->second;
+    }
+    into.clauses.push_back(std::move(rest));
+  }
+
+  std::size_t inputs_, outputs_;
+  tie_rule ties_;
+  std::vector<comparison> comparisons_;
+  std::map<std::vector<double>, std::uint32_t> numbers_;
+  std::vector<query> queries_;
+  std::map<std::vector<double>, std::size_t> places_;
+  std::vector<std::map<std::uint32_t, std::uint32_t>> local_numbers_;
+};
+
+}  // namespace rlverif::detail

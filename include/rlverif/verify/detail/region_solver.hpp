@@ -1,0 +1,271 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <rlverif/verify/detail/attack.hpp>
+#include <rlverif/verify/detail/branching.hpp>
+#include <rlverif/verify/detail/region.hpp>
+#include <rlverif/verify/detail/relaxed_program.hpp>
+#include <rlverif/verify/detail/replay.hpp>
+#include <span>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// What is halved first. Inputs suit deep networks with few of them, and neurons shallow or wide ones.
+enum class branching : std::uint8_t { inputs, neurons };
+
+/// What became of some regions.
+struct tally {
+  std::optional<witness> counterexample;
+  std::optional<witness> suspect;
+  std::size_t regions = 0;
+  std::size_t work = 0;       ///< About microseconds, but counted from sizes, so that it repeats.
+  std::size_t undecided = 0;  ///< Too small to split, or overflowed.
+  bool overflowed = false;
+  bool violated_over_reals = false;
+
+  void add(tally other) {
+    if (!counterexample) counterexample = std::move(other.counterexample);
+    if (!suspect) suspect = std::move(other.suspect);
+    regions += other.regions;
+    work += other.work;
+    undecided += other.undecided;
+    overflowed = overflowed || other.overflowed;
+    violated_over_reals = violated_over_reals || other.violated_over_reals;
+  }
+};
+
+/// Decides one region at a time, or halves it. A workspace for one thread.
+template <lp_solver Solver>
+class region_solver {
+ public:
+  region_solver(const network& net, const query& asked, const verify_options& options, Solver solver, branching way)
+      : asked_{&asked},
+        way_{way},
+        time_{options.time},
+        replay_{net, asked, options.float32},
+        solver_{std::move(solver)} {}
+
+  /// Pushes onto `open` whatever of the region is left, the more suspect half last.
+  void solve(region given, const attacker::effort& spend, random_stream random, std::vector<region>& open,
+             tally& seen) {
+    const inheritance& parent = *given.parent;
+    const reducer::outcome outcome = bounds_.run(parent.net, {given.inputs, parent.targets, given.cut}, time_);
+    if (outcome == reducer::outcome::out_of_time) return open.push_back(std::move(given));
+    ++seen.regions;
+    if (outcome == reducer::outcome::overflow) {
+      ++seen.undecided;
+      seen.overflowed = true;
+    }
+    const std::size_t hidden = outcome == reducer::outcome::bounded ? net().hidden() : 0;
+    seen.work += 4 + hidden * hidden * (hidden + 3 * given.inputs.size()) / 20'000;
+    if (outcome != reducer::outcome::bounded) return;
+    clauses_.gather(*asked_, net(), parent.clauses);
+    if (!tighten()) return;
+    loss_ = infinity;
+    consider(corner_, seen);
+    if (spend.steps > 0 && !seen.counterexample) descend(spend, random, seen);
+    if (seen.counterexample) return;
+    const bool by_neurons = prefers_neurons(given.depth);
+    if (by_neurons && net().hidden() <= program_neurons && !solve_programs(seen)) return;
+    if (!seen.counterexample) split(given.depth + 1, by_neurons, open, seen);
+  }
+
+  /// Only looks for a counterexample.
+  void attack(const region& given, const attacker::effort& spend, random_stream random, tally& seen) {
+    const inheritance& parent = *given.parent;
+    if (bounds_.run(parent.net, {given.inputs, parent.targets, given.cut}, time_) != reducer::outcome::bounded) return;
+    clauses_.gather(*asked_, net(), parent.clauses);
+    if (tighten()) descend(spend, random, seen);
+  }
+
+ private:
+  /// With more neurons left than this, ascent and another cut cost less than a linear program.
+  static constexpr std::size_t program_neurons = 8;
+
+  void descend(const attacker::effort& spend, random_stream random, tally& seen) {
+    attack_.descend(net(), clauses_, inputs_, corner_, spend, random, time_);
+    consider(corner_, seen);
+  }
+
+  [[nodiscard]] const reduced_net& net() const noexcept { return bounds_.net(); }
+
+  /// Halving inputs never ends at a kink, and halving neurons does.
+  [[nodiscard]] bool prefers_neurons(std::size_t depth) const noexcept {
+    return way_ == branching::neurons || net().hidden() <= 2 || depth > 16 * net().inputs;
+  }
+
+  /// Drops the clauses that the bounds refute, and shrinks the box to what the others allow. False if none is left.
+  bool tighten() {
+    inputs_.clear();
+    if (clauses_.size() == 0) return false;
+    ascent_.attach(bounds_);
+
+    margin_ = infinity;
+    for (std::size_t i = clauses_.size(); i-- > 0;) {
+      narrowed_.clear();
+      for (const envelope& side : bounds_.variables().first(net().inputs)) narrowed_.push_back(side.range);
+      if (!clip_by_planes(clauses_[i]) || !ascend(clauses_[i])) {
+        clauses_.remove(i);
+      } else if (inputs_.empty()) {
+        inputs_ = narrowed_;
+      } else {
+        std::ranges::transform(inputs_, narrowed_, inputs_.begin(), hull);
+      }
+    }
+    return clauses_.size() > 0;
+  }
+
+  bool clip_by_planes(std::span<const weighted_target> clause) {
+    for (int round = 0; round < (clause.size() > 1 ? 2 : 1); ++round) {
+      for (const weighted_target& part : clause) {
+        const std::span plane = bounds_.plane_below(part.target);
+        if (!clip_box(narrowed_, plane.data(), plane.back())) return false;
+      }
+    }
+    return true;
+  }
+
+  /// Raises the bound on a weighted sum of the clause's targets. The worst clause leaves its factors and corner.
+  bool ascend(std::span<weighted_target> clause) {
+    if (!clause.empty() && std::ranges::none_of(clause, [](const weighted_target& part) { return part.weight > 0; })) {
+      const auto least = [&](const weighted_target& part) {
+        return net().targets()[part.target].sum.lower * part.scale;
+      };
+      weighted_target& nearest = *std::ranges::max_element(clause, {}, least);
+      nearest.weight = nearest.scale;
+    }
+    dual_ascent::normalise(clause);
+    double best = -infinity;
+    double pace = 1.5;
+    const int steps = way_ == branching::neurons ? 16 : 6;
+    for (int step = 0;; ++step) {
+      const double bound = ascent_.bound(clause, narrowed_);
+      if (bound > 0) return false;
+      if (bound > best || step == 0) {
+        best = bound;
+        best_factors_.assign(ascent_.factors().begin(), ascent_.factors().end());
+        best_corner_.assign(ascent_.corner().begin(), ascent_.corner().end());
+        for (const weighted_target& part : clause) bounds_.set_hint(net().variables() + part.target, part.weight);
+      } else {
+        pace *= 0.8;
+      }
+      if (bound > -infinity && !clip_box(narrowed_, ascent_.factors().data(), ascent_.constant())) return false;
+      // Far from a proof, more steps would not reach one.
+      if (step == steps || (step > 0 && best < -0.15) || (net().hidden() > 100 && time_.spent())) break;
+      if (!ascent_.step(clause, pace * std::min(0.01 - bound, 0.1), clause.size() > 1)) break;
+    }
+    if (best <= margin_) {
+      margin_ = best;
+      factors_.swap(best_factors_);
+      corner_.swap(best_corner_);
+    }
+    return true;
+  }
+
+  /// False if no clause survives its linear program.
+  bool solve_programs(tally& seen) {
+    for (std::size_t i = clauses_.size(); i-- > 0 && !seen.counterexample && !time_.spent();) {
+      if (program_.refutes(solver_, bounds_, clauses_[i], inputs_, time_)) {
+        clauses_.remove(i);
+        continue;
+      }
+      consider(program_.point().first(net().inputs), seen);
+    }
+    return clauses_.size() > 0;
+  }
+
+  /// Replays a point if it looks like a counterexample.
+  void consider(std::span<const double> point, tally& seen) {
+    const double loss = attack_.loss_at(net(), clauses_, point);
+    loss_ = std::min(loss_, loss);
+    if (seen.counterexample || !(loss <= 1e-9 || net().hidden() == 0)) return;
+    replayer::finding found = replay_(whole_point(point));
+    seen.violated_over_reals = seen.violated_over_reals || found.violates_over_reals;
+    if (!seen.suspect) seen.suspect = std::move(found.nearby);
+    if (found.narrow && (found.confirmed || found.violates_over_reals)) {
+      std::vector<double> better{point.begin(), point.end()};
+      if (attack_.descend(net(), clauses_, inputs_, better, {1, 12, 0.05}, random_stream{0}, time_) < loss) {
+        if (replayer::finding again = replay_(whole_point(better)); again.confirmed) found = std::move(again);
+      }
+    }
+    seen.counterexample = std::move(found.confirmed);
+  }
+
+  /// With the inputs that the query fixes.
+  [[nodiscard]] vec<dynamic> whole_point(std::span<const double> point) const {
+    vec<dynamic> whole = asked_->outer.lower;
+    for (std::size_t k = 0; k < point.size(); ++k) whole[net().neurons[k].id] = point[k];
+    return whole;
+  }
+
+  /// With the clauses from `first` to before `end`.
+  [[nodiscard]] std::shared_ptr<const inheritance> bequeath(std::size_t first, std::size_t end) {
+    for (std::size_t j = net().inputs; j < net().variables(); ++j) bounds_.set_hint(j, ascent_.hint(j));
+    auto left = std::make_shared<inheritance>(inheritance{net(), {}, {}});
+    left->clauses.reserve(clauses_.size());
+    left->targets.reserve(net().targets().size());
+    needed_.assign(net().targets().size(), 0);
+    for (std::size_t i = first; i < end; ++i) {
+      left->clauses.push_back(clauses_.id(i));
+      for (const weighted_target& part : clauses_[i]) needed_[part.target] = 1;
+    }
+    for (std::uint32_t target = 0; target < needed_.size(); ++target) {
+      if (needed_[target] != 0) left->targets.push_back(target);
+    }
+    return left;
+  }
+
+  void split(std::size_t depth, bool by_neurons, std::vector<region>& open, tally& seen) {
+    const double priority = loss_ / (loss_ - margin_ + 1e-30);  // 0 if a point meets a clause, 1 if a bound refutes it.
+    region first{nullptr, inputs_, std::nullopt, std::isfinite(priority) ? priority : 1, depth};
+    region second = first;
+    const std::optional<std::size_t> input =
+        by_neurons ? std::nullopt : input_to_halve(bounds_, factors_, inputs_, asked_->outer);
+    if (!input && clauses_.size() > 1) {  // Each clause has its own neurons to blame.
+      first.parent = bequeath(0, clauses_.size() / 2);
+      second.parent = bequeath(clauses_.size() / 2, clauses_.size());
+      open.push_back(std::move(first));
+      return open.push_back(std::move(second));
+    }
+    const std::optional<neuron_cut> cut = input ? std::nullopt : neuron_to_cut(bounds_, factors_);
+    if (!input && !cut) {
+      ++seen.undecided;
+      return;
+    }
+    first.parent = second.parent = bequeath(0, clauses_.size());
+    first.cut = second.cut = cut;
+    if (input) {
+      const double middle = inputs_[*input].middle();
+      (corner_[*input] > middle ? first : second).inputs[*input].upper = middle;
+      (corner_[*input] > middle ? second : first).inputs[*input].lower = middle;
+    } else {
+      second.cut->above = true;
+    }
+    open.push_back(std::move(first));
+    open.push_back(std::move(second));
+  }
+
+  const query* asked_;
+  branching way_;
+  budget time_;
+  replayer replay_;
+  Solver solver_;
+  reducer bounds_;
+  live_clauses clauses_;
+  dual_ascent ascent_;
+  relaxed_program program_;
+  attacker attack_;
+  std::vector<interval> inputs_, narrowed_;
+  std::vector<double> factors_, corner_, best_factors_, best_corner_;
+  std::vector<std::uint8_t> needed_;
+  double margin_ = 0;  ///< The worst clause's bound, and the least loss at a point, in units of the targets' ranges.
+  double loss_ = 0;
+};
+
+}  // namespace rlverif::detail

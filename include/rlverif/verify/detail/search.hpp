@@ -1,0 +1,191 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <numeric>
+#include <rlverif/core/detail/workspaces.hpp>
+#include <rlverif/core/executor.hpp>
+#include <rlverif/verify/detail/region_solver.hpp>
+#include <rlverif/verify/detail/targets.hpp>
+#include <utility>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// Branch and bound on one query, in rounds. A round takes the most suspect regions and dives into each for a while,
+/// depth first. What it does depends on the seed alone, until a counterexample is found or time is up.
+template <lp_solver Solver>
+class search {
+ public:
+  search(const network& net, const query& asked, const verify_options& options, const Solver& solver, branching way)
+      : net_{&net}, asked_{&asked}, options_{options}, solver_{&solver}, way_{way}, root_{root()} {
+    push(root_);
+  }
+
+  /// Goes on until it has done about this much `work` in all. Returns whether the search is over.
+  template <executor Executor>
+  bool advance(Executor& workers, std::size_t work) {
+    while (!over() && seen_.work < work) {
+      play(round_++, workers);
+      // Once no proof is possible, only a counterexample is worth some more effort.
+      if (seen_.undecided > 0 || seen_.violated_over_reals) patience_ = std::min(patience_, 2 * seen_.regions + 4000);
+    }
+    return over();
+  }
+
+  [[nodiscard]] verify_result result() const {
+    const auto [answer, reason] = judgement();
+    return {.answer = answer,
+            .counterexample = seen_.counterexample,
+            .suspect = answer == verdict::unknown ? seen_.suspect : std::nullopt,
+            .reason = reason,
+            .regions = seen_.regions,
+            .open_regions = answer == verdict::violated ? 0 : open_.size() + seen_.undecided};
+  }
+
+ private:
+  struct dive {
+    std::vector<region> stack;
+    tally seen;
+  };
+
+  [[nodiscard]] bool over() const noexcept {
+    return open_.empty() || seen_.counterexample || (seen_.suspect && seen_.violated_over_reals) ||
+           seen_.regions >= patience_ || bytes_ > options_.memory_bytes || options_.time.spent();
+  }
+
+  [[nodiscard]] std::pair<verdict, const char*> judgement() const noexcept {
+    if (seen_.counterexample) return {verdict::violated, ""};
+    if (seen_.violated_over_reals && seen_.suspect) {
+      return {verdict::unknown,
+              "the property seems violated, but some input is held to a range with no number of the "
+              "network's type; widen it slightly to get a counterexample"};
+    }
+    if (!open_.empty() && options_.time.spent()) return {verdict::timeout, "time ran out"};
+    if (seen_.violated_over_reals) {
+      return {verdict::unknown,
+              "the property seems violated over the reals, but at no input that was found to violate "
+              "it as the network runs"};
+    }
+    if (open_.empty() && seen_.undecided == 0) return {verdict::safe, ""};
+    if (seen_.overflowed) return {verdict::unknown, "the network's values may overflow"};
+    if (bytes_ > options_.memory_bytes) return {verdict::unknown, "the regions that wait passed the memory limit"};
+    return {verdict::unknown, "the property holds or fails by less than the rounding error"};
+  }
+
+  [[nodiscard]] region root() const {
+    auto whole = std::make_shared<inheritance>(inheritance{whole_net(*net_, *asked_, options_.float32), {}, {}});
+    whole->clauses.resize(asked_->clauses.size());
+    whole->targets.resize(asked_->comparisons.size());
+    std::iota(whole->clauses.begin(), whole->clauses.end(), 0U);
+    std::iota(whole->targets.begin(), whole->targets.end(), 0U);
+    region all{std::move(whole), {}};
+    for (std::size_t i = 0; i < asked_->outer.size(); ++i) all.inputs.push_back(asked_->outer[i]);
+    return all;
+  }
+
+  void push(region next) {
+    // Short of memory, the deepest go first, and then few more wait.
+    if (bytes_ > options_.memory_bytes / 2) next.priority = -1e100 * static_cast<double>(next.depth);
+    if (next.depth > 0) bytes_ += next.bytes();
+    open_.push_back(std::move(next));
+    std::ranges::push_heap(open_, std::greater{}, &region::priority);
+  }
+
+  [[nodiscard]] region pop() {
+    std::ranges::pop_heap(open_, std::greater{}, &region::priority);
+    region next = std::move(open_.back());
+    open_.pop_back();
+    if (next.depth > 0) bytes_ -= next.bytes();
+    return next;
+  }
+
+  template <executor Executor>
+  void play(std::uint64_t round, Executor& workers) {
+    // Rounds grow with the work done, so an easy query stays on one thread and a hard one fills many.
+    const std::size_t length = round == 0 ? 1 : std::clamp<std::size_t>(seen_.regions / 16, 8, 64);
+    const std::size_t room = options_.memory_bytes / 4;
+    const std::size_t wanted = std::min(seen_.regions / (8 * length), room / (16 * open_.front().bytes()));
+    std::vector<dive> dives(std::clamp<std::size_t>(wanted, 1, std::min<std::size_t>(open_.size(), 256)));
+    for (dive& next : dives) next.stack.push_back(pop());
+    const random_stream random = random_stream{options_.seed}.split(round);
+    std::atomic<bool> found = false;
+    // A counterexample on a face of the box, amid outputs that are flat, shows in no bound. So each time the work has
+    // doubled, a share of it goes to sampling the whole box again.
+    const bool resample = seen_.regions >= 2 * sampled_at_;
+    if (resample) {
+      sampled_at_ = seen_.regions;
+      dives.emplace(dives.begin());
+    }
+    const auto body = [&](std::size_t i) {
+      const auto solver = solvers_.borrow(*net_, *asked_, options_, *solver_, way_);
+      auto& [stack, seen] = dives[i];
+      if (resample && i == 0) {
+        solver->attack(root_, {std::min<std::size_t>(seen_.regions / 16, 4096), 10}, random.split(i), seen);
+        if (seen.counterexample) found = true;
+      }
+      attacker::effort attack;
+      if ((round + i) % 4 == 0) attack = {.batches = round == 0 ? 8U : 2U, .steps = 10};
+      while (!stack.empty() && seen.regions < length && !found.load(std::memory_order_relaxed) &&
+             !options_.time.spent()) {
+        region next = std::move(stack.back());
+        stack.pop_back();
+        solver->solve(std::move(next), std::exchange(attack, {}), random.split(i), stack, seen);
+        if (seen.counterexample) found = true;
+        if (!stack.empty() && stack.size() * stack.front().bytes() > room / dives.size()) break;
+      }
+    };
+    if (length * dives.size() <= 64) {
+      serial_executor{}.for_each(dives.size(), body);
+    } else {
+      workers.for_each(dives.size(), body);
+    }
+    for (auto& [stack, seen] : dives) {
+      seen_.add(std::move(seen));
+      for (region& next : stack) push(std::move(next));
+    }
+  }
+
+  const network* net_;
+  const query* asked_;
+  verify_options options_;
+  const Solver* solver_;
+  branching way_;
+  region root_;
+  workspaces<region_solver<Solver>> solvers_;
+  std::vector<region> open_;
+  std::uint64_t round_ = 0;
+  std::size_t patience_ = std::numeric_limits<std::size_t>::max();
+  std::size_t bytes_ = 0;
+  std::size_t sampled_at_ = 128;
+  tally seen_;
+};
+
+/// Decides a query. Which way of branching is better can differ by orders of magnitude, and the number of inputs is
+/// only a guide, so on a hard query the other way runs beside the favourite with an eighth of the effort.
+template <lp_solver Solver, executor Executor>
+[[nodiscard]] verify_result decide(const network& net, const query& asked, verify_options options, Executor& workers,
+                                   const Solver& solver) {
+  const auto free = static_cast<std::size_t>((asked.inner.lower.array() < asked.inner.upper.array()).count());
+  const bool few = free <= 10;
+  options.memory_bytes /= 2;
+  search<Solver> favourite{net, asked, options, solver, few ? branching::inputs : branching::neurons};
+  std::size_t work = 200'000;
+  if (favourite.advance(workers, free <= reducer::most_shared_inputs ? work : std::numeric_limits<std::size_t>::max()))
+    return favourite.result();
+  search<Solver> other{net, asked, options, solver, few ? branching::neurons : branching::inputs};
+  const auto settled = [&] { return other.result().safe() || other.result().counterexample; };
+  do {
+    other.advance(workers, work / 8);
+    work += work / 2;
+  } while (!settled() && !favourite.advance(workers, work));
+  verify_result result = settled() ? other.result() : favourite.result();
+  result.regions = favourite.result().regions + other.result().regions;
+  return result;
+}
+
+}  // namespace rlverif::detail

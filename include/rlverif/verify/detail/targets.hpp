@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <rlverif/bounds/detail/interval_pass.hpp>
+#include <rlverif/verify/detail/normal_form.hpp>
+#include <variant>
+#include <vector>
+
+// From a query's comparisons to the forms that are bounded.
+namespace rlverif::detail {
+
+[[nodiscard]] inline value_form form_of(const linear_term& term, const network& net) {
+  value_form form{{}, term.constant()};
+  for (const auto& [of, factor] : term.multiples())
+    form.factors[of.is_output ? net.outputs()[of.index] : of.index] += factor;
+  return form;
+}
+
+/// A form with the sign of the term. Over the reals two outputs of an increasing activation are in the order of their
+/// sums, so a final softmax or tanh need not be relaxed at all. In float32 it may round them to a tie.
+[[nodiscard]] inline value_form target_of(const linear_term& term, const network& net, bool float32) {
+  value_form form = form_of(term, net);
+  if (float32 || form.factors.size() != 2 || form.constant != interval{0}) return form;
+  const auto [first, factor] = *form.factors.begin();
+  const auto [second, opposite] = *form.factors.rbegin();
+  const auto [from, first_row] = origin_of(net, first);
+  const auto [also_from, second_row] = origin_of(net, second);
+  if (from == nullptr || from != also_from || factor.lower != factor.upper || opposite != -factor ||
+      std::holds_alternative<identity>(from->function) ||
+      !std::visit([](const auto& f) { return f.increasing; }, from->function)) {
+    return form;
+  }
+  value_form sums;
+  add_sum(sums, *from, first_row, factor);
+  add_sum(sums, *from, second_row, opposite);
+  return sums;
+}
+
+[[nodiscard]] inline reduced_net whole_net(const network& net, const query& asked, bool float32) {
+  std::vector<value_form> forms;
+  forms.reserve(asked.comparisons.size());
+  for (const comparison& next : asked.comparisons) forms.push_back(target_of(next.term, net, float32));
+  return {net, forms, float32};
+}
+
+/// Removes the clauses with a strict comparison that holds at best with equality. Bounds that allow for rounding can
+/// never show that, yet it is how a requirement like "the clipped torque is at most 2" is broken.
+inline void drop_exact_misses(query& asked, const network& net, bool float32, const budget& time) {
+  if (std::ranges::none_of(asked.comparisons, &comparison::strict)) return;
+  const std::vector<interval> ranges = exact_ranges(net, asked.outer, float32, time);
+  std::vector<bool> missed;
+  missed.reserve(asked.comparisons.size());
+  for (const comparison& next : asked.comparisons) {
+    const auto never_negative = [&](bool unfold) {
+      return range_of(target_of(next.term, net, float32), net, ranges, unfold).lower >= 0;
+    };
+    missed.push_back(next.strict && !time.spent() && (never_negative(false) || (!float32 && never_negative(true))));
+  }
+  std::erase_if(asked.clauses, [&](const conjunction& next) {
+    return std::ranges::any_of(next, [&](std::uint32_t id) { return missed[id]; });
+  });
+}
+
+}  // namespace rlverif::detail
