@@ -120,6 +120,7 @@ class Refusals(EvalTest):
             "depends on itself": model(N("Relu", "y")),
             "opset 99": model(TANH, opset=99),
             "limit of 16777216 elements": model(N("Expand", "x", [2**20, 2**20, 1])),
+            "limit of 65536 outputs": model(N("Expand", "x", [2**15, 4])),
             "limit of 65536 inputs": model(TANH, (300, 300)),
             "33554432 weights": model(TANH, (60, 100)),
             "has 3 inputs, but the rows of": model(TANH, (3,)),

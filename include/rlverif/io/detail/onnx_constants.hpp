@@ -104,9 +104,9 @@ inline counted log(counted a, counted /*b*/) noexcept {
 
 /// Whole numbers are kept in doubles, so those past 2^53 are only good as "the end" of a slice.
 inline void check_whole(counted number, element type) {
-  const double most = type == element::int32 ? 0x1p31 : 0x1p53;
-  if (number.roundings != 0 || !(number.value >= -most && number.value < 0x1p53 && number.value < most) ||
-      number.value == -0x1p53 || number.value != std::trunc(number.value)) {
+  const double x = number.value;
+  const bool in_range = type == element::int32 ? x >= -0x1p31 && x < 0x1p31 : std::abs(x) < 0x1p53;
+  if (number.roundings != 0 || !in_range || x != std::trunc(x)) {
     throw input_error{"it computes a whole number that is out of range, or that depends on rounding"};
   }
 }

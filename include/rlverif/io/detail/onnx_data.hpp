@@ -34,13 +34,12 @@ static_assert(std::endian::native == std::endian::little, "ONNX stores its numbe
   if (folder.empty()) throw refusal("cannot be found for a model that is not read from a file");
   if (location.size() > 4096 || location.find('\0') != std::string_view::npos) throw refusal("is not a file's name");
   const fs::path relative{location};
-  if (relative.has_root_path() || std::find(relative.begin(), relative.end(), "..") != relative.end())
-    throw refusal(outside);
+  if (relative.has_root_path() || std::ranges::find(relative, fs::path{".."}) != relative.end()) throw refusal(outside);
   std::error_code failed;
   const fs::path root = fs::canonical(folder, failed);
   fs::path file = failed ? root : fs::canonical(root / relative, failed);
   if (failed) throw refusal(fmt::format("cannot be opened ({}); keep it beside the model", failed.message()));
-  if (std::mismatch(root.begin(), root.end(), file.begin(), file.end()).first != root.end()) throw refusal(outside);
+  if (std::ranges::mismatch(root, file).in1 != root.end()) throw refusal(outside);
   if (!fs::is_regular_file(file, failed)) throw refusal("is not a regular file");
   return file;
 }

@@ -51,6 +51,8 @@ class translator {
     }
     tensor result = fetch(output, true);
     if (!result.variable) throw input_error{fmt::format("the output {} does not depend on the inputs", quote(output))};
+    if (result.size() > limits::network_values)
+      throw input_error{fmt::format("the network is past the limit of {} outputs", limits::network_values)};
     graph_.close(result);
     graph_.net.set_outputs(std::move(result.values));
     return std::move(graph_.net);

@@ -109,21 +109,23 @@ struct tap {
   std::size_t to, from, weight;
 };
 
+/// An attribute of `count` sizes, each `least` if it is absent.
+[[nodiscard]] inline shape window_sizes(step& s, std::string_view name, std::size_t count, std::int64_t least) {
+  const step::integers given = s.list(name).value_or(step::integers(count, least));
+  if (given.size() != count || std::ranges::min(given) < least)
+    throw input_error{fmt::format("its attribute {} needs {} numbers of at least {}", quote(name), count, least)};
+  shape checked;
+  for (const std::int64_t size : given) checked.push_back(dimension(size));
+  return checked;
+}
+
 /// The taps of a convolution. Appends the output's spatial sizes to `dims`.
 [[nodiscard]] inline std::vector<tap> taps_of(step& s, std::span<const std::size_t> image,
                                               std::span<const std::size_t> kernel, shape& dims) {
   const std::size_t rank = image.size();
-  const auto sizes = [&](std::string_view name, std::size_t count, std::int64_t least) {
-    const step::integers given = s.list(name).value_or(step::integers(count, least));
-    if (given.size() != count || std::ranges::min(given) < least)
-      throw input_error{fmt::format("its attribute {} needs {} numbers of at least {}", quote(name), count, least)};
-    shape checked;
-    for (const std::int64_t size : given) checked.push_back(dimension(size));
-    return checked;
-  };
-  const shape strides = sizes("strides", rank, 1);
-  const shape dilations = sizes("dilations", rank, 1);
-  const shape pads = sizes("pads", 2 * rank, 0);
+  const shape strides = window_sizes(s, "strides", rank, 1);
+  const shape dilations = window_sizes(s, "dilations", rank, 1);
+  const shape pads = window_sizes(s, "pads", 2 * rank, 0);
   if (const auto stated = s.list("kernel_shape"); stated && !std::ranges::equal(shape_of(*stated), kernel))
     throw input_error{"its kernel_shape is not that of its weights"};
   const attribute* automatic = s.find("auto_pad", attribute::form::text);
