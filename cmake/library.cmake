@@ -29,3 +29,8 @@ rlverif_find_tbb()
 if(NOT rlverif_missing)
   rlverif_add_component(tbb rlverif::rlverif TBB::tbb)
 endif()
+
+rlverif_find_clp()
+if(NOT rlverif_missing)
+  rlverif_add_component(clp rlverif::rlverif rlverif_dependency::Clp rlverif_dependency::CoinUtils)
+endif()

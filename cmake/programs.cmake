@@ -6,7 +6,7 @@ target_compile_options(rlverif_build_flags INTERFACE
   $<$<BOOL:${RLVERIF_NATIVE}>:-march=native>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # g++ 12 gives these falsely, inside Eigen's AVX-512 code and std::string.
-  target_compile_options(rlverif_build_flags INTERFACE -Wno-maybe-uninitialized -Wno-array-bounds -Wno-restrict)
+  target_compile_options(rlverif_build_flags INTERFACE -Wno-uninitialized -Wno-maybe-uninitialized -Wno-array-bounds -Wno-restrict)
 endif()
 if(RLVERIF_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
@@ -25,4 +25,18 @@ function(rlverif_add_program name)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE rlverif_build_flags ${arg_LIBRARIES})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin CXX_EXTENSIONS OFF)
+  list(LENGTH arg_SOURCES count)
+  if(count EQUAL 1)
+    set_property(GLOBAL APPEND PROPERTY rlverif_small_sources ${CMAKE_CURRENT_SOURCE_DIR}/${arg_SOURCES})
+  endif()
+endfunction()
+
+# clang-tidy spends its time on the libraries' headers, so it reads all one-file programs at once, entry points renamed.
+function(rlverif_gather_small_programs)
+  get_property(sources GLOBAL PROPERTY rlverif_small_sources)
+  add_library(small_programs OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(small_programs PRIVATE rlverif_build_flags rlverif::io)
+  target_compile_definitions(small_programs PRIVATE main=RLVERIF_ENTRY LLVMFuzzerTestOneInput=RLVERIF_ENTRY)
+  set_target_properties(small_programs PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_UNIQUE_ID RLVERIF_ENTRY CXX_EXTENSIONS OFF)
 endfunction()

@@ -1,13 +1,17 @@
 if(RLVERIF_PROGRAM)
   find_package(CLI11 REQUIRED)
   rlverif_add_program(rlverif_program
-    SOURCES cli/run_pipeline.cpp cli/analyze.cpp cli/load_network.cpp cli/eval.cpp cli/rollout_flags.cpp cli/main.cpp
+    SOURCES
+      cli/run_pipeline.cpp cli/analyze.cpp cli/rollout_flags.cpp
+      cli/run_verifier.cpp cli/verify.cpp cli/load_network.cpp cli/eval.cpp
+      cli/main.cpp
     LIBRARIES rlverif::io CLI11::CLI11)
-  set_target_properties(rlverif_program PROPERTIES OUTPUT_NAME rlverif)
+  set_target_properties(rlverif_program PROPERTIES OUTPUT_NAME rlverif
+    UNITY_BUILD ${RLVERIF_ONE_UNIT} UNITY_BUILD_BATCH_SIZE 0)
 endif()
 
 if(RLVERIF_EXAMPLES)
-  foreach(name cartpole highway lunarlander)
+  foreach(name cartpole highway lunarlander verify_policy)
     rlverif_add_program(example_${name} SOURCES ${name}.cpp LIBRARIES rlverif::io)
   endforeach()
 endif()

@@ -1,6 +1,6 @@
 // Simulates a policy on CartPole and analyses it, with no file in between.
 #include <iostream>
-#include <rlverif/report/text.hpp>
+#include <rlverif/report/analysis.hpp>
 #include <rlverif/rlverif.hpp>
 
 int main() try {

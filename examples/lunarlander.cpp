@@ -3,7 +3,7 @@
 #include <rlverif/data/labelling.hpp>
 #include <rlverif/io/read_rollouts.hpp>
 #include <rlverif/pipeline/pipeline.hpp>
-#include <rlverif/report/text.hpp>
+#include <rlverif/report/analysis.hpp>
 
 int main(int count, char** arguments) try {
   using namespace rlverif;

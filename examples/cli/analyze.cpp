@@ -1,8 +1,7 @@
-#include <filesystem>
+
 #include <memory>
 #include <rlverif/io/export_prism.hpp>
-#include <rlverif/report/json.hpp>
-#include <rlverif/report/text.hpp>
+#include <rlverif/report/analysis.hpp>
 #include <string>
 #include <vector>
 
@@ -55,21 +54,11 @@ dynamic_pipeline<squared_euclidean> configure(const analyze_flags& flags) {
   return settings;
 }
 
-/// Fails before the long work, and never lets an export replace the input.
-void check_export(const analyze_flags& flags) {
-  if (flags.export_prefix.empty()) return;
-  for (const char* suffix : {".tra", ".lab", ".states.csv"}) {
-    const std::string path = flags.export_prefix + suffix;
-    if (std::error_code absent; std::filesystem::equivalent(path, flags.input.path, absent)) {
-      throw input_error{"--export would overwrite the input " + path};
-    }
-    const detail::output_file trial{path, ""};
-  }
-}
-
 status analyze(const analyze_flags& flags) {
   const auto settings = configure(flags);
-  check_export(flags);
+  for (const char* suffix : {".tra", ".lab", ".states.csv"}) {
+    if (!flags.export_prefix.empty()) check_output("--export", flags.export_prefix + suffix, {flags.input.path});
+  }
   const rollouts<> data = flags.input.read();
   settings.options.progress(fmt::format("read {} rows in {} episodes", data.size(), data.episodes().size()));
 

@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <string>
 #include <string_view>
+#include <vector>
 
 // What the commands of the `rlverif` program share.
 namespace rlverif::cli {
@@ -38,7 +40,11 @@ void print(std::string_view text);
 /// Writes a line to standard error.
 void note(std::string_view kind, std::string_view message);
 
+/// Fails before the long work if the file cannot be written, and never lets an output replace an input.
+void check_output(std::string_view flag, const std::string& path, const std::vector<std::string>& inputs);
+
 [[nodiscard]] command add_analyze(CLI::App& program);
 [[nodiscard]] command add_eval(CLI::App& program);
+[[nodiscard]] command add_verify(CLI::App& program);
 
 }  // namespace rlverif::cli

@@ -1,10 +1,12 @@
 #include <array>
 #include <charconv>
 #include <exception>
+#include <filesystem>
 #include <iostream>
 #include <new>
 #include <rlverif/core/error.hpp>
 #include <rlverif/core/version.hpp>
+#include <rlverif/io/detail/output_file.hpp>
 #include <string>
 
 #include "command.hpp"
@@ -42,13 +44,21 @@ void print(std::string_view text) {
 
 void note(std::string_view kind, std::string_view message) { std::cerr << kind << ": " << message << '\n'; }
 
+void check_output(std::string_view flag, const std::string& path, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    if (std::error_code absent; std::filesystem::equivalent(path, input, absent))
+      throw input_error{std::string{flag} + " would overwrite the input " + path};
+  }
+  const detail::output_file trial{path, ""};
+}
+
 namespace {
 
 status run(int count, char** words) {
   CLI::App program{"Tells whether a reinforcement-learning policy is safe.", "rlverif"};
   program.set_version_flag("--version", "rlverif " + std::string{version});
   program.require_subcommand(0, 1);
-  const std::array commands{add_analyze(program), add_eval(program)};
+  const std::array commands{add_analyze(program), add_verify(program), add_eval(program)};
   try {
     program.parse(count, words);
   } catch (const CLI::ParseError& error) {

@@ -17,3 +17,7 @@ class Examples(ProgramTest):
     def test_cartpole_sometimes_fails(self):
         failures = int(self.call(program="example_cartpole").stdout.split()[0])
         self.assertTrue(0 < failures < 300)
+
+    def test_the_cartpole_policy_catches_a_falling_pole_but_is_not_robust(self):
+        lines = self.call(ROOT / "examples/data/cartpole.onnx", program="example_verify_policy").stdout.splitlines()
+        self.assertEqual([line.split()[0] for line in lines[:2]], ["Safe", "Violated"])

@@ -12,6 +12,8 @@
 #include <rlverif/nn/detail/mlp_parts.hpp>
 #include <rlverif/nn/evaluate.hpp>
 #include <span>
+#include <tuple>
+#include <type_traits>
 #include <utility>
 
 namespace rlverif {
@@ -131,12 +133,22 @@ class mlp {
   template <std::size_t Lanes>
   using buffer = std::array<Scalar, detail::padded<Scalar>(std::ranges::max(sizes) * Lanes)>;
 
+  template <std::size_t I>
+  using layer_at = std::tuple_element_t<I, std::tuple<Layers..., void>>;
+
+  /// A ReLU after a dense layer is applied while the sums are still in registers.
+  template <std::size_t I>
+  static constexpr bool rectified =
+      detail::mlp_part<Scalar, layer_at<I>>::inputs > 0 && std::same_as<layer_at<I + 1>, relu>;
+  template <std::size_t I>
+  using fused = std::conditional_t<rectified<I>, relu, identity>;
+
   /// Calls `visit.operator()<I, Layer>()` for each layer in turn.
   template <class Visit>
-  [[gnu::flatten]] static void each_part(const Visit& visit) {
+  static void each_part(const Visit& visit) {
     boost::hana::for_each(boost::hana::range_c<std::size_t, 0, sizeof...(Layers)>, [&](auto index) {
       constexpr std::size_t i = decltype(index)::value;
-      visit.template operator()<i, std::tuple_element_t<i, std::tuple<Layers...>>>();
+      visit.template operator()<i, layer_at<i>>();
     });
   }
 
@@ -154,14 +166,14 @@ class mlp {
     constexpr bool points = std::is_pointer_v<Values>;
     each_part([&]<std::size_t I, class Layer>() {
       if constexpr (activation_function<Layer>) {
-        detail::activate(get<I>(), from, sizes[I] * Lanes);
+        if constexpr (!rectified<(I > 0 ? I - 1 : 0)>) detail::activate(get<I>(), from, sizes[I] * Lanes);
       } else if constexpr (std::same_as<Layer, softmax>) {
         for (std::size_t lane = 0; lane < Lanes; ++lane) detail::soften<sizes[I]>(from + lane, Lanes);
       } else if constexpr (points) {
-        detail::dense_points(get<I>().view(), from, to, Lanes);
+        detail::dense_points(get<I>().view(), from, to, Lanes, fused<I>{});
         std::swap(from, to);
       } else {
-        detail::dense_boxes(get<I>().view(), from, to, Lanes);
+        detail::dense_boxes(get<I>().view(), from, to, Lanes, 0, fused<I>{});
         std::swap(from, to);
       }
     });
@@ -175,9 +187,10 @@ class mlp {
       const std::size_t count = std::min(Lanes, inputs.size() - at);
       each_number<sizes.front(), Lanes>(Lanes, [&](std::size_t i, Eigen::Index k, std::size_t lane) {
         const box<input_dim>& given = inputs[at + std::min(i, count - 1)];
-        ends[0][lane] = detail::narrow_down<Scalar>(given.lower[k]);
-        ends[1][lane] = detail::narrow_up<Scalar>(given.upper[k]);
+        ends[0][lane] = static_cast<Scalar>(given.lower[k]);
+        ends[1][lane] = static_cast<Scalar>(given.upper[k]);
       });
+      detail::undo_narrowing<Scalar>({ends[0].data(), ends[1].data()}, sizes.front() * Lanes);
       const auto last =
           run<Lanes, detail::box_lanes<Scalar>>({ends[0].data(), ends[1].data()}, {ends[2].data(), ends[3].data()});
       each_number<sizes.back(), Lanes>(count, [&](std::size_t i, Eigen::Index k, std::size_t lane) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <optional>
 #include <rlverif/verify/condition.hpp>
 #include <string>
@@ -30,6 +31,7 @@ struct property {
 class within {
  public:
   explicit within(const box<>& region) : inputs_{inside(region)}, size_{region.size()} {}
+  explicit within(std::initializer_list<interval> sides) : within(box<>(sides)) {}
 
   /// Only the part of the box that meets this too, such as `input(0) <= input(1)`.
   [[nodiscard]] within where(condition also) const {

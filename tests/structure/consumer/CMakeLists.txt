@@ -10,6 +10,6 @@ list(FILTER headers EXCLUDE REGEX external/)
 list(TRANSFORM headers REPLACE ".+" "#include <\\0>\n")
 file(WRITE ${PROJECT_BINARY_DIR}/second.cpp ${headers})
 file(WRITE ${PROJECT_BINARY_DIR}/first.cpp ${headers}
-  "int main(int, char** words) { return rlverif::read_rollouts<25>(words[1]).episodes().size() == 150 ? 0 : 1; }\n")
+  "int main(int, char** words) { return rlverif::read_onnx(words[1]).output_size() == 2 ? 0 : 1; }\n")
 add_executable(consumer ${PROJECT_BINARY_DIR}/first.cpp ${PROJECT_BINARY_DIR}/second.cpp)
 target_link_libraries(consumer PRIVATE rlverif::io)

@@ -33,7 +33,7 @@ template <class Scalar, class OnBias, class OnWeight, class Finish>
     return multiply(
         dense.neurons, dense.sources, lanes,
         [=](std::size_t i, std::size_t) { return scalars(on_bias(dense.bias[i])); },
-        [=](std::size_t i, std::size_t k) { return on_weight(dense.weights[k * dense.stride + i]); },
+        [=](std::size_t i, std::size_t k) { return on_weight(scalars(dense.weights[k * dense.stride + i])); },
         [=](std::size_t k, std::size_t lane) { return load(from + k * lanes + lane); },
         [=](std::size_t i, std::size_t lane, scalars sum) { finish(i * lanes + lane, sum); });
   }
@@ -44,12 +44,13 @@ template <class Scalar, class OnBias, class OnWeight, class Finish>
       [=](std::size_t, std::size_t i, scalars sum) { finish(i, sum); });
 }
 
-template <class Scalar>
+/// `then` is `identity` or `relu`.
+template <class Scalar, class Then = identity>
 [[gnu::always_inline]] inline void dense_points(const dense_view<Scalar>& dense, const Scalar* from, Scalar* to,
-                                                std::size_t lanes) noexcept {
+                                                std::size_t lanes, Then then = {}) noexcept {
   const auto same = [](auto x) { return x; };
   dense_product(dense, from, lanes, same, same,
-                [=](std::size_t at, pack<Scalar> sum) { sum.store_unaligned(to + at); });
+                [=](std::size_t at, pack<Scalar> sum) { then(sum).store_unaligned(to + at); });
 }
 
 /// Lower and upper ends, in the layout of a batch.
@@ -63,11 +64,26 @@ struct box_lanes {
   }
 };
 
-/// Encloses the sums over the reals, and as any execution in `Scalar` may round them. Overwrites `from`.
+/// Moves ends that were rounded to nearest outwards again.
 template <class Scalar>
+void undo_narrowing(box_lanes<Scalar> boxes, std::size_t count) noexcept {
+  if constexpr (!std::is_same_v<Scalar, double>) {
+    using limits = std::numeric_limits<Scalar>;
+    const auto step = [](pack<Scalar> end) { return xsimd::abs(end) * (2 * limits::epsilon()) + limits::min(); };
+    for (std::size_t i = 0; i < count; i += pack<Scalar>::size) {
+      const pack<Scalar> lower = xsimd::min(pack<Scalar>(limits::max()), load(boxes.lower + i));
+      const pack<Scalar> upper = xsimd::max(pack<Scalar>(limits::lowest()), load(boxes.upper + i));
+      (lower - step(lower)).store_unaligned(boxes.lower + i);
+      (upper + step(upper)).store_unaligned(boxes.upper + i);
+    }
+  }
+}
+
+/// Encloses the sums over the reals, and as any execution in `Scalar` may round them. Overwrites `from`.
+template <class Scalar, class Then = identity>
 [[gnu::always_inline]] inline void dense_boxes(const dense_view<Scalar>& dense, box_lanes<Scalar> from,
-                                               box_lanes<Scalar> to, std::size_t lanes,
-                                               std::size_t roundings = 0) noexcept {
+                                               box_lanes<Scalar> to, std::size_t lanes, std::size_t roundings = 0,
+                                               Then then = {}) noexcept {
   using scalars = pack<Scalar>;
   using limits = std::numeric_limits<Scalar>;
   // Three sums round: the centre's, the radius's and an execution's. Each is off by a share of the absolute terms,
@@ -88,8 +104,8 @@ template <class Scalar>
       [=](std::size_t at, scalars radius) {
         const scalars centre = load(to.lower + at);
         const auto usable = radius < scalars(error * limits::max() / 4);  // Otherwise some partial sum may overflow.
-        xsimd::select(usable, centre - radius, scalars(-limits::infinity())).store_unaligned(to.lower + at);
-        xsimd::select(usable, centre + radius, scalars(limits::infinity())).store_unaligned(to.upper + at);
+        then(xsimd::select(usable, centre - radius, scalars(-limits::infinity()))).store_unaligned(to.lower + at);
+        then(xsimd::select(usable, centre + radius, scalars(limits::infinity()))).store_unaligned(to.upper + at);
       });
 }
 

@@ -47,6 +47,7 @@ class region_solver {
   region_solver(const network& net, const query& asked, const verify_options& options, Solver solver, branching way)
       : asked_{&asked},
         way_{way},
+        float32_{options.float32},
         time_{options.time},
         replay_{net, asked, options.float32},
         solver_{std::move(solver)} {}
@@ -68,7 +69,7 @@ class region_solver {
     clauses_.gather(*asked_, net(), parent.clauses);
     if (!tighten()) return;
     loss_ = infinity;
-    consider(corner_, seen);
+    consider(corner_, seen, float32_ && given.depth == 0);
     if (spend.steps > 0 && !seen.counterexample) descend(spend, random, seen);
     if (seen.counterexample) return;
     const bool by_neurons = prefers_neurons(given.depth);
@@ -180,11 +181,11 @@ class region_solver {
     return clauses_.size() > 0;
   }
 
-  /// Replays a point if it looks like a counterexample.
-  void consider(std::span<const double> point, tally& seen) {
+  /// Replays a point if it looks like a counterexample over the reals, or `anyway`.
+  void consider(std::span<const double> point, tally& seen, bool anyway = false) {
     const double loss = attack_.loss_at(net(), clauses_, point);
     loss_ = std::min(loss_, loss);
-    if (seen.counterexample || !(loss <= 1e-9 || net().hidden() == 0)) return;
+    if (seen.counterexample || !(loss <= 1e-9 || anyway || net().hidden() == 0)) return;
     replayer::finding found = replay_(whole_point(point));
     seen.violated_over_reals = seen.violated_over_reals || found.violates_over_reals;
     if (!seen.suspect) seen.suspect = std::move(found.nearby);
@@ -235,6 +236,7 @@ class region_solver {
     }
     const std::optional<neuron_cut> cut = input ? std::nullopt : neuron_to_cut(bounds_, factors_);
     if (!input && !cut) {
+      consider(corner_, seen, true);
       ++seen.undecided;
       return;
     }
@@ -253,6 +255,7 @@ class region_solver {
 
   const query* asked_;
   branching way_;
+  bool float32_;
   budget time_;
   replayer replay_;
   Solver solver_;

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <boost/multiprecision/cpp_int.hpp>
+#include <cmath>
+#include <cstddef>
+#include <rlverif/core/random.hpp>
+#include <rlverif/nn/network.hpp>
+#include <rlverif/sets/box.hpp>
+#include <variant>
+#include <vector>
+
+namespace rlverif::test {
+
+using rational =
+    boost::multiprecision::number<boost::multiprecision::cpp_rational_backend, boost::multiprecision::et_off>;
+
+inline bool holds(interval range, const rational& x) {
+  return (range.lower == -detail::infinity || rational{range.lower} <= x) &&
+         (range.upper == detail::infinity || x <= rational{range.upper});
+}
+
+/// Exact for the piecewise-linear ones, and in long double for the others.
+template <class Number>
+Number apply_exactly(const activation& function, const Number& z) {
+  if (std::holds_alternative<identity>(function)) return z;
+  if (std::holds_alternative<relu>(function)) return z > 0 ? z : Number{0};
+  if (const auto* leaky = std::get_if<leaky_relu>(&function)) return z > 0 ? z : Number{leaky->slope} * z;
+  if (const auto* held = std::get_if<clip>(&function)) return std::clamp(z, Number{held->lower}, Number{held->upper});
+  const auto x = static_cast<long double>(z);
+  if (std::holds_alternative<tanh_layer>(function)) return Number{std::tanh(x)};
+  if (std::holds_alternative<sigmoid>(function)) return Number{1 / (1 + std::exp(-x))};
+  return Number{std::holds_alternative<softplus>(function) ? std::log1p(std::exp(x)) : std::exp(x)};
+}
+
+/// The outputs, by plain loops in another number type.
+template <class Number, class Point>
+std::vector<Number> run_in(const network& net, const Point& x) {
+  std::vector<Number> values(x.begin(), x.end());
+  for (const layer& next : net.layers()) {
+    for (Eigen::Index i = 0; i < next.weights.rows(); ++i) {
+      auto sum = static_cast<Number>(next.bias[i]);
+      for (Eigen::Index k = next.weights.cols(); k-- > 0;)
+        sum += static_cast<Number>(next.weights(i, k)) * values[next.first_source + static_cast<std::size_t>(k)];
+      if constexpr (std::is_same_v<Number, float>) {
+        values.push_back(std::visit([&](const auto& function) { return function(sum); }, next.function));
+      } else {
+        values.push_back(apply_exactly(next.function, sum));
+      }
+    }
+  }
+  std::vector<Number> outputs;
+  outputs.reserve(net.output_size());
+  for (const std::size_t value : net.outputs()) outputs.push_back(values[value]);
+  return outputs;
+}
+
+/// Its numbers are floats.
+inline layer random_layer(random_stream& random, std::size_t inputs, std::size_t outputs, activation function,
+                          double scale = 1) {
+  layer made{Eigen::MatrixXd{outputs, inputs}, Eigen::VectorXd{outputs}, function};
+  for (double& weight : made.weights.reshaped()) weight = static_cast<float>(scale * random.uniform(-1, 1));
+  for (double& bias : made.bias) bias = static_cast<float>(random.uniform(-0.5, 0.5));
+  return made;
+}
+
+inline activation random_activation(random_stream& random, bool smooth) {
+  const std::vector<activation> all{relu{},        relu{},           identity{},   leaky_relu{0.25}, leaky_relu{-1},
+                                    leaky_relu{2}, clip{-0.25, 0.5}, tanh_layer{}, sigmoid{},        softplus{}};
+  return all[random.below(smooth ? all.size() : 7)];
+}
+
+/// Up to four layers with any activations, some of which also read the inputs.
+inline network random_network(random_stream& random, std::size_t inputs, std::size_t outputs, bool smooth,
+                              double scale = 1) {
+  network net{inputs};
+  for (std::size_t left = 1 + random.below(3); left-- > 0;) {
+    network::value_list sources = net.outputs();
+    if (random.below(3) == 0) sources.push_back(random.below(inputs));
+    net.set_outputs(net.add(
+        sources, random_layer(random, sources.size(), 1 + random.below(11), random_activation(random, smooth), scale)));
+  }
+  return net.then(random_layer(random, net.output_size(), outputs, identity{}));
+}
+
+inline box<> random_box(random_stream& random, std::size_t size, double radius) {
+  box<> made(size);
+  for (std::size_t i = 0; i < size; ++i) {
+    const double centre = random.uniform(-1, 1);
+    made.set(i, {static_cast<float>(centre - radius * random.uniform()),
+                 static_cast<float>(centre + radius * random.uniform())});
+  }
+  return made;
+}
+
+/// A point of floats, most of whose coordinates are at an end, where bounds are tight.
+inline vec<dynamic> random_point(random_stream& random, const box<>& inside) {
+  vec<dynamic> x = inside.lower;
+  for (Eigen::Index k = 0; k < x.size(); ++k)
+    x[k] = static_cast<float>(x[k] + std::clamp(random.uniform(-1, 2), 0.0, 1.0) * (inside.upper[k] - x[k]));
+  return x;
+}
+
+}  // namespace rlverif::test

@@ -1,0 +1,230 @@
+#include <rlverif/nn/mlp.hpp>
+#include <rlverif/verify/verify.hpp>
+
+#include "../support/catch.hpp"
+#include "../support/networks.hpp"
+
+namespace {
+
+verdict answer(const network& net, const property& required, const verify_options& options = {}) {
+  const verify_result result = verify(net, required, options);
+  CHECK(result.counterexample.has_value() == (result.answer == verdict::violated));
+  return result.answer;
+}
+
+verdict answer_by(detail::branching way, const network& net, const property& required) {
+  const auto queries = detail::normal_form::of(required, net.input_size(), net.output_size(), net.ties);
+  const dual_simplex solver;
+  thread_pool workers{1};
+  detail::search<dual_simplex> search{net, queries.at(0), {}, solver, way};
+  search.advance(workers, 10'000'000);
+  return search.result().answer;
+}
+
+/// The greatest value of min(Y_0, Y_1) for a piecewise-linear network of two inputs. It cuts the box into the polygons
+/// on which that is linear, and looks at their corners.
+long double exact_peak(const network& net, const box<>& inputs) {
+  using corner = std::vector<long double>;  // Every value so far.
+  using polygon = std::vector<corner>;
+  std::vector<polygon> pieces{{{inputs[0].lower, inputs[1].lower},
+                               {inputs[0].upper, inputs[1].lower},
+                               {inputs[0].upper, inputs[1].upper},
+                               {inputs[0].lower, inputs[1].upper}}};
+  const auto cut = [&](const auto& height) {
+    std::vector<polygon> halves;
+    for (const polygon& piece : pieces) {
+      std::array<polygon, 2> sides;
+      for (std::size_t i = 0; i < piece.size(); ++i) {
+        const corner& from = piece[i];
+        const corner& to = piece[(i + 1) % piece.size()];
+        sides[height(from) > 0 ? 1 : 0].push_back(from);
+        if ((height(from) > 0) == (height(to) > 0)) continue;
+        corner crossing = from;
+        for (std::size_t j = 0; j < from.size(); ++j)
+          crossing[j] += (to[j] - from[j]) * height(from) / (height(from) - height(to));
+        for (polygon& side : sides) side.push_back(crossing);
+      }
+      std::ranges::copy_if(sides, std::back_inserter(halves), [](const polygon& side) { return !side.empty(); });
+    }
+    pieces = std::move(halves);
+  };
+  const auto each_corner = [&](const auto& visit) {
+    for (polygon& piece : pieces) std::ranges::for_each(piece, visit);
+  };
+  for (const layer& next : net.layers()) {
+    for (Eigen::Index i = 0; i < next.weights.rows(); ++i) {
+      each_corner([&](corner& at) {
+        const Eigen::Map<vec<dynamic, long double>> sources{&at[next.first_source], next.weights.cols()};
+        at.push_back(next.weights.row(i).cast<long double>().dot(sources) + next.bias[i]);
+      });
+      const auto* held = std::get_if<clip>(&next.function);
+      for (const double kink : held != nullptr ? std::vector{held->lower, held->upper} : std::vector{0.0})
+        cut([&](const corner& at) { return at.back() - kink; });
+      each_corner([&](corner& at) { at.back() = apply_exactly(next.function, at.back()); });
+    }
+  }
+  const std::size_t first = net.outputs()[0];
+  cut([&](const corner& at) { return at[first] - at[first + 1]; });
+  long double peak = -detail::infinity;
+  each_corner([&](const corner& at) { peak = std::max(peak, std::min(at[first], at[first + 1])); });
+  return peak;
+}
+
+/// Y_0 = relu(X_0) + 0.5 and Y_1 = 0.5, which tie wherever X_0 <= 0.
+network tied(tie_rule ties) {
+  network net{1};
+  net.ties = ties;
+  return net.then(detail::activation_alone(1, relu{})).then({vec<2>{1, 0}, vec<2>{0.5, 0.5}});
+}
+
+}  // namespace
+
+TEST_CASE("both ways of branching decide a hair above and below the exact peak", "[verify]") {
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    CAPTURE(seed);
+    random_stream random{seed};
+    network net = random_network(random, 2, 2, false);
+    net.scalar = precision::float64;
+    const box<> inputs = random_box(random, 2, 3);
+    const auto peak = static_cast<double>(exact_peak(net, inputs));
+    const auto reaches = [&](double level) { return within(inputs).never(output(0) >= level && output(1) >= level); };
+    for (const auto way : {detail::branching::inputs, detail::branching::neurons}) {
+      REQUIRE(answer_by(way, net, reaches(peak + 1e-6)) == verdict::safe);
+      REQUIRE(answer_by(way, net, reaches(peak - 1e-6)) == verdict::violated);
+    }
+    REQUIRE(answer(net, reaches(peak + 1e-2), {.float32 = true}) == verdict::safe);
+    REQUIRE(answer(net, reaches(peak - 1e-6), {.float32 = true}) != verdict::safe);
+  }
+}
+
+TEST_CASE("a smooth network is never called safe at a level that it reaches", "[verify]") {
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    CAPTURE(seed);
+    random_stream random{seed};
+    network net = random_network(random, 1, 3, true, 3);
+    if (seed % 3 == 0) net = with_softmax(net);
+    const vec<dynamic> grid = vec<dynamic>::LinSpaced(4001, -2, 2);
+    const double peak = evaluator<double>{net}(grid.transpose()).row(0).maxCoeff();
+    REQUIRE(answer(net, within({{-2, 2}}).never(output(0) >= peak - 1e-4)) == verdict::violated);
+    REQUIRE(answer(net, within({{-2, 2}}).never(output(0) >= peak + 2e-2)) == verdict::safe);
+  }
+}
+
+TEST_CASE("wide inputs and zero margins: Boolean formulas agree with their truth tables", "[verify]") {
+  constexpr Eigen::Index letters = 12;
+  constexpr Eigen::Index clauses = 56;
+  std::size_t satisfiable = 0;
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    CAPTURE(seed);
+    random_stream random{seed};
+    // A neuron is positive where its clause is false, and two more measure how far each letter is from 0 or 1.
+    layer hidden{Eigen::MatrixXd::Zero(clauses + 2 * letters, letters), vec<dynamic>::Zero(clauses + 2 * letters),
+                 relu{}};
+    for (Eigen::Index i = 0; i < clauses; ++i) {
+      while (hidden.weights.row(i).cwiseAbs().sum() < 3)
+        hidden.weights(i, static_cast<Eigen::Index>(random.below(letters))) = random.below(2) == 0 ? 1 : -1;
+      hidden.bias[i] = 1 - hidden.weights.row(i).cwiseMax(0).sum();
+    }
+    hidden.weights.bottomRows(2 * letters) << Eigen::MatrixXd::Identity(letters, letters),
+        2 * Eigen::MatrixXd::Identity(letters, letters);
+    hidden.bias.tail(letters).fill(-1);
+    layer total{Eigen::MatrixXd::Ones(1, hidden.weights.rows()), vec<1>{0}};
+    total.weights.rightCols(letters).fill(-1);
+    const network net = network{letters}.then(hidden).then(total);
+    const auto bit = [](Eigen::Index k, Eigen::Index row) { return static_cast<double>(row >> k & 1); };
+    const bool solvable = evaluate(net, Eigen::MatrixXd::NullaryExpr(letters, 1 << letters, bit)).minCoeff() == 0;
+    satisfiable += solvable ? 1 : 0;
+    const property unsolvable = within(ball(vec<letters>::Constant(0.5), 0.5)).never(output(0) <= 0);
+    REQUIRE(answer(net, unsolvable) == (solvable ? verdict::violated : verdict::safe));
+  }
+  CHECK(satisfiable % 12 != 0);
+}
+
+TEST_CASE("the tie rule decides who wins a tie", "[verify]") {
+  const within region{{{-1, 1}}};
+  CHECK(answer(tied(tie_rule::first), region.never(action(1))) == verdict::safe);
+  CHECK(answer(tied(tie_rule::first), region.always(action(0))) == verdict::safe);
+  for (const tie_rule ties : {tie_rule::last, tie_rule::any}) {
+    CHECK(answer(tied(ties), region.never(action(1))) == verdict::violated);
+    CHECK(answer(tied(ties), region.always(action(0))) == verdict::violated);
+    CHECK(answer(tied(ties), region.where(input(0) >= 0.01).always(output(0) > output(1))) == verdict::safe);
+  }
+}
+
+TEST_CASE("a clipped action is within its limits, and does reach them", "[verify]") {
+  const network policy = with_action_clipping(network{1}.then({vec<1>{3.3}, vec<1>{0.1}}), {{-2, 2}});
+  const bool float32 = GENERATE(false, true);
+  CHECK(answer(policy, within({{-1, 1}}).always(between(output(0), -2, 2)), {.float32 = float32}) == verdict::safe);
+  CHECK(answer(policy, within({{-1, 1}}).always(output(0) < 2), {.float32 = float32}) == verdict::violated);
+}
+
+TEST_CASE("what cancels over the reals need not in float32", "[verify]") {
+  network net{1};  // ((x + 2^24) - 2^24) - x
+  net.then({vec<1>{1}, vec<1>{0x1p24}}).then({vec<1>{1}, vec<1>{-0x1p24}});
+  net.set_outputs(net.add(network::value_list{2, 0}, {vec<2>{1, -1}.transpose(), vec<1>{0}}));
+  const property small = within({{0.25, 0.75}}).never(output(0) <= -0.125);
+  CHECK(answer(net, small) == verdict::safe);
+  CHECK(answer(net, small, {.float32 = true}) == verdict::violated);
+}
+
+TEST_CASE("a counterexample is representable, or is only a suspect", "[verify]") {
+  const network net{2};
+  const verify_result found =
+      verify(net, within({{0.1, 0.3}, {0, 1}}).where(input(0) + input(1) <= 0.5).never(output(0) >= 0.29999));
+  REQUIRE(found.counterexample);
+  const vec<2> x = found.counterexample->input;
+  CHECK((x[0] <= 0.3 && x[0] >= 0.29999 && x.sum() <= 0.5 && x == x.cast<float>().cast<double>()));
+  const verify_result pinned = verify(net, within({{0.1, 0.1}, {0, 1}}).never(output(1) >= 0.5));
+  CHECK(pinned.answer == verdict::unknown);
+  REQUIRE(pinned.suspect);
+  CHECK(pinned.suspect->input[0] == 0.1F);
+}
+
+TEST_CASE("a proof that needs no network is vacuous", "[verify]") {
+  const network net = tied(tie_rule::any);
+  const within region{{{-1, 1}}};
+  for (const condition& absurd : {input(0) >= 2, input(0) > 1, output(0) >= 3 && output(0) <= 2,
+                                  output(0) >= input(0) + 1 && output(0) <= input(0)}) {
+    const verify_result result = verify(net, region.never(absurd));
+    CHECK((result.safe() && result.vacuous));
+  }
+  for (const condition& unreached : {output(0) >= 1e7, 1e-9 * output(0) >= 1, output(1) > output(0)}) {
+    const verify_result result = verify(net, region.never(unreached));
+    CHECK((result.safe() && !result.vacuous));
+  }
+}
+
+TEST_CASE("a property that does not fit is refused", "[verify]") {
+  const network net{2};
+  CHECK_THROWS_WITH(verify(net, within({{0, 1}}).never(action(0))), says("has 1 input, but the network has 2"));
+  CHECK_THROWS_WITH(verify(net, {between(input(0), 0, 1) && input(1) >= 0}), says("X_1 has no upper bound"));
+  CHECK(answer(net, {between(input(0), 0, 1) && input(1) >= 0 && input(1) <= input(0) && output(1) >= 1.1}) ==
+        verdict::safe);
+  const within square{{{0, 1}, {0, 1}}};
+  CHECK_THROWS_WITH(verify(net, square.never(action(2))), says("output 2"));
+  CHECK_THROWS_WITH(verify(net, square.never(output(0) >= std::nan(""))), says("not finite"));
+  condition huge;
+  for (int i = 0; i < 30; ++i) huge = std::move(huge) && (output(0) >= i || output(1) >= i);
+  CHECK_THROWS_WITH(verify(net, square.never(huge)), says("limit"));
+}
+
+TEST_CASE("a spent budget or an overflow is never a proof, and threads change nothing", "[verify]") {
+  random_stream random{7};
+  network net{4};
+  for (int i = 0; i < 3; ++i) net.then(random_layer(random, net.output_size(), 16, relu{}));
+  net.then(random_layer(random, 16, 1, identity{}));
+  const within region{ball(vec<4>::Zero(), 2)};
+  double level = 100;
+  while (!verify(net, region.never(output(0) >= level / 1.02)).counterexample) level /= 1.02;
+  const property hard = region.never(output(0) >= level);
+  thread_pool one{1};
+  thread_pool three{3};
+  const verify_result alone = verify(net, hard, {}, one);
+  REQUIRE(alone.safe());
+  CHECK(alone.regions > 200);
+  CHECK(verify(net, hard, {}, three).regions == alone.regions);
+  CHECK(answer(net, hard, {.time = budget::seconds(0)}) == verdict::timeout);
+  CHECK_THAT(verify(net, hard, {.memory_bytes = 1000}).reason, says("memory"));
+  for (int i = 0; i < 2; ++i) net.then({vec<1>{1e30}, vec<1>{0}});
+  CHECK_THAT(verify(net, region.never(output(0) >= 1e70), {.float32 = true}).reason, says("overflow"));
+}
