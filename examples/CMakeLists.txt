@@ -2,7 +2,7 @@ if(RLVERIF_PROGRAM)
   find_package(CLI11 REQUIRED)
   rlverif_add_program(rlverif_program
     SOURCES
-      cli/run_pipeline.cpp cli/analyze.cpp cli/rollout_flags.cpp
+      cli/run_pipeline.cpp cli/analyze.cpp cli/rollout_flags.cpp cli/check.cpp
       cli/run_verifier.cpp cli/verify.cpp cli/load_network.cpp cli/eval.cpp
       cli/main.cpp
     LIBRARIES rlverif::io CLI11::CLI11)

@@ -1,10 +1,13 @@
 
 #include <memory>
+#include <rlverif/abstraction/labelled_model.hpp>
 #include <rlverif/io/export_prism.hpp>
+#include <rlverif/logic/parse_formula.hpp>
 #include <rlverif/report/analysis.hpp>
 #include <string>
 #include <vector>
 
+#include "check.hpp"
 #include "command.hpp"
 #include "rollout_flags.hpp"
 #include "run_pipeline.hpp"
@@ -18,7 +21,7 @@ struct analyze_flags {
   analysis_options options;
   std::size_t restarts = 0;
   std::vector<std::string> clusters;
-  std::string recipe = "default", metric = "euclidean", start, objective, export_prefix;
+  std::string recipe = "default", metric = "euclidean", start, objective, export_prefix, asked;
   double smoothing = 0;
 };
 
@@ -56,6 +59,7 @@ dynamic_pipeline<squared_euclidean> configure(const analyze_flags& flags) {
 
 status analyze(const analyze_flags& flags) {
   const auto settings = configure(flags);
+  const pctl::formula asked = flags.asked.empty() ? pctl::formula{} : pctl::parse(flags.asked);
   for (const char* suffix : {".tra", ".lab", ".states.csv"}) {
     if (!flags.export_prefix.empty()) check_output("--export", flags.export_prefix + suffix, {flags.input.path});
   }
@@ -68,8 +72,20 @@ status analyze(const analyze_flags& flags) {
         "most episodes count as cut off; if lasting that long is success, name their last label with --success");
   }
   for (std::size_t i = data.warnings().size(); i < result.warnings.size(); ++i) note("warning", result.warnings[i]);
+  std::string output = flags.common.json ? to_json(result) : to_text(result);
+  if (!flags.asked.empty()) {
+    const markov_model model = labelled_model(result.model.clusters, markov_model{result.model.chain});
+    const std::string answer = answer_property(model, asked, settings.options.time.at_least(1), flags.common.json);
+    if (flags.common.json) {
+      detail::json whole = detail::json::parse(output);
+      whole["property"] = detail::json::parse(answer);
+      output = detail::dump(whole);
+    } else {
+      output += fmt::format("\n{}\n  {}", detail::printable(flags.asked), answer);
+    }
+  }
   if (!flags.export_prefix.empty()) export_prism(result, flags.export_prefix);
-  print(flags.common.json ? to_json(result) : to_text(result));
+  print(output);
   if (!flags.common.require_safe) return status::answered;
   note("not shown safe", result.observed.failures > 0
                              ? "some episodes failed"
@@ -125,6 +141,7 @@ command add_analyze(CLI::App& program) {
           "Also give the probability of failing within this many steps")
       ->transform(whole_number(0, 1'000'000))
       ->group("Model");
+  model("--property", flags->asked, "Also check this PCTL or LTL property over the labels");
   model("--max-path-steps", options.max_path_steps, "The longest counterexample to consider")
       ->transform(whole_number(0, max_rows));
   model("--confidence", options.confidence, "Of the failure rate's interval")->capture_default_str();

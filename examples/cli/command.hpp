@@ -44,6 +44,7 @@ void note(std::string_view kind, std::string_view message);
 void check_output(std::string_view flag, const std::string& path, const std::vector<std::string>& inputs);
 
 [[nodiscard]] command add_analyze(CLI::App& program);
+[[nodiscard]] command add_check(CLI::App& program);
 [[nodiscard]] command add_eval(CLI::App& program);
 [[nodiscard]] command add_verify(CLI::App& program);
 

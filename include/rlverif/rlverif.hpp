@@ -4,6 +4,7 @@
 // <rlverif/report/...>; both need the `rlverif::io` target.
 #include <rlverif/abstraction/abstraction.hpp>
 #include <rlverif/abstraction/counterexample.hpp>
+#include <rlverif/abstraction/labelled_model.hpp>
 #include <rlverif/bounds/crown.hpp>
 #include <rlverif/bounds/interval_bounds.hpp>
 #include <rlverif/bounds/sampled_bounds.hpp>
@@ -17,8 +18,13 @@
 #include <rlverif/data/rollouts.hpp>
 #include <rlverif/env/cartpole.hpp>
 #include <rlverif/env/environment.hpp>
+#include <rlverif/markov/automaton.hpp>
+#include <rlverif/markov/check.hpp>
+#include <rlverif/markov/controller.hpp>
 #include <rlverif/markov/default_checker.hpp>
 #include <rlverif/markov/estimator.hpp>
+#include <rlverif/markov/interval_estimator.hpp>
+#include <rlverif/markov/path_set.hpp>
 #include <rlverif/markov/paths.hpp>
 #include <rlverif/nn/mlp.hpp>
 #include <rlverif/pipeline/pipeline.hpp>

@@ -10,6 +10,7 @@
 #include <rlverif/core/detail/text.hpp>
 #include <rlverif/io/detail/cell_text.hpp>
 #include <rlverif/io/detail/output_file.hpp>
+#include <rlverif/io/detail/prism_identifier.hpp>
 #include <rlverif/pipeline/analysis.hpp>
 #include <span>
 #include <string>
@@ -28,16 +29,6 @@ namespace detail {
     }
   }
   return text;
-}
-
-/// A label as an identifier that is not among `taken`, since PRISM allows nothing else.
-[[nodiscard]] inline std::string prism_identifier(std::string_view label, const std::vector<std::string>& taken) {
-  std::string base{label};
-  std::ranges::replace_if(base, [](char c) { return !is_letter(c) && !is_digit(c); }, '_');
-  if (!is_letter(base[0])) base.insert(0, "label_");
-  std::string name = base;
-  for (int copy = 2; std::ranges::find(taken, name) != taken.end(); ++copy) name = fmt::format("{}_{}", base, copy);
-  return name;
 }
 
 /// The built-in labels, then the user's; and the number of each of the user's.

@@ -9,5 +9,8 @@ namespace rlverif::limits {
 inline constexpr std::uint64_t file_bytes = std::uint64_t{8} << 30U;  ///< After decompression.
 inline constexpr std::size_t line_bytes = std::size_t{16} << 20U;
 inline constexpr std::size_t columns = 16'384;
+inline constexpr std::size_t model_states = 1'000'000'000;
+inline constexpr std::size_t model_deadlocks = 1'000'000;  ///< States without a row, beyond one for each transition.
+inline constexpr std::size_t model_labels = 16'384;        ///< Also of reward structures.
 
 }  // namespace rlverif::limits

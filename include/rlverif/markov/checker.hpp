@@ -17,7 +17,7 @@ struct bracket {
   double lower = 0;
   double upper = 1;
 
-  [[nodiscard]] constexpr double width() const noexcept { return upper - lower; }
+  [[nodiscard]] constexpr double width() const noexcept { return lower == upper ? 0 : upper - lower; }
   [[nodiscard]] constexpr double middle() const noexcept { return lower + width() / 2; }
 };
 

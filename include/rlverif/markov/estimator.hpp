@@ -52,10 +52,10 @@ class transition_counts {
 /// Turns counts into a chain over the same states.
 ///
 /// Law: every step and start that was counted has positive probability, and a state that was never left is absorbing.
-/// Models: `frequency_estimator`, `dirichlet_estimator`.
-template <class E>
+/// Models: `frequency_estimator` and `dirichlet_estimator`; with `markov_model` for `Chain`, `interval_estimator`.
+template <class E, class Chain = dtmc>
 concept transition_estimator = requires(const E& method, const transition_counts& counts) {
-  { method.estimate(counts) } -> std::same_as<dtmc>;
+  { method.estimate(counts) } -> std::same_as<Chain>;
 };
 
 /// The successors over which a prior spreads.

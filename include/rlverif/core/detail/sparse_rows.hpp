@@ -18,6 +18,10 @@ class sparse_rows {
   [[nodiscard]] std::span<const Entry> operator[](std::size_t row) const noexcept {
     return {entries_.data() + first_[row], first_[row + 1] - first_[row]};
   }
+  /// The rows from `begin` up to `end`, as one.
+  [[nodiscard]] std::span<const Entry> joined(std::size_t begin, std::size_t end) const noexcept {
+    return {entries_.data() + first_[begin], first_[end] - first_[begin]};
+  }
 
   /// Groups entries by row, keeping their order. `visit(add)` is called twice, and calls `add(row, entry)` for each.
   template <class Visit>

@@ -20,7 +20,7 @@ inline constexpr state_id no_state = std::numeric_limits<state_id>::max();
 [[nodiscard]] inline bracket weighted_mean(std::span<const weighted_state> weights, std::span<const bracket> values,
                                            state_id skip = no_state) noexcept {
   bracket sum{0, 0};
-  bracket range{1, 0};
+  bracket range{std::numeric_limits<double>::infinity(), 0};
   double total = 0;
   for (const auto [state, weight] : weights) {
     if (state == skip) continue;
@@ -33,9 +33,15 @@ inline constexpr state_id no_state = std::numeric_limits<state_id>::max();
   const auto terms = static_cast<double>(weights.size());
   const double slack = (terms + 8) * limits::epsilon();
   const double underflow = (terms + 8) * limits::min();
-  if (total < 1e-280) return range;
+  if (total < 1e-280 || range.lower == range.upper) return range;
+  if (sum.lower > limits::max() / 2) {  // Only an infinite term makes the mean infinite.
+    const auto endless = [&](const weighted_state& next) {
+      return next.state != skip && values[next.state].lower > limits::max();
+    };
+    return std::ranges::any_of(weights, endless) ? bracket{range.upper, range.upper} : range;
+  }
   // A mean lies within the range of its values, which keeps 0 and 1 exact.
-  return {std::max(range.lower, (sum.lower - underflow) / (total + underflow) * (1 - slack)),
+  return {std::max(range.lower, std::max(sum.lower - underflow, 0.0) / (total + underflow) * (1 - slack)),
           std::min(range.upper, (sum.upper + underflow) / (total - underflow) * (1 + slack))};
 }
 

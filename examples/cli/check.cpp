@@ -1,0 +1,98 @@
+#include "check.hpp"
+
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <rlverif/io/read_hoa.hpp>
+#include <rlverif/io/read_model.hpp>
+#include <rlverif/io/write_model.hpp>
+#include <rlverif/markov/controller.hpp>
+#include <rlverif/report/check.hpp>
+#include <string>
+
+#include "command.hpp"
+
+namespace rlverif::cli {
+namespace {
+
+struct check_flags {
+  common_flags common;
+  std::string model, asked, automaton, export_path, method = "automatic";
+  double precision = check_options{}.precision;
+  std::size_t paths = 1;
+  bool strategy = false;
+};
+
+check_result check_automaton(const markov_model& model, const check_flags& flags, const check_options& options) {
+  if (flags.asked != "P=?" && flags.asked != "Pmin=?" && flags.asked != "Pmax=?")
+    throw input_error{"with --automaton, the property is P=?, Pmin=? or Pmax=?"};
+  return check(model, read_hoa(flags.automaton), pctl::parse(flags.asked + "[true]").goal, options);
+}
+
+status check_model(const check_flags& flags) {
+  check_options options{.precision = flags.precision, .time = budget::seconds(flags.common.timeout)};
+  if (flags.method != "automatic")
+    options.method = flags.method == "iteration" ? solver_method::iteration : solver_method::elimination;
+  const pctl::formula asked = flags.automaton.empty() ? pctl::parse(flags.asked) : pctl::formula{};
+  const auto [model, warnings, sources] = read_model(flags.model);
+  for (const std::string& warning : warnings) note("warning", warning);
+  if (!flags.export_path.empty()) check_output("--export", flags.export_path, sources);
+  if (std::filesystem::path target{flags.export_path}; target.extension() == ".tra")
+    check_output("--export", target.replace_extension(".lab").string(), sources);
+
+  const auto began = std::chrono::steady_clock::now();
+  const check_result result =
+      flags.automaton.empty() ? check(model, asked, options) : check_automaton(model, flags, options);
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - began;
+  const auto against = result.holds == false ? refute(model, asked, flags.paths, options) : std::nullopt;
+  std::string text = to_text(result, against);
+  detail::json object = detail::json_of(result, against);
+  object.update({{"states", model.size()},
+                 {"transitions", model.transitions()},
+                 {"seconds", taken.count()},
+                 {"warnings", warnings}});
+  if (flags.strategy) {
+    const strategy best = optimal_strategy(model, asked, options);
+    object["strategy"] = {{"choices", best.choices}, {"attains", detail::json_of(best.attains, {})}};
+    text += fmt::format("The choice in each state: {}\nThese attain: {}", fmt::join(best.choices, " "),
+                        to_text(best.attains));
+  }
+  if (!flags.export_path.empty()) write_model(model, flags.export_path);
+  print(flags.common.json ? detail::dump(object) : text);
+  if (!flags.common.require_safe || result.holds == true) return status::answered;
+  note("not shown safe", result.value ? "a query has no threshold to meet" : "the property was not shown to hold");
+  return status::not_shown_safe;
+}
+
+}  // namespace
+
+std::string answer_property(const markov_model& model, const pctl::formula& asked, budget time, bool json) {
+  const check_result result = check(model, asked, {.time = time});
+  return json ? to_json(result) : to_text(result);
+}
+
+command add_check(CLI::App& program) {
+  CLI::App& arguments = *program.add_subcommand("check", "A PCTL or LTL property of a Markov chain or an MDP");
+  const auto flags = std::make_shared<check_flags>();
+  arguments.add_option("model", flags->model, "MODEL.tra with its labels and rewards beside it, .pexp or .drn")
+      ->required();
+  arguments.add_option("property", flags->asked, "In PRISM's syntax, like 'P=? [ F \"fail\" ]'")->required();
+  flags->common.add_to(arguments);
+  arguments.add_option("--paths", flags->paths, "The most paths to list against a property that fails")
+      ->transform(whole_number(0, 1'000'000))
+      ->capture_default_str();
+  arguments.add_option("--precision", flags->precision, "The relative width of a bracket")->capture_default_str();
+  arguments.add_option("--method", flags->method, "How cycles are solved")
+      ->check(CLI::IsMember{{"automatic", "iteration", "elimination"}});
+  arguments
+      .add_option("--automaton", flags->automaton,
+                  "A deterministic automaton; the property is then P=?, Pmin=? or Pmax=?")
+      ->type_name("FILE.hoa");
+  arguments.add_flag("--strategy", flags->strategy, "Also give the best choice in each state");
+  arguments.add_option("--export", flags->export_path, "Write the model as .tra, .drn, .prism or .dot")
+      ->type_name("FILE");
+  return {&arguments, [flags] { return check_model(*flags); }};
+}
+
+}  // namespace rlverif::cli

@@ -1,0 +1,212 @@
+#pragma once
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cstddef>
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <rlverif/io/detail/output_file.hpp>
+#include <rlverif/io/detail/prism_identifier.hpp>
+#include <rlverif/markov/model.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rlverif {
+namespace detail {
+
+class model_writer {
+ public:
+  explicit model_writer(const markov_model& model)
+      : model_{&model}, graph_{&model.graph()}, mdp_{model.choices() > model.size()} {
+    model.validate();
+    sets_.emplace_back(model.size());
+    for (const state_id state : model.initial) sets_[0][state] = true;
+    sets_.push_back(model.labels.contains("deadlock") ? model.labels.at("deadlock") : state_set(model.size()));
+    for (const auto& [name, states] : model.labels) {
+      if (name == "init" || name == "deadlock") continue;
+      names_.push_back(prism_identifier(name, names_));
+      sets_.push_back(states);
+    }
+    for (const reward_structure& structure : model.rewards)
+      reward_names_.push_back(prism_identifier(structure.name.empty() ? "reward" : structure.name, reward_names_));
+  }
+
+  /// Each file's ending and text.
+  [[nodiscard]] std::map<std::string, std::string> explicit_files() const {
+    std::map<std::string, std::string> files;
+    const auto head = [&](std::size_t entries) {
+      return mdp_ ? fmt::format("{} {} {}\n", size(), model_->choices(), entries)
+                  : fmt::format("{} {}\n", size(), entries);
+    };
+    const auto source = [&](state_id state, state_id choice) {
+      return mdp_ ? fmt::format("{} {}", state, choice - graph_->first[state]) : std::to_string(state);
+    };
+    std::string& steps = files[".tra"] = fmt::format("# Transitions ({}{})\n{}", graph_->has_intervals() ? "I" : "",
+                                                     mdp_ ? "MDP" : "DTMC", head(model_->transitions()));
+    each_entry([&](state_id state, state_id choice, state_id to, const std::string& weight) {
+      steps += fmt::format("{} {} {}\n", source(state, choice), to, weight);
+    });
+    std::string& labels = files[".lab"] = "# Labels\n";
+    for (std::size_t i = 0; i < names_.size(); ++i)
+      labels += fmt::format("{}=\"{}\"{}", i, names_[i], i + 1 < names_.size() ? ' ' : '\n');
+    for (state_id state = 0; state < size(); ++state) {
+      std::string held;
+      for (std::size_t i = 0; i < sets_.size(); ++i) held += sets_[i][state] ? fmt::format(" {}", i) : "";
+      if (!held.empty()) labels += fmt::format("{}:{}\n", state, held);
+    }
+    for (std::size_t i = 0; i < reward_names_.size(); ++i) {
+      const reward_structure& given = model_->rewards[i];
+      const std::string number = reward_names_.size() > 1 ? std::to_string(i + 1) : "";
+      std::vector<std::string> lines;
+      for (state_id state = 0; state < size(); ++state) {
+        if (at(given.of_state, state) > 0) lines.push_back(fmt::format("{} {}\n", state, given.of_state[state]));
+      }
+      files[number + ".srew"] = fmt::format("# Reward structure \"{}\"\n# State rewards\n{} {}\n{}", reward_names_[i],
+                                            size(), lines.size(), fmt::join(lines, ""));
+      lines.clear();
+      each_entry([&](state_id state, state_id choice, state_id to, const std::string&) {
+        if (at(given.of_choice, choice) > 0)
+          lines.push_back(fmt::format("{} {} {}\n", source(state, choice), to, given.of_choice[choice]));
+      });
+      if (!lines.empty())
+        files[number + ".trew"] = fmt::format("# Reward structure \"{}\"\n# Transition rewards\n{}{}", reward_names_[i],
+                                              head(lines.size()), fmt::join(lines, ""));
+    }
+    return files;
+  }
+
+  [[nodiscard]] std::string drn() const {
+    std::string text = fmt::format(
+        "@type: {}\n@value_type: {}\n@parameters\n\n@reward_models\n{}\n@nr_states\n{}\n@nr_choices\n{}\n@model\n",
+        mdp_ ? "MDP" : "DTMC", graph_->has_intervals() ? "double-interval" : "double", fmt::join(reward_names_, " "),
+        size(), model_->choices());
+    const auto rewards = [&](std::vector<double> reward_structure::* part, state_id index) {
+      std::vector<double> values;
+      values.reserve(model_->rewards.size());
+      for (const reward_structure& given : model_->rewards) values.push_back(at(given.*part, index));
+      return values.empty() ? "" : fmt::format(" [{}]", fmt::join(values, ", "));
+    };
+    for (state_id state = 0; state < size(); ++state) {
+      text += fmt::format("state {}{}{}\n", state, rewards(&reward_structure::of_state, state), names_at(state));
+      for (const state_id choice : graph_->choices(state)) {
+        text += fmt::format("\taction {}{}\n", choice - graph_->first[state],
+                            rewards(&reward_structure::of_choice, choice));
+        for (std::size_t i = 0; i < graph_->rows[choice].size(); ++i)
+          text += fmt::format("\t\t{} : {}\n", graph_->rows[choice][i].state, weight(choice, i, ", "));
+      }
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::string language() const {
+    std::string text = fmt::format("{}\n\nmodule model\n  s : [0..{}];\n", mdp_ ? "mdp" : "dtmc", size() - 1);
+    for (state_id state = 0; state < size(); ++state) {
+      for (const state_id choice : graph_->choices(state)) {
+        text += fmt::format("  [c{}] s={} ->", choice - graph_->first[state], state);
+        for (std::size_t i = 0; i < graph_->rows[choice].size(); ++i)
+          text += fmt::format("{} {}:(s'={})", i > 0 ? " +" : "", weight(choice, i), graph_->rows[choice][i].state);
+        text += ";\n";
+      }
+    }
+    text += fmt::format("endmodule\n\ninit {} endinit\n", guard(sets_[0]));
+    for (std::size_t i = 2; i < names_.size(); ++i)
+      text += fmt::format("label \"{}\" = {};\n", names_[i], guard(sets_[i]));
+    for (std::size_t i = 0; i < reward_names_.size(); ++i) {
+      const reward_structure& given = model_->rewards[i];
+      text += fmt::format("\nrewards \"{}\"\n  true : 0;\n", reward_names_[i]);
+      for (state_id state = 0; state < size(); ++state) {
+        if (at(given.of_state, state) > 0) text += fmt::format("  s={} : {};\n", state, given.of_state[state]);
+        for (const state_id choice : graph_->choices(state)) {
+          if (at(given.of_choice, choice) > 0)
+            text += fmt::format("  [c{}] s={} : {};\n", choice - graph_->first[state], state, given.of_choice[choice]);
+        }
+      }
+      text += "endrewards\n";
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::string dot() const {
+    std::string text = "digraph model {\n";
+    for (state_id state = 0; state < size(); ++state)
+      text += fmt::format("  {0} [label=\"{0}{1}\"];\n", state, names_at(state));
+    each_entry([&](state_id state, state_id choice, state_id to, const std::string& weight) {
+      text += fmt::format("  {} -> {} [label=\"{}{}\"];\n", state, to,
+                          mdp_ ? fmt::format("c{}: ", choice - graph_->first[state]) : "", weight);
+    });
+    return text + "}\n";
+  }
+
+ private:
+  [[nodiscard]] state_id size() const noexcept { return graph_->size(); }
+  [[nodiscard]] static double at(const std::vector<double>& values, state_id index) {
+    return values.empty() ? 0 : values[index];
+  }
+
+  [[nodiscard]] std::string weight(state_id choice, std::size_t i, const char* comma = ",") const {
+    const double low = graph_->rows[choice][i].probability;
+    if (!graph_->has_intervals()) return fmt::format("{}", low);
+    return fmt::format("[{}{}{}]", low, comma, graph_->upper(choice).empty() ? low : graph_->upper(choice)[i]);
+  }
+
+  template <class Visit>
+  void each_entry(const Visit& visit) const {
+    for (state_id state = 0; state < size(); ++state) {
+      for (const state_id choice : graph_->choices(state)) {
+        for (std::size_t i = 0; i < graph_->rows[choice].size(); ++i)
+          visit(state, choice, graph_->rows[choice][i].state, weight(choice, i));
+      }
+    }
+  }
+
+  [[nodiscard]] std::string names_at(state_id state) const {
+    std::string text;
+    for (std::size_t i = 0; i < sets_.size(); ++i) text += sets_[i][state] ? ' ' + names_[i] : "";
+    return text;
+  }
+
+  [[nodiscard]] static std::string guard(const state_set& states) {
+    std::string text;
+    for (std::size_t first = 0; first < states.size(); ++first) {
+      if (!states[first]) continue;
+      std::size_t last = first;
+      while (last + 1 < states.size() && states[last + 1]) ++last;
+      text += fmt::format("{}(s>={} & s<={})", text.empty() ? "" : " | ", first, last);
+      first = last;
+    }
+    return text.empty() ? "false" : text;
+  }
+
+  const markov_model* model_;
+  const choice_graph* graph_;
+  bool mdp_;
+  std::vector<std::string> names_{"init", "deadlock"}, reward_names_;
+  std::vector<state_set> sets_;
+};
+
+}  // namespace detail
+
+/// Writes a model in the format of the path's extension: .tra with its .lab and reward files, .drn, .prism or .dot.
+/// Labels become identifiers. These formats list initial states, so a distribution over several is refused.
+inline void write_model(const markov_model& model, const std::filesystem::path& path) {
+  const detail::model_writer writer{model};
+  const std::string ending = path.extension().string();
+  if (model.initial_probability.size() > 1 && ending != ".dot")
+    throw input_error{"cannot write " + path.string() + ": the format has no initial distribution"};
+  std::map<std::string, std::string> texts;
+  if (ending == ".tra") texts = writer.explicit_files();
+  if (ending == ".drn") texts[ending] = writer.drn();
+  if (ending == ".prism") texts[ending] = writer.language();
+  if (ending == ".dot") texts[ending] = writer.dot();
+  if (texts.empty())
+    throw input_error{"cannot write " + path.string() + ": the name must end in .tra, .drn, .prism or .dot"};
+  std::deque<detail::output_file> files;
+  for (const auto& [suffix, text] : texts)
+    files.emplace_back(std::filesystem::path{path}.replace_extension() += suffix, text);
+  for (const detail::output_file& file : files) file.commit();
+}
+
+}  // namespace rlverif

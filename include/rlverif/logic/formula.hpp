@@ -1,0 +1,160 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+// PRISM's property language as C++ expressions: `P(U(!label("hole"), label("goal"))) >= 0.9`.
+namespace rlverif::pctl {
+
+enum class op : std::uint8_t {
+  truth,
+  label,
+  negation,
+  conjunction,
+  disjunction,  // Of states, or of paths.
+  next,
+  until,  // Of paths.
+  cumulative,
+  instant,
+  long_run,  // Inside R.
+  probability,
+  reward,
+  steady,
+  all,
+  exists,
+  filter,  // Of states.
+};
+
+/// Which way the choices of an MDP and the intervals of a model are resolved.
+enum class optimum : std::uint8_t { none, min, max };
+enum class relation : std::uint8_t { query, less, at_most, at_least, greater };
+enum class reduction : std::uint8_t { min, max, avg, sum, count, forall, exists };
+
+/// The steps at which an until may be fulfilled, both ends included.
+struct window {
+  std::size_t first = 0;
+  std::optional<std::size_t> last = std::nullopt;
+
+  [[nodiscard]] bool unbounded() const noexcept { return first == 0 && !last; }
+};
+
+/// A state formula, a path formula or a query. Build one with the functions below, or with `parse`.
+struct formula {
+  op kind = op::truth;
+  std::vector<formula> parts{};
+  std::string name{};  ///< Of a label or a reward structure.
+  window steps{};
+  optimum goal = optimum::none;
+  relation compare = relation::query;
+  double threshold = 0;
+  reduction reduce = reduction::min;
+
+  /// Whether it has a number for an answer.
+  [[nodiscard]] bool numeric() const noexcept {
+    if (kind == op::filter) return reduce != reduction::forall && reduce != reduction::exists;
+    return (kind == op::probability || kind == op::reward || kind == op::steady) && compare == relation::query;
+  }
+
+  /// Whether it speaks of a path.
+  [[nodiscard]] bool temporal() const {
+    if (kind >= op::probability) return false;
+    return kind >= op::next || std::ranges::any_of(parts, &formula::temporal);
+  }
+};
+
+namespace nodes {
+
+[[nodiscard]] inline formula apply(op kind, formula first, std::optional<formula> second = std::nullopt,
+                                   window steps = {}) {
+  formula result{.kind = kind, .steps = steps};
+  result.parts.push_back(std::move(first));
+  if (second) result.parts.push_back(std::move(*second));
+  return result;
+}
+
+[[nodiscard]] inline formula compared(formula query, relation compare, double threshold) {
+  query.compare = compare;
+  query.threshold = threshold;
+  return query;
+}
+
+}  // namespace nodes
+
+[[nodiscard]] inline formula label(std::string name) { return {.kind = op::label, .name = std::move(name)}; }
+[[nodiscard]] inline formula operator!(formula a) {
+  return a.kind == op::negation ? std::move(a.parts[0]) : nodes::apply(op::negation, std::move(a));
+}
+[[nodiscard]] inline formula constant(bool value) { return value ? formula{} : !formula{}; }
+[[nodiscard]] inline formula operator&&(formula a, formula b) {
+  if (a.kind != op::conjunction) a = nodes::apply(op::conjunction, std::move(a));
+  a.parts.push_back(std::move(b));
+  return a;
+}
+[[nodiscard]] inline formula operator||(formula a, formula b) {
+  if (a.kind != op::disjunction) a = nodes::apply(op::disjunction, std::move(a));
+  a.parts.push_back(std::move(b));
+  return a;
+}
+[[nodiscard]] inline formula implies(formula a, formula b) { return !std::move(a) || std::move(b); }
+
+[[nodiscard]] inline formula operator<(formula a, double b) { return nodes::compared(std::move(a), relation::less, b); }
+[[nodiscard]] inline formula operator<=(formula a, double b) {
+  return nodes::compared(std::move(a), relation::at_most, b);
+}
+[[nodiscard]] inline formula operator>=(formula a, double b) {
+  return nodes::compared(std::move(a), relation::at_least, b);
+}
+[[nodiscard]] inline formula operator>(formula a, double b) {
+  return nodes::compared(std::move(a), relation::greater, b);
+}
+
+/// Reduces a query or a state formula over the states that satisfy `states`.
+[[nodiscard]] inline formula filter(reduction reduce, formula of, formula states = {}) {
+  formula result = nodes::apply(op::filter, std::move(of), std::move(states));
+  result.reduce = reduce;
+  return result;
+}
+
+// NOLINTBEGIN(readability-identifier-naming): the logic's own letters
+[[nodiscard]] inline formula X(formula a) { return nodes::apply(op::next, std::move(a)); }
+[[nodiscard]] inline formula U(formula a, formula b, window steps = {}) {
+  return nodes::apply(op::until, std::move(a), std::move(b), steps);
+}
+[[nodiscard]] inline formula F(formula a, window steps = {}) { return U({}, std::move(a), steps); }
+[[nodiscard]] inline formula G(formula a, window steps = {}) { return !F(!std::move(a), steps); }
+/// `a` releases `b`.
+[[nodiscard]] inline formula R(formula a, formula b, window steps = {}) {
+  return !U(!std::move(a), !std::move(b), steps);
+}
+[[nodiscard]] inline formula W(formula a, const formula& b, window steps = {}) {
+  return !U(!b, !std::move(a) && !b, steps);
+}
+[[nodiscard]] inline formula A(formula path) { return nodes::apply(op::all, std::move(path)); }
+[[nodiscard]] inline formula E(formula path) { return nodes::apply(op::exists, std::move(path)); }
+[[nodiscard]] inline formula S(formula states) { return nodes::apply(op::steady, std::move(states)); }
+[[nodiscard]] inline formula P(formula path, optimum goal = optimum::none) {
+  formula result = nodes::apply(op::probability, std::move(path));
+  result.goal = goal;
+  return result;
+}
+[[nodiscard]] inline formula Pmin(formula path) { return P(std::move(path), optimum::min); }
+[[nodiscard]] inline formula Pmax(formula path) { return P(std::move(path), optimum::max); }
+// NOLINTEND(readability-identifier-naming)
+
+/// The expectation of `F(target)`, `cumulative(k)`, `instant(k)` or `long_run()`. No name means the first structure.
+[[nodiscard]] inline formula reward(formula of, optimum goal = optimum::none, std::string name = {}) {
+  formula result = nodes::apply(op::reward, std::move(of));
+  result.goal = goal;
+  result.name = std::move(name);
+  return result;
+}
+[[nodiscard]] inline formula cumulative(std::size_t steps) { return {.kind = op::cumulative, .steps = {0, steps}}; }
+[[nodiscard]] inline formula instant(std::size_t step) { return {.kind = op::instant, .steps = {0, step}}; }
+[[nodiscard]] inline formula long_run() { return {.kind = op::long_run}; }
+
+}  // namespace rlverif::pctl

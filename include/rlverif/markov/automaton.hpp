@@ -1,0 +1,77 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <rlverif/markov/check.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rlverif {
+
+/// A deterministic automaton over endless runs. It reads each state's labels, and rejects if no edge fits.
+struct omega_automaton {
+  struct edge {
+    state_id from = 0, to = 0;
+    pctl::formula guard{};             ///< Over the model's labels.
+    std::vector<std::string> marks{};  ///< The acceptance sets that it is in.
+  };
+
+  state_id start = 0;
+  std::vector<edge> edges{};
+  pctl::formula acceptance{};  ///< A Boolean combination of G F and F G over the marks, as labels.
+};
+
+/// The probability that the automaton accepts a run of the model.
+[[nodiscard]] inline check_result check(const markov_model& model, const omega_automaton& automaton, pctl::optimum goal,
+                                        const check_options& options = {}) {
+  model.validate();
+  detail::formula_evaluator evaluator{model, detail::plan_for(options)};
+  const auto& edges = automaton.edges;
+  const auto rejected = static_cast<state_id>(edges.size());
+  std::map<state_id, std::vector<state_id>> out;
+  std::vector<state_set> guards;
+  for (state_id edge = 0; edge < rejected; ++edge) {
+    out[edges[edge].from].push_back(edge);
+    const detail::truth_sets& truth = evaluator.truth(edges[edge].guard);
+    if (truth.surely != truth.possibly) throw input_error{"a guard of the automaton is undecided"};
+    guards.push_back(truth.surely);
+  }
+  const auto take = [&](state_id from, state_id state) {
+    state_id taken = rejected;
+    for (const state_id edge : out[from]) {
+      if (guards[edge][state] && std::exchange(taken, edge) != rejected)
+        throw input_error{"the automaton is not deterministic: two edges of its state " + std::to_string(from) +
+                          " fit state " + std::to_string(state) + " of the model"};
+    }
+    return taken;
+  };
+  // The memory is the edge that was taken last.
+  const detail::product joint{model.graph(), [&](state_id state) { return take(automaton.start, state); },
+                              [&](state_id, state_id edge, state_id state) { return take(edges[edge].to, state); },
+                              [&](state_id edge) { return edge == rejected; }};
+
+  const auto marked = [&](const auto& self, const pctl::formula& of, state_id edge) -> bool {
+    if (of.kind == pctl::op::negation) return !self(self, of.parts[0], edge);
+    if (of.kind == pctl::op::truth) return true;
+    if (of.kind != pctl::op::label)
+      throw input_error{"G F and F G of an acceptance condition take one mark or its negation"};
+    if (of.name.empty()) return edge != rejected;
+    return edge != rejected && std::ranges::find(edges[edge].marks, of.name) != edges[edge].marks.end();
+  };
+  const auto states = [&](const pctl::formula& of, bool negated) {
+    state_set result(joint.pairs.size());
+    for (std::size_t i = 0; i < result.size(); ++i) result[i] = marked(marked, of, joint.pairs[i].second) != negated;
+    return result;
+  };
+  const pctl::formula accepted = P(F(G(pctl::label(""))) && automaton.acceptance, goal);
+  const bool maximise = evaluator.maximises(accepted);
+  return detail::refining(options, [&](const detail::solver_plan& plan) {
+    detail::brackets values = detail::path_solver{joint.graph, states, plan}.recurring(
+        accepted.parts[0], maximise || model.graph().is_chain());
+    values.resize(model.size());
+    return detail::at_start(model, std::move(values), options.precision);
+  });
+}
+
+}  // namespace rlverif

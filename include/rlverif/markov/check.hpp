@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <rlverif/logic/formula.hpp>
+#include <rlverif/logic/parse_formula.hpp>
+#include <rlverif/markov/check_result.hpp>
+#include <rlverif/markov/detail/formula_evaluator.hpp>
+#include <rlverif/markov/model.hpp>
+#include <utility>
+#include <vector>
+
+namespace rlverif {
+namespace detail {
+
+[[nodiscard]] inline solver_plan plan_for(const check_options& options) {
+  if (!(options.precision >= 0) || !(options.precision < 1))
+    throw input_error{"the precision must be from 0 to below 1, but is " + shortest_text(options.precision)};
+  return {.precision = options.precision,
+          .max_sweeps = options.method == solver_method::elimination ? 0 : options.max_sweeps,
+          .max_edges = options.method == solver_method::iteration ? 0 : options.max_edges,
+          .time = options.time};
+}
+
+/// Puts together the values at the initial states.
+[[nodiscard]] inline check_result at_start(const markov_model& model, brackets values, double precision) {
+  check_result result{.rests_on = model.rests_on, .converged = true};
+  const auto narrow = [&](bracket value) { return value.width() <= precision * value.lower + 1e-300; };
+  bracket range{infinity, 0};
+  std::vector<weighted_state> weights;
+  for (std::size_t i = 0; i < model.initial.size(); ++i) {
+    const bracket value = values[model.initial[i]];
+    range = {std::min(range.lower, value.lower), std::max(range.upper, value.upper)};
+    result.converged = result.converged && narrow(value);
+    if (!model.initial_probability.empty()) weights.push_back({model.initial[i], model.initial_probability[i]});
+  }
+  result.value = weights.empty() ? range : weighted_mean(weights, values);
+  result.spans_starts = weights.empty() && model.initial.size() > 1 && !narrow(range);
+  result.from_state = std::move(values);
+  return result;
+}
+
+/// Runs `solve(plan)` ever more precisely until its result has converged.
+template <class Solve>
+[[nodiscard]] check_result refining(const check_options& options, const Solve& solve) {
+  solver_plan plan = plan_for(options);
+  check_result result = solve(plan);
+  for (const double precision : {options.precision * 1e-4, 0.0}) {
+    if (result.converged || plan.time.spent()) break;
+    plan.precision = precision;
+    plan.exact = true;
+    check_result finer = solve(plan);
+    if (finer.converged || (finer.value && finer.value->width() < result.value->width())) result = std::move(finer);
+  }
+  return result;
+}
+
+}  // namespace detail
+
+/// Answers a query with a bracket, or a state formula with whether it holds in all initial states. Both are right
+/// however early the budget ends; a threshold that cannot be told from the value is left undecided.
+[[nodiscard]] inline check_result check(const markov_model& model, const pctl::formula& asked,
+                                        const check_options& options = {}) {
+  model.validate();
+  return detail::refining(options, [&](const detail::solver_plan& plan) {
+    detail::formula_evaluator evaluator{model, plan};
+    if (asked.numeric()) return detail::at_start(model, evaluator.values(asked), options.precision);
+    const detail::truth_sets& truth = evaluator.truth(asked);
+    check_result result{.rests_on = model.rests_on};
+    if (std::ranges::all_of(model.initial, [&](state_id state) { return truth.surely[state]; })) result.holds = true;
+    if (std::ranges::any_of(model.initial, [&](state_id state) { return !truth.possibly[state]; }))
+      result.holds = false;
+    result.converged = result.holds.has_value();
+    return result;
+  });
+}
+
+}  // namespace rlverif

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <rlverif/core/budget.hpp>
+#include <rlverif/core/guarantee.hpp>
+#include <rlverif/markov/checker.hpp>
+#include <vector>
+
+namespace rlverif {
+
+/// How a strongly connected component is solved. With choices or intervals, elimination is policy iteration.
+enum class solver_method : std::uint8_t { automatic, iteration, elimination };
+
+struct check_options {
+  double precision = 1e-6;  ///< The relative width of a bracket.
+  solver_method method = solver_method::automatic;
+  std::size_t max_sweeps = 1'000'000;  ///< Of one component. Running out only leaves a wider bracket.
+  std::size_t max_edges = 8'000'000;   ///< That elimination may hold, at 36 bytes each.
+  budget time{};
+};
+
+struct check_result {
+  guarantee rests_on = guarantee::proved;  ///< The model's own: the answer is proved of it.
+  std::optional<bracket> value{};          ///< For a query.
+  std::optional<bool> holds{};             ///< For a state formula, unless it is undecided.
+  bool converged = false;                  ///< The precision was reached, or the formula decided.
+  bool spans_starts = false;               ///< `value` covers several initial states whose values differ.
+  std::vector<bracket> from_state{};       ///< For a query. The precision is sought only at the initial states.
+};
+
+}  // namespace rlverif

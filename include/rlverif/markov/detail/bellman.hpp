@@ -1,0 +1,147 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <numeric>
+#include <rlverif/core/detail/rounding.hpp>
+#include <rlverif/markov/detail/bracket_step.hpp>
+#include <rlverif/markov/model.hpp>
+#include <span>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// Whether a number is a multiple of 2^-bits. Such probabilities and thresholds are taken as exact.
+[[nodiscard]] inline bool is_dyadic(double number, int bits) noexcept {
+  const double scaled = std::ldexp(number, bits);
+  return scaled == std::floor(scaled);
+}
+
+/// One step backwards: the best choice's reward plus the mean of its successors' values, rounded outwards.
+class bellman {
+  using limits = std::numeric_limits<double>;
+
+ public:
+  /// `rewards` has a number for each choice, or none. With `exact`, a step that needs no rounding gets none.
+  bellman(const choice_graph& graph, std::span<const double> rewards, bool maximise, bool exact = false)
+      : graph_{&graph}, rewards_{rewards}, maximise_{maximise}, exact_{exact} {}
+
+  [[nodiscard]] double reward(state_id choice) const noexcept { return rewards_.empty() ? 0 : rewards_[choice]; }
+  [[nodiscard]] bool better(double a, double b) const noexcept { return maximise_ ? a > b : a < b; }
+
+  /// With `solve_loop`, a choice without intervals is repeated until it leaves the state.
+  [[nodiscard]] bracket of_state(state_id state, std::span<const bracket> values, bool solve_loop) {
+    const state_id skip = solve_loop ? state : no_state;
+    bracket best = of_choice(graph_->first[state], values, skip);
+    for (state_id choice = graph_->first[state] + 1; choice < graph_->first[state + 1]; ++choice) {
+      const bracket value = of_choice(choice, values, skip);
+      if (better(value.lower, best.lower)) best.lower = value.lower;
+      if (better(value.upper, best.upper)) best.upper = value.upper;
+    }
+    return best;
+  }
+
+  [[nodiscard]] bracket of_choice(state_id choice, std::span<const bracket> values, state_id skip = no_state) {
+    const auto row = graph_->rows[choice];
+    const double gain = reward(choice);
+    if (!graph_->upper(choice).empty())
+      return plus({extreme(choice, values, &bracket::lower, -1), extreme(choice, values, &bracket::upper, 1)}, gain,
+                  row.size());
+    if (bracket sum{gain, gain}; exact_ && add_exactly(row, values, sum)) return sum;
+    const bracket mean = weighted_mean(row, values, skip);
+    if (gain == 0) return mean;
+    double total = 0;
+    double leaving = 0;
+    for (const auto [next, weight] : row) {
+      total += weight;
+      leaving += next == skip ? 0 : weight;
+    }
+    if (leaving < 1e-200) return {leaving == 0 ? infinity : 0, infinity};
+    return plus(mean, gain * (total / leaving), row.size());
+  }
+
+  /// The best distribution of a choice for one end of the values, up to rounding. Valid until the next call.
+  [[nodiscard]] std::span<const weighted_state> distribution(state_id choice, std::span<const bracket> values,
+                                                             double bracket::* end) {
+    const auto row = graph_->rows[choice];
+    const auto high = graph_->upper(choice);
+    if (high.empty()) return row;
+    sort(row, values, end);
+    if (maximise_) std::ranges::reverse(order_);
+    double spare = 1;
+    for (const auto& entry : row) spare -= entry.probability;
+    chosen_.clear();
+    for (const std::size_t i : order_) {
+      const double extra = spare <= sum_tolerance(row.size()) ? 0 : std::min(spare, high[i] - row[i].probability);
+      spare -= extra;
+      if (row[i].probability + extra > 0) chosen_.push_back({row[i].state, row[i].probability + extra});
+    }
+    return chosen_;
+  }
+
+ private:
+  [[nodiscard]] static bracket plus(bracket mean, double gain, std::size_t terms) noexcept {
+    if (gain == 0 || mean.lower == infinity) return mean;
+    const double slack = 2 * sum_tolerance(terms + 4);
+    return {std::clamp((mean.lower + gain) * (1 - slack) - limits::min(), 0.0, limits::max()),
+            (mean.upper + gain) * (1 + slack) + limits::min()};
+  }
+
+  [[nodiscard]] static bool add_exactly(std::span<const weighted_state> row, std::span<const bracket> values,
+                                        bracket& sum) noexcept {
+    double total = 0;
+    for (const auto [next, weight] : row) {
+      if (!is_dyadic(weight, 20) || values[next].upper == infinity) return false;
+      total += weight;
+      sum = {std::max(0.0, add_down(sum.lower, multiply_down(weight, values[next].lower))),
+             add_up(sum.upper, multiply_up(weight, values[next].upper))};
+    }
+    return total == 1 && sum.lower == sum.upper;
+  }
+
+  void sort(std::span<const weighted_state> row, std::span<const bracket> values, double bracket::* end) {
+    order_.resize(row.size());
+    std::iota(order_.begin(), order_.end(), std::size_t{0});
+    std::ranges::sort(order_, {}, [&](std::size_t i) { return values[row[i].state].*end; });
+  }
+
+  /// Summation by parts: with the values ascending, each rise counts with the most, or least, mass that can lie past
+  /// it. No term is negative. `side` is -1 or 1 to round down or up.
+  [[nodiscard]] double extreme(state_id choice, std::span<const bracket> values, double bracket::* end, double side) {
+    const auto row = graph_->rows[choice];
+    const auto high = graph_->upper(choice);
+    sort(row, values, end);
+    const auto value = [&](std::size_t k) { return values[row[order_[k]].state].*end; };
+    const double top = value(row.size() - 1);
+    if (top == value(0) || (top == infinity && side > 0)) return top;
+    if (top == infinity) return value(0);
+    const double error = sum_tolerance(row.size());
+    tails_.assign(row.size() + 1, 0);
+    for (std::size_t k = row.size(); k-- > 0;)
+      tails_[k] = tails_[k + 1] + (maximise_ ? high[order_[k]] : row[order_[k]].probability);
+    double head = 0;
+    double sum = value(0);
+    bool risen = false;
+    for (std::size_t k = 1; k < row.size(); ++k) {
+      head += maximise_ ? row[order_[k - 1]].probability : high[order_[k - 1]];
+      const double rest = !maximise_ && head >= 1 - error ? 0 : std::max(0.0, 1 - head + side * error * head);
+      const double mass = maximise_ ? std::min(tails_[k], rest) : std::max(tails_[k], rest);
+      risen = risen || (mass > 0 && value(k) > value(k - 1));
+      sum += mass * (value(k) - value(k - 1));
+    }
+    if (!risen) return value(0);
+    const double underflow = static_cast<double>(row.size()) * limits::min();
+    return std::clamp(sum * (1 + side * 2 * sum_tolerance(row.size() + 4)) + side * underflow, value(0), top);
+  }
+
+  const choice_graph* graph_;
+  std::span<const double> rewards_;
+  bool maximise_, exact_;
+  std::vector<std::size_t> order_;
+  std::vector<double> tails_;
+  std::vector<weighted_state> chosen_;
+};
+
+}  // namespace rlverif::detail

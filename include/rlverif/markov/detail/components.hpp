@@ -1,0 +1,174 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <rlverif/markov/detail/bracket_step.hpp>
+#include <rlverif/markov/model.hpp>
+#include <span>
+#include <utility>
+#include <vector>
+
+// What the graph of a model decides without arithmetic.
+namespace rlverif::detail {
+
+[[nodiscard]] inline state_set complement_of(state_set states) {
+  states.flip();
+  return states;
+}
+
+[[nodiscard]] inline state_set both(state_set a, const state_set& b) {
+  for (std::size_t i = 0; i < a.size(); ++i) a[i] = a[i] && b[i];
+  return a;
+}
+
+[[nodiscard]] inline state_set either(state_set a, const state_set& b) {
+  for (std::size_t i = 0; i < a.size(); ++i) a[i] = a[i] || b[i];
+  return a;
+}
+
+/// Visits the strongly connected components among the states `inside`, each after those it leads to (Tarjan, 1972).
+template <class Graph, class Visit>
+void for_each_component(const Graph& graph, const state_set& inside, const Visit& visit) {
+  struct frame {
+    state_id state, number;
+    std::span<const weighted_state> rest;
+  };
+  std::vector<state_id> low(inside.size());  // 0 before the visit, then a place on the stack from 1, then `no_state`.
+  for (std::size_t state = 0; state < low.size(); ++state) low[state] = inside[state] ? 0 : no_state;
+  std::vector<state_id> stack;
+  std::vector<frame> calls;
+  const auto enter = [&](state_id state) {
+    stack.push_back(state);
+    low[state] = static_cast<state_id>(stack.size());
+    calls.push_back({state, low[state], graph.successors(state)});
+  };
+  for (auto root = static_cast<state_id>(low.size()); root-- > 0;) {
+    if (low[root] == 0) enter(root);
+    while (!calls.empty()) {
+      frame& top = calls.back();
+      for (; !top.rest.empty() && low[top.rest[0].state] != 0; top.rest = top.rest.subspan(1))
+        low[top.state] = std::min(low[top.state], low[top.rest[0].state]);
+      if (!top.rest.empty()) {
+        enter(top.rest[0].state);
+        continue;
+      }
+      if (low[top.state] == top.number) {
+        const auto members = std::span{stack}.subspan(top.number - 1);
+        for (const state_id state : members) low[state] = no_state;
+        std::ranges::reverse(members);
+        visit(std::span<const state_id>{members});
+        stack.resize(top.number - 1);
+      }
+      calls.pop_back();
+    }
+  }
+}
+
+/// Fixed points that grow backwards from a target, through the states `open`.
+class backward_search {
+ public:
+  backward_search(const choice_graph& graph, const state_set& open) : graph_{&graph}, owner_(graph.rows.size()) {
+    into_ = sparse_rows<state_id>::gather(graph.size(), [&](const auto& add) {
+      for (state_id state = 0; state < graph.size(); ++state) {
+        if (!open[state]) continue;
+        for (const state_id choice : graph.choices(state)) {
+          owner_[choice] = state;
+          for (const auto& next : graph.rows[choice]) add(next.state, choice);
+        }
+      }
+    });
+  }
+
+  /// Adds a state when `admit(state, choice, found)` agrees, asked as each successor of the choice is found.
+  template <class Admit>
+  [[nodiscard]] state_set grow(state_set found, const Admit& admit) const {
+    std::vector<state_id> queue;
+    for (state_id state = 0; state < found.size(); ++state) {
+      if (found[state]) queue.push_back(state);
+    }
+    for (std::size_t next = 0; next < queue.size(); ++next) {
+      for (const state_id choice : into_[queue[next]]) {
+        const state_id state = owner_[choice];
+        if (found[state] || !admit(state, choice, std::as_const(found))) continue;
+        found[state] = true;
+        queue.push_back(state);
+      }
+    }
+    return found;
+  }
+
+  /// The greatest probability is above 0.
+  [[nodiscard]] state_set possible(state_set target) const {
+    return grow(std::move(target), [](state_id, state_id, const state_set&) { return true; });
+  }
+
+  /// The least probability is above 0.
+  [[nodiscard]] state_set unavoidable(state_set target) const {
+    return grow(std::move(target), [&](state_id state, state_id, const state_set& found) {
+      return std::ranges::none_of(graph_->choices(state), [&](state_id choice) {
+        return graph_->can_stay(choice, [&](state_id next) { return !found[next]; });
+      });
+    });
+  }
+
+  /// The greatest probability is 1, using only the `usable` choices.
+  [[nodiscard]] state_set attainable(const state_set& target, const std::vector<bool>& usable) const {
+    for (state_set kept = possible(target);;) {
+      const auto safe = [&](state_id choice, const auto& inside) {
+        return usable[choice] && graph_->can_stay(choice, inside);
+      };
+      kept = complement_of(grow(complement_of(kept), [&](state_id state, state_id, const state_set& lost) {
+        return !target[state] && std::ranges::none_of(graph_->choices(state), [&](state_id choice) {
+          return safe(choice, [&](state_id next) { return !lost[next]; });
+        });
+      }));
+      const state_set smaller = grow(target, [&](state_id state, state_id choice, const state_set&) {
+        return kept[state] && safe(choice, [&](state_id next) { return kept[next]; });
+      });
+      if (smaller == kept) return kept;
+      kept = smaller;
+    }
+  }
+
+ private:
+  const choice_graph* graph_;
+  std::vector<state_id> owner_;
+  sparse_rows<state_id> into_;
+};
+
+/// For each state, one member of its maximal end component within `inside` and the `usable` choices, or `no_state`.
+[[nodiscard]] inline std::vector<state_id> end_components(const choice_graph& graph, state_set inside,
+                                                          const std::vector<bool>& usable) {
+  std::vector<state_id> part(graph.size());
+  for (state_id state = 0; state < graph.size(); ++state) part[state] = inside[state] ? 0 : no_state;
+  const backward_search search{graph, inside};
+  for (std::size_t edges = std::numeric_limits<std::size_t>::max();;) {
+    const auto stays = [&](state_id state, state_id choice, const state_set& lost) {
+      return usable[choice] &&
+             graph.can_stay(choice, [&](state_id next) { return !lost[next] && part[next] == part[state]; });
+    };
+    const auto stuck = [&](state_id state, state_id, const state_set& lost) {
+      return std::ranges::none_of(graph.choices(state), [&](state_id choice) { return stays(state, choice, lost); });
+    };
+    state_set lost = complement_of(inside);
+    for (state_id state = 0; state < graph.size(); ++state) lost[state] = lost[state] || stuck(state, 0, lost);
+    lost = search.grow(std::move(lost), stuck);
+    inside = complement_of(lost);
+    choice_graph kept;
+    for (state_id state = 0; state < graph.size(); ++state) {
+      if (lost[state]) part[state] = no_state;
+      for (const state_id choice : graph.choices(state)) {
+        if (inside[state] && stays(state, choice, lost))
+          kept.copy_choice(graph, choice,
+                           [&](state_id next) { return !lost[next] && part[next] == part[state] ? next : no_state; });
+      }
+      kept.end_state();
+    }
+    if (std::exchange(edges, kept.rows.entries()) == kept.rows.entries()) return part;
+    for_each_component(kept, inside, [&](std::span<const state_id> members) {
+      for (const state_id state : members) part[state] = members[0];
+    });
+  }
+}
+
+}  // namespace rlverif::detail

@@ -1,0 +1,169 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <rlverif/logic/formula.hpp>
+#include <rlverif/markov/detail/ltl.hpp>
+#include <utility>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// A path formula without its outer negation.
+struct signed_formula {
+  const pctl::formula* body;
+  bool negated = false;
+
+  explicit signed_formula(const pctl::formula& whole, bool negate = false) : body{&whole}, negated{negate} {
+    for (; body->kind == pctl::op::negation; body = body->parts.data()) negated = !negated;
+  }
+
+  /// Whether it is one X or U over state formulas, as in PCTL.
+  [[nodiscard]] bool simple() const {
+    return (body->kind == pctl::op::next || body->kind == pctl::op::until) &&
+           std::ranges::none_of(body->parts, &pctl::formula::temporal);
+  }
+  [[nodiscard]] bool eventually() const noexcept {
+    return body->kind == pctl::op::until && body->steps.unbounded() && body->parts[0].kind == pctl::op::truth;
+  }
+};
+
+/// The probability of a path formula from each state, by the cheapest method that its form allows.
+class path_solver {
+  using op = pctl::op;
+  using formula = pctl::formula;
+
+ public:
+  static constexpr std::size_t max_nodes = 2000;
+
+  /// `states(f, negated)` gives the states that satisfy a state formula or its negation. The probability grows with
+  /// them.
+  using state_source = std::function<state_set(const formula&, bool)>;
+
+  path_solver(const choice_graph& graph, state_source states, const solver_plan& plan)
+      : graph_{&graph}, states_{std::move(states)}, plan_{plan} {}
+
+  [[nodiscard]] brackets probability(const formula& path, bool maximise) {
+    if (!path.temporal()) return indicator(states_(path, false));
+    const signed_formula top{path};
+    if (top.simple()) return simple(*top.body, top.negated, maximise);
+    if (graph_->is_chain()) {
+      translate(path, false);
+      return ltl_refinement{*graph_, nodes_}.probability(plan_);
+    }
+    for (const bool negated : {false, true}) {
+      nodes_.clear();
+      translate(path, negated, negated);
+      if (std::ranges::none_of(nodes_, [](const ltl_node& node) { return node.kind == ltl_node::op::release; }))
+        return co_safe_probability(*graph_, nodes_, negated, maximise, plan_);
+    }
+    return recurring(path, maximise);
+  }
+
+  /// For a Boolean combination of G F and F G.
+  [[nodiscard]] brackets recurring(const formula& path, bool maximise) const {
+    return recurrence_probability(*graph_, ways(path, !maximise, !maximise), !maximise, plan_);
+  }
+
+ private:
+  /// An operand of a PCTL formula. Under a negation, the doubtful states must fall on the other side.
+  [[nodiscard]] state_set operand(const formula& part, bool negated) const {
+    return negated ? complement_of(states_(part, true)) : states_(part, false);
+  }
+
+  [[nodiscard]] brackets simple(const formula& path, bool negated, bool maximise) const {
+    const double hit = negated ? 0 : 1;
+    const bellman step{*graph_, {}, maximise, plan_.exact};
+    const state_set target = operand(path.parts.back(), negated);
+    const state_set through = path.kind == op::next ? state_set(graph_->size(), true) : operand(path.parts[0], negated);
+    const pctl::window steps = path.kind == op::next ? pctl::window{1, 1} : path.steps;
+    brackets values = steps.last ? indicator(target, hit, 1 - hit)
+                                 : until_probability(*graph_, through, target, negated, maximise, plan_);
+    if (steps.last)
+      step_back(*graph_, step, both(complement_of(target), through), *steps.last - steps.first, 1, plan_.time, values);
+    if (steps.first == 0) return values;
+    // Before the window opens, only `through` matters.
+    step_back(*graph_, step, through, 1, 1, plan_.time, values);
+    for (state_id state = 0; state < graph_->size(); ++state) {
+      if (!through[state]) values[state] = {1 - hit, 1 - hit};
+    }
+    step_back(*graph_, step, through, steps.first - 1, 1, plan_.time, values);
+    return values;
+  }
+
+  state_id add(ltl_node::op kind, state_id left, state_id right, state_set atom = {}) {
+    const auto same = std::ranges::find_if(nodes_, [&](const ltl_node& node) {
+      return node.kind == kind && node.left == left && node.right == right && node.atom == atom;
+    });
+    if (same != nodes_.end()) return static_cast<state_id>(same - nodes_.begin());
+    check_product_size(nodes_.size(), max_nodes);
+    nodes_.push_back({kind, left, right, std::move(atom)});
+    return static_cast<state_id>(nodes_.size() - 1);
+  }
+
+  /// Makes the formula, or its negation, the last node. `opposite` says that the answer is that node's complement.
+  void translate(const formula& path, bool negated, bool opposite = false) {
+    const state_id root = node_of(path, negated, opposite);
+    nodes_.resize(root + 1);
+  }
+
+  [[nodiscard]] state_set atom(const formula& part, bool negated, bool opposite) const {
+    return opposite ? complement_of(states_(part, !negated)) : states_(part, negated);
+  }
+
+  state_id node_of(const formula& path, bool negated, bool opposite) {
+    using kind = ltl_node::op;
+    if (!path.temporal()) return add(kind::atom, 0, 0, atom(path, negated, opposite));
+    if (path.kind == op::negation) return node_of(path.parts[0], !negated, opposite);
+    if (path.kind > op::until) throw input_error{"C, I and the long run belong directly inside R"};
+    const kind all = negated ? kind::disjunction : kind::conjunction;
+    const kind any = negated ? kind::conjunction : kind::disjunction;
+    const auto next = [&](state_id node) { return add(kind::next, node, node); };
+    state_id left = node_of(path.parts[0], negated, opposite);
+    if (path.kind == op::next) return next(left);
+    if (path.kind != op::until) {
+      for (std::size_t i = 1; i < path.parts.size(); ++i)
+        left = add(path.kind == op::conjunction ? all : any, left, node_of(path.parts[i], negated, opposite));
+      return left;
+    }
+    const state_id right = node_of(path.parts[1], negated, opposite);
+    state_id result = path.steps.last ? right : add(negated ? kind::release : kind::until, left, right);
+    for (std::size_t step = path.steps.first; step < path.steps.last.value_or(0); ++step)
+      result = add(any, right, add(all, left, next(result)));
+    for (std::size_t step = 0; step < path.steps.first; ++step) result = add(all, left, next(result));
+    return result;
+  }
+
+  /// Boolean combinations of G F and F G over state formulas.
+  [[nodiscard]] std::vector<recurrence> ways(const formula& path, bool negate, bool opposite) const {
+    const signed_formula outer{path, negate};
+    const state_set everywhere(graph_->size(), true);
+    if (outer.body->kind == op::conjunction || outer.body->kind == op::disjunction) {
+      const bool all = (outer.body->kind == op::conjunction) != outer.negated;
+      std::vector<recurrence> result(all ? 1 : 0, {everywhere});
+      for (const formula& part : outer.body->parts)
+        result = combine(std::move(result), ways(part, outer.negated, opposite), all);
+      return result;
+    }
+    if (outer.eventually()) {
+      const signed_formula inner{outer.body->parts[1]};
+      if (inner.negated && inner.eventually() && inner.simple()) {  // F G !p, or negated G F p.
+        const state_set states = atom(inner.body->parts[1], !outer.negated, opposite);
+        return {outer.negated ? recurrence{everywhere, {states}} : recurrence{states}};
+      }
+    }
+    throw input_error{
+        "on an MDP or an interval model, LTL must be co-safe, safe, or a Boolean combination of G F and F G over state "
+        "formulas; "
+        "give any other formula as a deterministic automaton in a HOA file"};
+  }
+
+  const choice_graph* graph_;
+  state_source states_;
+  solver_plan plan_;
+  ltl_nodes nodes_;
+};
+
+}  // namespace rlverif::detail

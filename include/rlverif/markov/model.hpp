@@ -1,0 +1,233 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <map>
+#include <ranges>
+#include <rlverif/core/detail/sparse_rows.hpp>
+#include <rlverif/core/detail/text.hpp>
+#include <rlverif/core/guarantee.hpp>
+#include <rlverif/markov/dtmc.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace rlverif {
+
+/// A successor whose probability lies between two bounds.
+struct bounded_state {
+  state_id state = 0;
+  double lower = 0;
+  double upper = 0;
+};
+
+struct reward_structure {
+  std::string name{};
+  std::vector<double> of_state{};   ///< Earned on leaving each state. Empty for none.
+  std::vector<double> of_choice{};  ///< Earned on taking each choice. Empty for none.
+};
+
+namespace detail {
+
+[[nodiscard]] inline std::string shortest_text(double number) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
+}
+
+/// A sum of so many bounds that is this near to 1 counts as 1, as 0.3 + 0.7 must.
+[[nodiscard]] constexpr double sum_tolerance(std::size_t terms) noexcept {
+  return static_cast<double>(terms) * std::numeric_limits<double>::epsilon();
+}
+
+/// States, the choices of each, and the successors of each choice. Nothing is checked.
+struct choice_graph {
+  sparse_rows<weighted_state> rows;  ///< By choice. With intervals, the lower bounds.
+  sparse_rows<double> uppers;        ///< The upper bounds, if any; none for a choice that has just one distribution.
+  std::vector<state_id> first{0};    ///< Each state's first choice.
+
+  [[nodiscard]] state_id size() const noexcept { return static_cast<state_id>(first.size() - 1); }
+  [[nodiscard]] bool has_intervals() const noexcept { return uppers.entries() > 0; }
+  [[nodiscard]] bool is_chain() const noexcept { return rows.size() == size() && !has_intervals(); }
+  [[nodiscard]] auto choices(state_id state) const noexcept { return std::views::iota(first[state], first[state + 1]); }
+  [[nodiscard]] std::span<const double> upper(std::size_t choice) const noexcept {
+    return choice < uppers.size() ? uppers[choice] : std::span<const double>{};
+  }
+  /// The entries of all the choices of a state.
+  [[nodiscard]] std::span<const weighted_state> successors(state_id state) const noexcept {
+    return rows.joined(first[state], first[state + 1]);
+  }
+
+  void add(state_id to, double probability) { rows.add({to, probability}); }
+  void add(state_id to, double low, double high) {
+    while (uppers.size() < rows.size()) uppers.end_row();
+    rows.add({to, low});
+    uppers.add(high);
+  }
+  void end_choice() {
+    if (has_intervals()) uppers.end_row();
+    rows.end_row();
+  }
+  void end_state() { first.push_back(static_cast<state_id>(rows.size())); }
+  void add_sure_choice(state_id to) {
+    add(to, 1);
+    end_choice();
+  }
+
+  /// Adds a choice of another graph with its successors renamed, and without those renamed to `no_state`.
+  template <class Rename>
+  void copy_choice(const choice_graph& from, std::size_t choice, const Rename& rename) {
+    const auto row = from.rows[choice];
+    const auto high = from.upper(choice);
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const state_id to = rename(row[i].state);
+      if (to == std::numeric_limits<state_id>::max()) continue;
+      high.empty() ? add(to, row[i].probability) : add(to, row[i].probability, high[i]);
+    }
+    end_choice();
+  }
+
+  /// Whether some distribution of the choice has only successors that are `inside`.
+  template <class Inside>
+  [[nodiscard]] bool can_stay(std::size_t choice, const Inside& inside) const {
+    const auto row = rows[choice];
+    const auto high = upper(choice);
+    double room = 0;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      if (inside(row[i].state)) {
+        room += high.empty() ? 0 : high[i];
+      } else if (row[i].probability > 0) {
+        return false;
+      }
+    }
+    return high.empty() || room >= 1 - sum_tolerance(row.size());
+  }
+};
+
+}  // namespace detail
+
+/// A labelled chain or MDP, whose probabilities may be intervals. Build it state by state: add the state's choices, one
+/// for a chain, then call `end_state`. Rows are read as in `dtmc`. Intervals are resolved afresh at each visit.
+class markov_model {
+ public:
+  std::map<std::string, state_set> labels;  ///< "init" is implied by `initial`, unless it is given.
+  std::vector<reward_structure> rewards;
+  std::vector<state_id> initial{0};
+  std::vector<double> initial_probability;  ///< One for each of `initial`; empty if the model may start in any.
+  guarantee rests_on = guarantee::proved;   ///< Passed on to answers. Set it to `learned_model` for an estimate.
+
+  markov_model() = default;
+
+  explicit markov_model(const dtmc& chain) : initial{} {
+    for (std::size_t state = 0; state < chain.size(); ++state) {
+      add_choice(chain.successors(state));
+      end_state();
+    }
+    for (const auto [state, probability] : chain.initial()) {
+      initial.push_back(state);
+      initial_probability.push_back(probability);
+    }
+  }
+
+  void add_choice(std::span<const weighted_state> row) {
+    double sum = 0;
+    for (const auto [state, probability] : row) {
+      if (!(probability >= 0)) refuse("has the probability " + detail::shortest_text(probability));
+      sum += probability;
+    }
+    if (!(std::abs(sum - 1) <= 1e-9)) refuse("sums to " + detail::shortest_text(sum) + ", not to 1 within 1e-9");
+    for (const auto [state, probability] : row) {
+      if (probability > 0) graph_.add(noted(state), probability);
+    }
+    graph_.end_choice();
+  }
+
+  /// Lower bounds may be 0.
+  void add_interval_choice(std::span<const bounded_state> row) {
+    double least = 0;
+    double most = 0;
+    for (const auto [state, low, high] : row) {
+      if (!(low >= 0) || !(low <= high) || !(high <= 1))
+        refuse("has the interval [" + detail::shortest_text(low) + "," + detail::shortest_text(high) + "]");
+      least += low;
+      most += high;
+    }
+    const double tolerance = detail::sum_tolerance(row.size());
+    if (least >= 1 - tolerance || most <= 1 + tolerance) {  // The bounds leave one distribution at most.
+      std::vector<weighted_state> only;
+      only.reserve(row.size());
+      for (const auto [state, low, high] : row) only.push_back({state, least >= 1 - tolerance ? low : high});
+      return add_choice(only);
+    }
+    for (const auto [state, low, high] : row) {
+      if (high > 0) graph_.add(noted(state), low, high);
+    }
+    graph_.end_choice();
+  }
+
+  void end_state() {
+    if (graph_.rows.size() == graph_.first.back()) refuse("is missing");
+    if (choices() >= std::numeric_limits<state_id>::max() / 2) refuse("is past the limit of 2^31 choices");
+    graph_.end_state();
+  }
+
+  [[nodiscard]] state_id size() const noexcept { return graph_.size(); }
+  [[nodiscard]] std::size_t choices() const noexcept { return graph_.rows.size(); }
+  [[nodiscard]] std::size_t transitions() const noexcept { return graph_.rows.entries(); }
+  [[nodiscard]] const detail::choice_graph& graph() const noexcept { return graph_; }
+
+  [[nodiscard]] state_set states_with(const std::string& label) const {
+    if (const auto found = labels.find(label); found != labels.end()) return found->second;
+    if (label != "init") {
+      throw input_error{"the model has no label " + detail::quote(label) + "; it has " +
+                        (labels.empty() ? "only \"init\"" : detail::quote_all(std::views::keys(labels)))};
+    }
+    state_set result(size());
+    for (const state_id state : initial) result[state] = true;
+    return result;
+  }
+
+  /// Throws unless the parts fit together.
+  void validate() const {
+    const auto require = [](bool holds, const std::string& otherwise) {
+      if (!holds) throw input_error{otherwise};
+    };
+    require(size() > 0 && choices() == graph_.first.back(), "the model has no states, or its last was not ended");
+    require(!initial.empty(), "the model has no initial state");
+    const state_id highest = std::max(highest_, std::ranges::max(initial));
+    require(highest < size(),
+            "state " + std::to_string(highest) + " is named, but there are " + std::to_string(size()));
+    require(initial_probability.empty() ||
+                (initial_probability.size() == initial.size() &&
+                 std::ranges::all_of(initial_probability, [](double p) { return p > 0 && p <= 2; })),
+            "each initial state needs a positive probability, or none may have one");
+    for (const auto& [name, states] : labels)
+      require(states.size() == size(), "the label " + detail::quote(name) + " needs a value for each state");
+    const auto fits = [](const std::vector<double>& values, std::size_t count) {
+      return (values.empty() || values.size() == count) &&
+             std::ranges::all_of(values, [](double x) { return x >= 0 && x <= 1e100; });
+    };
+    for (const auto& [name, of_state, of_choice] : rewards) {
+      require(fits(of_state, size()) && fits(of_choice, choices()),
+              "the rewards " + detail::quote(name) + " need a number from 0 to 1e100 for each state or choice");
+    }
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& fault) const {
+    throw input_error{"the row of state " + std::to_string(size()) + ' ' + fault};
+  }
+
+  state_id noted(state_id state) noexcept {
+    highest_ = std::max(highest_, state);
+    return state;
+  }
+
+  detail::choice_graph graph_;
+  state_id highest_ = 0;
+};
+
+}  // namespace rlverif

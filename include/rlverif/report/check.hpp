@@ -1,0 +1,65 @@
+#pragma once
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <optional>
+#include <rlverif/markov/check_result.hpp>
+#include <rlverif/markov/path_set.hpp>
+#include <rlverif/report/detail/json.hpp>
+#include <rlverif/report/detail/numbers.hpp>
+#include <string>
+
+namespace rlverif {
+namespace detail {
+
+[[nodiscard]] inline json json_of(const check_result& result, const std::optional<refutation>& against) {
+  json object{{"rests_on", to_string(result.rests_on)}, {"converged", result.converged}};
+  if (result.value) {
+    const json numbers = json_array(std::array{result.value->middle(), result.value->lower, result.value->upper});
+    object.update({{"value", result.spans_starts ? json{} : numbers[0]}, {"lower", numbers[1]}, {"upper", numbers[2]}});
+  } else {
+    object["holds"] = result.holds ? json(*result.holds) : json("undecided");
+  }
+  if (!against) return object;
+  json paths = json::array();
+  for (const auto& [states, probability] : against->likeliest.paths)
+    paths.push_back({{"states", states}, {"probability", probability}});
+  object.update({{"shortest", against->shortest}, {"paths", paths}, {"mass", against->likeliest.mass}});
+  return object;
+}
+
+}  // namespace detail
+
+/// The answer in plain words, with any paths against the formula.
+[[nodiscard]] inline std::string to_text(const check_result& result, const std::optional<refutation>& against = {}) {
+  std::string basis = result.rests_on == guarantee::proved ? "proved for this model" : "of the learned model";
+  if (result.rests_on == guarantee::statistical) basis = "statistical, at the confidence of the model's intervals";
+  std::string text = "Undecided: a threshold lies within the bracket of its value. Ask with =? to see it.\n";
+  if (result.holds) text = fmt::format("{} ({}).\n", *result.holds ? "True" : "False", basis);
+  if (result.value) {
+    const auto [lower, upper] = *result.value;
+    text = fmt::format("From {} to {}{} ({}).\n", lower, upper, result.spans_starts ? ", over the initial states" : "",
+                       basis);
+    if (result.converged && !result.spans_starts)
+      text = fmt::format("{:.7g}, within [{}, {}] ({}).\n", result.value->middle(), lower, upper, basis);
+    if (!result.converged) text += "The precision was not reached.\n";
+  }
+  if (!against) return text;
+  text += fmt::format("Shortest path, {}: {}\n", detail::counted(against->shortest.size() - 1, "step"),
+                      fmt::join(against->shortest, " "));
+  const auto& [paths, mass] = against->likeliest;
+  if (!paths.empty())
+    text += fmt::format("Likeliest {}, with probability {:.7g} in all:\n", detail::counted(paths.size(), "path"), mass);
+  for (const auto& [states, probability] : paths)
+    text += fmt::format("  {:<12.6g} {}\n", probability, fmt::join(states, " "));
+  return text;
+}
+
+/// The answer as one JSON object. docs/check.md lists the keys.
+[[nodiscard]] inline std::string to_json(const check_result& result, const std::optional<refutation>& against = {}) {
+  return detail::dump(detail::json_of(result, against));
+}
+
+}  // namespace rlverif
