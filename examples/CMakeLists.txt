@@ -3,7 +3,7 @@ if(RLVERIF_PROGRAM)
   rlverif_add_program(rlverif_program
     SOURCES
       cli/run_pipeline.cpp cli/analyze.cpp cli/rollout_flags.cpp
-      cli/run_verifier.cpp cli/verify.cpp cli/load_network.cpp cli/eval.cpp
+      cli/run_verifier.cpp cli/verify.cpp cli/rate.cpp cli/load_network.cpp cli/eval.cpp
       cli/main.cpp
     LIBRARIES rlverif::io CLI11::CLI11)
   set_target_properties(rlverif_program PROPERTIES OUTPUT_NAME rlverif

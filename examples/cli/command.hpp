@@ -31,6 +31,9 @@ struct common_flags {
   void add_to(CLI::App& arguments);
 };
 
+/// Adds `--output`, which chooses among the outputs of an ONNX graph.
+void add_output_option(CLI::App& arguments, std::string& output);
+
 /// Accepts decimal whole numbers in a range. CLI11 alone would wrap -1 around and read 010 as 8.
 [[nodiscard]] CLI::Validator whole_number(std::uint64_t least, std::uint64_t most);
 
@@ -46,5 +49,8 @@ void check_output(std::string_view flag, const std::string& path, const std::vec
 [[nodiscard]] command add_analyze(CLI::App& program);
 [[nodiscard]] command add_eval(CLI::App& program);
 [[nodiscard]] command add_verify(CLI::App& program);
+[[nodiscard]] command add_rate(CLI::App& program);
+[[nodiscard]] command add_rank(CLI::App& program);
+[[nodiscard]] command add_preimage(CLI::App& program);
 
 }  // namespace rlverif::cli

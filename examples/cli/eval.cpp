@@ -99,8 +99,7 @@ command add_eval(CLI::App& program) {
   const auto flags = std::make_shared<eval_flags>();
   arguments.add_option("NET", flags->model, "An ONNX model")->required();
   arguments.add_option("INPUTS", flags->points, "A CSV file with a point in each row")->required();
-  arguments.add_option("--output", flags->output, "Which output of the graph, by name or from 0 (default: the first)")
-      ->type_name("NAME");
+  add_output_option(arguments, flags->output);
   arguments.add_flag("--json", flags->json, "Print one JSON object instead of a table");
   return {&arguments, [flags] { return eval(*flags); }};
 }

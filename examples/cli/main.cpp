@@ -38,6 +38,11 @@ void common_flags::add_to(CLI::App& arguments) {
       ->check(CLI::NonNegativeNumber.description(""));
 }
 
+void add_output_option(CLI::App& arguments, std::string& output) {
+  arguments.add_option("--output", output, "Which output of the graph, by name or from 0 (default: the first)")
+      ->type_name("NAME");
+}
+
 void print(std::string_view text) {
   if (!(std::cout << text << std::flush)) throw input_error{"cannot write to standard output"};
 }
@@ -58,7 +63,8 @@ status run(int count, char** words) {
   CLI::App program{"Tells whether a reinforcement-learning policy is safe.", "rlverif"};
   program.set_version_flag("--version", "rlverif " + std::string{version});
   program.require_subcommand(0, 1);
-  const std::array commands{add_analyze(program), add_verify(program), add_eval(program)};
+  const std::array commands{add_analyze(program), add_verify(program),   add_rate(program),
+                            add_rank(program),    add_preimage(program), add_eval(program)};
   try {
     program.parse(count, words);
   } catch (const CLI::ParseError& error) {

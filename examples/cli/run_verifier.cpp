@@ -1,5 +1,6 @@
 #include "run_verifier.hpp"
 
+#include <rlverif/regions/preimage.hpp>
 #include <rlverif/verify/verify.hpp>
 
 namespace rlverif::cli {
@@ -7,6 +8,20 @@ namespace rlverif::cli {
 verify_result run_verifier(const network& net, const property& required, const verify_options& options,
                            thread_pool& workers) {
   return verify(net, required, options, workers);
+}
+
+violation_rate run_rate(const network& net, const property& required, const rate_options& options,
+                        thread_pool& workers) {
+  return rate(net, required, options, workers);
+}
+
+violation_rate run_rate(const network& net, const property& required, const Eigen::MatrixXd& states) {
+  return rate_on_states(net, required, states);
+}
+
+preimage_result run_preimage(const network& net, const property& required, const preimage_options& options,
+                             thread_pool& workers) {
+  return preimage(net, required, options, workers);
 }
 
 }  // namespace rlverif::cli

@@ -7,12 +7,11 @@
 #include <memory>
 #include <rlverif/io/detail/output_file.hpp>
 #include <rlverif/io/read_instances.hpp>
-#include <rlverif/io/read_vnnlib.hpp>
 #include <rlverif/report/verify.hpp>
 #include <string>
 
 #include "command.hpp"
-#include "load_network.hpp"
+#include "load_problem.hpp"
 #include "run_verifier.hpp"
 
 namespace rlverif::cli {
@@ -25,27 +24,21 @@ struct verify_flags {
   std::size_t megabytes = verify_options{}.memory_bytes >> 20U;
 };
 
-struct answer {
+struct named_answer {
   verify_result result;
   variable_names names;
 };
 
-answer verify_one(const verify_flags& flags, const instance& asked, thread_pool& workers) {
+named_answer verify_one(const verify_flags& flags, const instance& asked, thread_pool& workers) {
   const verify_options options{.float32 = flags.float32,
                                .time = budget::seconds(std::min(flags.common.timeout, asked.seconds)),
                                .memory_bytes = flags.megabytes << 20U,
                                .seed = flags.common.seed};
-  const network net = load_network(asked.network_file.string(), flags.output);
-  const property required = read_vnnlib(asked.property_file);
-  try {
-    answer found{run_verifier(net, required, options, workers), required.names};
-    if (found.result.vacuous)
-      note("warning", asked.property_file.string() + " contradicts itself, so every network is safe");
-    return found;
-  } catch (const input_error& error) {
-    throw input_error{
-        fmt::format("{}, on {}: {}", asked.property_file.string(), asked.network_file.string(), error.what())};
-  }
+  const problem loaded = load_problem(asked.network_file.string(), asked.property_file.string(), flags.output);
+  verify_result result = loaded.solve(
+      [&](const network& net, const property& required) { return run_verifier(net, required, options, workers); });
+  if (result.vacuous) note("warning", asked.property_file.string() + " contradicts itself, so every network is safe");
+  return {std::move(result), loaded.required.names};
 }
 
 /// A vacuous proof shows nothing about the network.
@@ -102,10 +95,9 @@ command add_verify(CLI::App& program) {
       *program.add_subcommand("verify", "Prove that a network keeps a property, or find where it does not");
   const auto flags = std::make_shared<verify_flags>();
   CLI::Option* model = arguments.add_option("NET", flags->model, "An ONNX model");
-  arguments.add_option("PROPERTY", flags->requirement, "A VNN-LIB file, which describes what must not happen");
+  arguments.add_option("PROPERTY", flags->requirement, "A VNN-LIB or typed property");
   arguments.add_flag("--float32", flags->float32, "Also cover every float32 execution of the network");
-  arguments.add_option("--output", flags->output, "Which output of the graph, by name or from 0 (default: the first)")
-      ->type_name("NAME");
+  add_output_option(arguments, flags->output);
   CLI::Option* result =
       arguments.add_option("--result", flags->result_file, "Write the competition's result file")->type_name("FILE");
   arguments.add_option("--instances", flags->instances, "Verify each row of a CSV file: network, property, seconds")

@@ -22,6 +22,10 @@
 #include <rlverif/markov/paths.hpp>
 #include <rlverif/nn/mlp.hpp>
 #include <rlverif/pipeline/pipeline.hpp>
+#include <rlverif/regions/noise.hpp>
+#include <rlverif/regions/preimage.hpp>
+#include <rlverif/regions/probable_bounds.hpp>
+#include <rlverif/regions/smoothing.hpp>
 #include <rlverif/sim/collect.hpp>
 #include <rlverif/stats/binomial.hpp>
 #include <rlverif/verify/verify.hpp>

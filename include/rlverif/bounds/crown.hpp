@@ -7,6 +7,7 @@
 #include <numeric>
 #include <rlverif/bounds/detail/dual_ascent.hpp>
 #include <rlverif/bounds/propagator.hpp>
+#include <span>
 #include <vector>
 
 namespace rlverif {
@@ -28,7 +29,9 @@ namespace detail {
   return best;
 }
 
-[[nodiscard]] inline box<> backward_bounds(const network& net, const box<>& inputs, std::size_t steps) {
+/// With `assumed` ranges for the sums of all neurons, the bounds are for the inputs that keep to them.
+[[nodiscard]] inline box<> backward_bounds(const network& net, const box<>& inputs, std::size_t steps,
+                                           std::span<const interval> assumed = {}) {
   std::vector<value_form> forms;
   for (const std::size_t value : net.outputs()) forms.push_back({{{value, 1}}, 0});
   std::vector<interval> sides;
@@ -36,8 +39,13 @@ namespace detail {
   std::vector<std::uint32_t> all(forms.size());
   std::iota(all.begin(), all.end(), 0U);
   box<> outputs = unbounded_box(net.output_size());
+  reduced_net whole{net, forms, false};
+  for (std::size_t i = whole.inputs; const interval range : assumed) {
+    whole.neurons[i].sum = intersection(whole.neurons[i].sum, range);
+    ++i;
+  }
   reducer bounds;
-  if (bounds.run({net, forms, false}, {sides, all}) != reducer::outcome::bounded) return outputs;
+  if (bounds.run(whole, {sides, all}) != reducer::outcome::bounded) return outputs;
   sides.clear();
   for (const envelope& side : bounds.variables().first(bounds.net().inputs)) sides.push_back(side.range);
   dual_ascent ascent;

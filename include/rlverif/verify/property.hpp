@@ -25,6 +25,10 @@ struct property {
   std::optional<std::size_t> inputs{};
   std::optional<std::size_t> outputs{};
   variable_names names{};
+
+  /// The part of `unwanted` that says which inputs are meant; its box is what a rate is a share of. Without it that is
+  /// the box which `unwanted` asserts outright or, if there is none, the union of its alternatives' boxes.
+  std::optional<condition> domain{};
 };
 
 /// The inputs that a requirement is about: `within(region).never(action(2))`.
@@ -40,7 +44,9 @@ class within {
     return narrower;
   }
 
-  [[nodiscard]] property never(condition unwanted) const { return {inputs_ && std::move(unwanted), size_}; }
+  [[nodiscard]] property never(condition unwanted) const {
+    return {.unwanted = inputs_ && std::move(unwanted), .inputs = size_, .domain = inputs_};
+  }
   [[nodiscard]] property always(condition required) const { return never(!std::move(required)); }
 
  private:

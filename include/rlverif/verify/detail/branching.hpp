@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <numeric>
 #include <optional>
 #include <rlverif/bounds/detail/reducer.hpp>
@@ -14,10 +15,13 @@
 // Where to halve a region, given each variable's factor in the bound that failed.
 namespace rlverif::detail {
 
+/// A proof needs one bound, but a volume needs both.
+enum class blaming : std::uint8_t { line_used, both_lines };
+
 /// Calls `visit(variable, function, blame)` for each neuron that is not linear. Its blame is what the bound loses to
 /// it: its factor times the gap between its lines. At a kink only the side that the bound used can lose anything.
 template <class Visit>
-void each_blame(const reducer& bounds, std::span<const double> factors, const Visit& visit) {
+void each_blame(const reducer& bounds, std::span<const double> factors, blaming by, const Visit& visit) {
   const reduced_net& net = bounds.net();
   for (const stage& next : net.hidden_stages()) {
     std::visit(
@@ -30,7 +34,7 @@ void each_blame(const reducer& bounds, std::span<const double> factors, const Vi
             const double above = std::min(lines.above[0](at - own.bias), lines.above[1](at - own.bias));
             const double below = std::max(lines.below[0](at - own.bias), lines.below[1](at - own.bias));
             double gap = above - below;
-            if (function.piecewise_linear)
+            if (function.piecewise_linear && by == blaming::line_used)
               gap = 1e-6 * gap + (factors[j] < 0 ? above - function(at) : function(at) - below);
             visit(j, function, gap * (std::abs(factors[j]) + 1e-30));
           }
@@ -43,10 +47,11 @@ void each_blame(const reducer& bounds, std::span<const double> factors, const Vi
 /// it has been clipped since it was bounded, and `whole` holds every input of the network.
 template <class Whole>
 [[nodiscard]] std::optional<std::size_t> input_to_halve(const reducer& bounds, std::span<const double> factors,
-                                                        std::span<const interval> inputs, const Whole& whole) {
+                                                        std::span<const interval> inputs, const Whole& whole,
+                                                        blaming by = blaming::line_used) {
   if (inputs.size() > reducer::most_shared_inputs) return std::nullopt;
   std::array<double, reducer::most_shared_inputs> scores{};
-  each_blame(bounds, factors, [&](std::size_t variable, const auto& /*function*/, double blame) {
+  each_blame(bounds, factors, by, [&](std::size_t variable, const auto& /*function*/, double blame) {
     const std::span share = bounds.share(variable);
     const double weight = blame / (std::accumulate(share.begin(), share.end(), 0.0) + 1e-300);
     for (std::size_t k = 0; k < share.size(); ++k) scores[k] += weight * share[k];
@@ -66,7 +71,7 @@ template <class Whole>
 [[nodiscard]] inline std::optional<neuron_cut> neuron_to_cut(const reducer& bounds, std::span<const double> factors) {
   std::optional<neuron_cut> best;
   double most = -infinity;
-  each_blame(bounds, factors, [&](std::size_t variable, const auto& function, double blame) {
+  each_blame(bounds, factors, blaming::line_used, [&](std::size_t variable, const auto& function, double blame) {
     const interval sum = bounds.net().neurons[variable].sum;
     const double at = function.split(sum);
     // A curve on a narrower range is straight to within rounding.

@@ -3,8 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <optional>
-#include <rlverif/bounds/detail/reducer.hpp>
+#include <rlverif/verify/detail/live_clauses.hpp>
+#include <rlverif/verify/detail/targets.hpp>
 #include <span>
 #include <vector>
 
@@ -16,6 +18,32 @@ struct inheritance {
   std::vector<std::uint32_t> clauses;  ///< Those of the query that may still hold.
   std::vector<std::uint32_t> targets;  ///< The positions of those that they need.
 };
+
+/// With the clauses from `first` to before `end`.
+[[nodiscard]] inline std::shared_ptr<const inheritance> inheritance_of(const reduced_net& net,
+                                                                       const live_clauses& clauses, std::size_t first,
+                                                                       std::size_t end) {
+  auto left = std::make_shared<inheritance>(inheritance{net, {}, std::vector<std::uint32_t>(net.targets().size())});
+  left->clauses.reserve(end - first);
+  for (std::size_t i = first; i < end; ++i) {
+    left->clauses.push_back(clauses.id(i));
+    for (const weighted_target& part : clauses[i]) left->targets[part.target] = part.target + 1;
+  }
+  std::erase(left->targets, 0);
+  for (std::uint32_t& target : left->targets) --target;
+  return left;
+}
+
+/// What the whole of a query's box starts from.
+[[nodiscard]] inline std::shared_ptr<const inheritance> whole_inheritance(const network& net, const query& asked,
+                                                                          bool float32) {
+  auto whole = std::make_shared<inheritance>(inheritance{whole_net(net, asked, float32),
+                                                         std::vector<std::uint32_t>(asked.clauses.size()),
+                                                         std::vector<std::uint32_t>(asked.comparisons.size())});
+  std::iota(whole->clauses.begin(), whole->clauses.end(), 0U);
+  std::iota(whole->targets.begin(), whole->targets.end(), 0U);
+  return whole;
+}
 
 /// A part of a query's box that waits to be bounded.
 struct region {
@@ -48,6 +76,38 @@ struct region {
     }
   }
   return true;
+}
+
+/// The part of the net's box where the planes below a clause's targets allow it. Returns false if there is none.
+[[nodiscard]] inline bool clip_by_planes(const reducer& bounds, std::span<const weighted_target> clause,
+                                         std::vector<interval>& inputs) {
+  inputs.clear();
+  for (const envelope& side : bounds.variables().first(bounds.net().inputs)) inputs.push_back(side.range);
+  for (int round = 0; round < (clause.size() > 1 ? 2 : 1); ++round) {
+    for (const weighted_target& part : clause) {
+      const std::span plane = bounds.plane_below(part.target);
+      if (!clip_box(inputs, plane.data(), plane.back())) return false;
+    }
+  }
+  return true;
+}
+
+/// Drops the clauses that their planes or `survives(clause)` refute, and sets `inputs` to the box around what the
+/// others allow. `survives` may clip `narrowed` further. Returns whether any is left.
+template <class Survives>
+bool clip_to_clauses(const reducer& bounds, live_clauses& clauses, std::vector<interval>& inputs,
+                     std::vector<interval>& narrowed, const Survives& survives) {
+  inputs.clear();
+  for (std::size_t i = clauses.size(); i-- > 0;) {
+    if (!clip_by_planes(bounds, clauses[i], narrowed) || !survives(clauses[i])) {
+      clauses.remove(i);
+    } else if (inputs.empty()) {
+      inputs = narrowed;
+    } else {
+      std::ranges::transform(inputs, narrowed, inputs.begin(), hull);
+    }
+  }
+  return clauses.size() > 0;
 }
 
 }  // namespace rlverif::detail

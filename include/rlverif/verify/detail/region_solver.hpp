@@ -103,33 +103,11 @@ class region_solver {
 
   /// Drops the clauses that the bounds refute, and shrinks the box to what the others allow. False if none is left.
   bool tighten() {
-    inputs_.clear();
     if (clauses_.size() == 0) return false;
     ascent_.attach(bounds_);
 
     margin_ = infinity;
-    for (std::size_t i = clauses_.size(); i-- > 0;) {
-      narrowed_.clear();
-      for (const envelope& side : bounds_.variables().first(net().inputs)) narrowed_.push_back(side.range);
-      if (!clip_by_planes(clauses_[i]) || !ascend(clauses_[i])) {
-        clauses_.remove(i);
-      } else if (inputs_.empty()) {
-        inputs_ = narrowed_;
-      } else {
-        std::ranges::transform(inputs_, narrowed_, inputs_.begin(), hull);
-      }
-    }
-    return clauses_.size() > 0;
-  }
-
-  bool clip_by_planes(std::span<const weighted_target> clause) {
-    for (int round = 0; round < (clause.size() > 1 ? 2 : 1); ++round) {
-      for (const weighted_target& part : clause) {
-        const std::span plane = bounds_.plane_below(part.target);
-        if (!clip_box(narrowed_, plane.data(), plane.back())) return false;
-      }
-    }
-    return true;
+    return clip_to_clauses(bounds_, clauses_, inputs_, narrowed_, [this](auto clause) { return ascend(clause); });
   }
 
   /// Raises the bound on a weighted sum of the clause's targets. The worst clause leaves its factors and corner.
@@ -208,18 +186,7 @@ class region_solver {
   /// With the clauses from `first` to before `end`.
   [[nodiscard]] std::shared_ptr<const inheritance> bequeath(std::size_t first, std::size_t end) {
     for (std::size_t j = net().inputs; j < net().variables(); ++j) bounds_.set_hint(j, ascent_.hint(j));
-    auto left = std::make_shared<inheritance>(inheritance{net(), {}, {}});
-    left->clauses.reserve(clauses_.size());
-    left->targets.reserve(net().targets().size());
-    needed_.assign(net().targets().size(), 0);
-    for (std::size_t i = first; i < end; ++i) {
-      left->clauses.push_back(clauses_.id(i));
-      for (const weighted_target& part : clauses_[i]) needed_[part.target] = 1;
-    }
-    for (std::uint32_t target = 0; target < needed_.size(); ++target) {
-      if (needed_[target] != 0) left->targets.push_back(target);
-    }
-    return left;
+    return inheritance_of(net(), clauses_, first, end);
   }
 
   void split(std::size_t depth, bool by_neurons, std::vector<region>& open, tally& seen) {
@@ -266,7 +233,7 @@ class region_solver {
   attacker attack_;
   std::vector<interval> inputs_, narrowed_;
   std::vector<double> factors_, corner_, best_factors_, best_corner_;
-  std::vector<std::uint8_t> needed_;
+
   double margin_ = 0;  ///< The worst clause's bound, and the least loss at a point, in units of the targets' ranges.
   double loss_ = 0;
 };

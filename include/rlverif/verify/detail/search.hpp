@@ -5,8 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <memory>
-#include <numeric>
 #include <rlverif/core/detail/workspaces.hpp>
 #include <rlverif/core/executor.hpp>
 #include <rlverif/verify/detail/region_solver.hpp>
@@ -78,12 +76,7 @@ class search {
   }
 
   [[nodiscard]] region root() const {
-    auto whole = std::make_shared<inheritance>(inheritance{whole_net(*net_, *asked_, options_.float32), {}, {}});
-    whole->clauses.resize(asked_->clauses.size());
-    whole->targets.resize(asked_->comparisons.size());
-    std::iota(whole->clauses.begin(), whole->clauses.end(), 0U);
-    std::iota(whole->targets.begin(), whole->targets.end(), 0U);
-    region all{std::move(whole), {}};
+    region all{whole_inheritance(*net_, *asked_, options_.float32), {}};
     for (std::size_t i = 0; i < asked_->outer.size(); ++i) all.inputs.push_back(asked_->outer[i]);
     return all;
   }

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <rlverif/core/error.hpp>
+#include <rlverif/verify/property.hpp>
+#include <string>
+
+#include "load_network.hpp"
+
+namespace rlverif::cli {
+
+/// A network, with any scaling that a property file states in front of it, and that property.
+struct problem {
+  network net;
+  property required;
+  std::string files;
+
+  /// Calls `work(net, required)`, and names the files if they do not fit each other.
+  template <class Work>
+  [[nodiscard]] auto solve(const Work& work) const {
+    try {
+      return work(net, required);
+    } catch (const input_error& error) {
+      throw input_error{files + ": " + error.what()};
+    }
+  }
+};
+
+[[nodiscard]] problem load_problem(const std::string& model, const std::string& requirement, const std::string& output);
+
+}  // namespace rlverif::cli

@@ -1,0 +1,260 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstddef>
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <numbers>
+#include <optional>
+#include <rlverif/core/detail/text.hpp>
+#include <rlverif/core/error.hpp>
+#include <rlverif/io/detail/decimal.hpp>
+#include <rlverif/verify/condition.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// The variables that a name stands for: `count` of them, from `first` on.
+struct named_run {
+  variable first;
+  std::size_t count = 1;
+};
+
+/// Reads one statement of a typed property. From the loosest: or, and, not, comparisons (which chain), + and -, * and
+/// /.
+class condition_parser {
+ public:
+  static constexpr std::size_t max_depth = 200;
+
+  /// Names are in lower case.
+  condition_parser(std::string_view text, const std::map<std::string, named_run>& names)
+      : text_{text}, names_{&names} {}
+
+  [[noreturn]] void fail(const std::string& expected) {
+    throw input_error{"expected " + expected + ", but found " +
+                      (rest().empty() ? "the end of the line" : quote(rest()))};
+  }
+
+  std::string_view rest() noexcept { return text_ = trim(text_); }
+
+  /// Takes the first of the spellings that comes next. A word must end there.
+  bool take(std::initializer_list<std::string_view> spellings) noexcept {
+    const std::string_view next = rest();
+    const auto* found = std::ranges::find_if(spellings, [&](std::string_view token) {
+      return equal_ignoring_case(next.substr(0, token.size()), token) &&
+             !(is_letter(token.back()) && next.size() > token.size() && in_name(next.substr(token.size())));
+    });
+    if (found != spellings.end()) text_.remove_prefix(found->size());
+    return found != spellings.end();
+  }
+
+  void expect(std::initializer_list<std::string_view> spellings) {
+    if (!take(spellings)) fail(quote(*spellings.begin()));
+  }
+
+  [[nodiscard]] std::string_view name() {
+    std::size_t size = 0;
+    for (rest(); size < text_.size() && in_name(text_.substr(size));) ++size;
+    if (size == 0 || is_digit(text_[0])) fail("a name");
+    return std::exchange(text_, text_.substr(size)).substr(0, size);
+  }
+
+  [[nodiscard]] std::size_t whole_number() {
+    std::size_t value = 0;
+    rest();
+    const auto [end, error] = std::from_chars(text_.data(), text_.data() + text_.size(), value);
+    if (error != std::errc{}) fail("a whole number");
+    text_.remove_prefix(static_cast<std::size_t>(end - text_.data()));
+    return value;
+  }
+
+  [[nodiscard]] interval constant() {
+    const phrase read = sum();
+    if (!read.is_constant() || !read.terms[0].constant().finite()) throw input_error{"expected a finite number"};
+    return read.terms[0].constant();
+  }
+
+  [[nodiscard]] condition statement() { return truth(disjunction()); }
+
+ private:
+  /// Terms, several for a run such as ray[0..4], or else a condition.
+  struct phrase {
+    std::vector<linear_term> terms{};
+    condition holds{};
+    bool bare_outputs = false;  ///< Then as a condition it means that one of those actions is chosen.
+
+    [[nodiscard]] bool is_constant() const noexcept { return terms.size() == 1 && terms[0].multiples().empty(); }
+  };
+
+  static bool in_name(std::string_view next) noexcept {
+    const bool sign = next.starts_with("≤") || next.starts_with("≥") || next.starts_with("−");
+    return is_letter(next[0]) || is_digit(next[0]) || next[0] == '_' || (!is_ascii(next[0]) && !sign);
+  }
+
+  condition truth(phrase read) {
+    if (read.terms.empty()) return std::move(read.holds);
+    if (!read.bare_outputs) fail("a comparison");
+    condition chosen{.is = condition::form::any};
+    for (const linear_term& term : read.terms) chosen.parts.push_back(action(term.multiples()[0].of.index));
+    return chosen;
+  }
+
+  /// Pairs the terms of two phrases, of which one may be single.
+  template <class Visit>
+  static void each_pair(const phrase& a, const phrase& b, const Visit& visit) {
+    if (a.terms.empty() || b.terms.empty()) throw input_error{"a condition is used as a number"};
+    if (a.terms.size() != b.terms.size() && a.terms.size() > 1 && b.terms.size() > 1)
+      throw input_error{"a run of " + std::to_string(a.terms.size()) + " meets one of " +
+                        std::to_string(b.terms.size())};
+    for (std::size_t i = 0; i < std::max(a.terms.size(), b.terms.size()); ++i)
+      visit(a.terms[i % a.terms.size()], b.terms[i % b.terms.size()]);
+  }
+
+  template <class Operation>
+  static phrase combined(const phrase& a, const phrase& b, const Operation& operation) {
+    phrase result;
+    each_pair(a, b, [&](const linear_term& x, const linear_term& y) { result.terms.push_back(operation(x, y)); });
+    return result;
+  }
+
+  phrase disjunction() {
+    phrase read = conjunction_of_all();
+    while (take({"or", "||"})) read = {.holds = truth(std::move(read)) || truth(conjunction_of_all())};
+    return read;
+  }
+
+  phrase conjunction_of_all() {
+    phrase read = negation();
+    while (take({"and", "&&"})) read = {.holds = truth(std::move(read)) && truth(negation())};
+    return read;
+  }
+
+  phrase negation() {
+    std::size_t nots = 0;
+    while (take({"not"})) ++nots;
+    phrase read = comparisons();
+    if (nots == 0) return read;
+    return {.holds = nots % 2 == 1 ? !truth(std::move(read)) : truth(std::move(read))};
+  }
+
+  phrase comparisons() {
+    phrase left = sum();
+    condition all;
+    const auto add = [&](const phrase& low, const phrase& high, bool strict) {
+      each_pair(low, high,
+                [&](const linear_term& a, const linear_term& b) { all.parts.push_back(strict ? a < b : a <= b); });
+    };
+    if (take({"in"})) {
+      expect({"["});
+      add(sum(), left, false);
+      expect({",", ";", ".."});
+      add(left, sum(), false);
+      expect({"]"});
+      return {.holds = std::move(all)};
+    }
+    while (true) {
+      const bool at_most = take({"<=", "≤"});
+      const bool at_least = !at_most && take({">=", "≥"});
+      const bool weak = at_most || at_least;
+      const bool equal = !weak && take({"==", "="});
+      const bool below = !weak && !equal && take({"<"});
+      const bool above = !weak && !equal && !below && take({">"});
+      if (!weak && !equal && !below && !above)
+        return all.parts.empty() ? std::move(left) : phrase{.holds = std::move(all)};
+      phrase right = sum();
+      if (at_most || equal || below) add(left, right, below);
+      if (at_least || equal || above) add(right, left, above);
+      left = std::move(right);
+    }
+  }
+
+  phrase sum() {
+    phrase read = product();
+    while (true) {
+      const bool minus = take({"-", "−"});
+      if (!minus && !take({"+"})) return read;
+      read =
+          combined(read, product(), [=](const linear_term& a, const linear_term& b) { return minus ? a - b : a + b; });
+    }
+  }
+
+  phrase product() {
+    phrase read = signed_atom();
+    while (true) {
+      const bool divide = take({"/"});
+      if (!divide && !take({"*"})) return read;
+      phrase right = signed_atom();
+      if (!divide && read.is_constant()) std::swap(read, right);
+      if (!right.is_constant()) throw input_error{"only a number can multiply or divide a variable"};
+      read = combined(read, right, [=](const linear_term& a, const linear_term& b) {
+        return divide ? a / b.constant() : a * b.constant();
+      });
+    }
+  }
+
+  phrase signed_atom() {
+    const bool minus = take({"-", "−"});
+    if (!minus) take({"+"});
+    return minus ? combined({{0.0}}, atom(), std::minus{}) : atom();
+  }
+
+  phrase atom() {
+    if (take({"("})) {
+      if (++depth_ > max_depth) throw input_error{"brackets are nested past the limit of " + std::to_string(max_depth)};
+      phrase read = disjunction();
+      expect({")"});
+      --depth_;
+      return read;
+    }
+    if (!rest().empty() && (is_digit(text_[0]) || text_[0] == '.')) return {{number()}};
+    if (text_.empty() || !in_name(text_)) fail("a number or a name");
+    const std::string_view word = name();
+    const auto known = names_->find(lower_case(word));
+    if (known != names_->end()) return run(word, known->second);
+    if (equal_ignoring_case(word, "pi")) return {{interval{std::numbers::pi, next_up(std::numbers::pi)}}};
+    if (equal_ignoring_case(word, "action")) return {.holds = action(whole_number())};
+    std::vector<std::string> declared;
+    for (const auto& entry : *names_) declared.push_back(entry.first);
+    throw input_error{quote(word) + " is not declared; the names so far are " +
+                      (declared.empty() ? "none" : quote_all(declared))};
+  }
+
+  interval number() {
+    double rough = 0;
+    std::string_view digits = text_.substr(0, text_.find(".."));
+    digits =
+        digits.substr(0, static_cast<std::size_t>(
+                             std::from_chars(digits.data(), digits.data() + digits.size(), rough).ptr - digits.data()));
+    const std::optional<interval> value = enclose_decimal(digits);
+    if (!value) fail("a finite number");
+    text_.remove_prefix(digits.size());
+    return *value;
+  }
+
+  phrase run(std::string_view word, const named_run& whole) {
+    std::size_t first = 0;
+    std::size_t last = whole.count - 1;
+    if (take({"["})) {
+      first = whole_number();
+      last = take({".."}) ? whole_number() : first;
+      expect({"]"});
+      if (first > last || last >= whole.count)
+        throw input_error{quote(word) + " is numbered from 0 to " + std::to_string(whole.count - 1)};
+    }
+    phrase read{.bare_outputs = whole.first.is_output};
+    for (std::size_t i = first; i <= last; ++i)
+      read.terms.emplace_back(variable{whole.first.is_output, whole.first.index + i});
+    return read;
+  }
+
+  std::string_view text_;
+  const std::map<std::string, named_run>* names_;
+  std::size_t depth_ = 0;
+};
+
+}  // namespace rlverif::detail

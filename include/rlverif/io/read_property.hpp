@@ -1,0 +1,197 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <rlverif/io/detail/condition_parser.hpp>
+#include <rlverif/io/read_vnnlib.hpp>
+#include <rlverif/nn/compose.hpp>
+#include <rlverif/verify/property.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace rlverif {
+
+namespace limits {
+inline constexpr std::size_t typed_property_bytes = std::size_t{64} << 10U;
+inline constexpr std::size_t typed_property_names = 1024;  ///< Inputs, and outputs.
+}  // namespace limits
+
+/// A property as a file states it, perhaps in other units than the network's.
+struct stated_property {
+  property required;
+  std::optional<network> scaling{};  ///< From the property's inputs to the network's, if they differ.
+
+  /// The network that `required` is about. Its counterexamples and regions are in the property's units.
+  [[nodiscard]] network applied_to(network policy) const {
+    if (!scaling || scaling->output_size() != policy.input_size()) return policy;  // `required` then refuses it.
+    return compose(*scaling, policy);
+  }
+};
+
+namespace detail {
+
+class typed_property_reader {
+ public:
+  void read(std::string_view statement) {
+    condition_parser words{statement, names_};
+    const bool inputs = words.take({"inputs", "input"});
+    if (inputs || words.take({"outputs", "output", "actions"})) {
+      words.take({":"});
+      declare(words, !inputs);
+    } else if (words.take({"when"})) {
+      words.take({":"});
+      domain_.parts.push_back(words.statement());
+    } else if (const bool always = words.take({"always"}); always || words.take({"never"})) {
+      words.take({":"});
+      unwanted_.parts.push_back(always ? !words.statement() : words.statement());
+    } else {
+      words.fail("a line that starts with input, outputs, when, never or always");
+    }
+    if (words.rest().starts_with(','))
+      words.fail("the end of the line (write decimals with a point, and join conditions with `and`)");
+    if (!words.rest().empty()) words.fail("the end of the line");
+  }
+
+  [[nodiscard]] stated_property finish() && {
+    if (listed_.inputs.empty())
+      throw input_error{"no input is declared; start with a line like `input speed from -1 to 1`"};
+    if (unwanted_.parts.empty()) throw input_error{"nothing is required; add a line that starts with never or always"};
+    stated_property made{{domain_ && std::move(unwanted_), listed_.inputs.size(), std::nullopt, listed_, domain_}};
+    if (!listed_.outputs.empty()) made.required.outputs = listed_.outputs.size();
+    if (!scaled_) return made;
+    made.scaling.emplace(scales_.size());
+    add_scaling(*made.scaling, [](const scale& own) { return std::pair{interval{1}, -own.origin}; });
+    add_scaling(*made.scaling, [](const scale& own) { return std::pair{own.factor, own.offset}; });
+    return made;
+  }
+
+ private:
+  /// The network gets (x - origin) * factor + offset.
+  struct scale {
+    interval origin = 0;
+    interval factor = 1;
+    interval offset = 0;
+  };
+
+  void declare(condition_parser& words, bool outputs) {
+    std::vector<std::string>& listed = outputs ? listed_.outputs : listed_.inputs;
+    const std::size_t first = listed.size();
+    do {
+      const std::string name{words.name()};
+      const bool run = words.take({"["});
+      const std::size_t count = run ? words.whole_number() : 1;
+      if (run) words.expect({"]"});
+      if (count == 0 || count > limits::typed_property_names - listed.size())
+        throw input_error{fmt::format("there must be from 1 to {} inputs, and as many outputs at most",
+                                      limits::typed_property_names)};
+      if (!names_.try_emplace(lower_case(name), named_run{{outputs, listed.size()}, count}).second)
+        throw input_error{quote(name) + " is declared twice"};
+      for (std::size_t i = 0; i < count; ++i) listed.push_back(run ? fmt::format("{}[{}]", name, i) : name);
+    } while (words.take({","}));
+    if (!outputs) scales_.resize(listed.size(), read_units(words, first));
+  }
+
+  scale read_units(condition_parser& words, std::size_t first) {
+    const auto range = [&] {
+      const interval low = words.constant();
+      words.expect({"to", ".."});
+      return std::pair{low, words.constant()};
+    };
+    scale own;
+    if (words.take({"from"})) {
+      const auto [low, high] = range();
+      if (low.lower > high.upper) throw input_error{"the range runs backwards"};
+      for (std::size_t i = first; i < listed_.inputs.size(); ++i)
+        domain_.parts.push_back(input(i) >= low && input(i) <= high);
+      if (words.take({"scaled"})) {
+        words.expect({"to"});
+        const auto [new_low, new_high] = range();
+        return checked({low, (new_high - new_low) / (high - low), new_low});
+      }
+    }
+    if (!words.take({"mean"})) return own;
+    own.origin = words.constant();
+    words.expect({"deviation", "std"});
+    own.factor = 1 / words.constant();
+    return checked(own);
+  }
+
+  scale checked(const scale& own) {
+    for (const interval number : {own.origin, own.factor, own.offset}) {
+      if (!(number.width() <= 1e-12 * number.magnitude()) || !number.finite() || own.factor.contains(0))
+        throw input_error{
+            "the scaling needs ranges that are clearly wider than a point, and a deviation that is not 0"};
+    }
+    scaled_ = true;
+    return own;
+  }
+
+  template <class Numbers>
+  void add_scaling(network& to, const Numbers& numbers_of) const {
+    vec<dynamic> factors{scales_.size()};
+    vec<dynamic> offsets{scales_.size()};
+    double error = 0;
+    for (Eigen::Index i = 0; const scale& own : scales_) {
+      const auto [factor, offset] = numbers_of(own);
+      for (const interval number : {factor, offset})
+        error = std::max(error, number.width() / (number.magnitude() + 1e-300));
+      factors[i] = factor.middle();
+      offsets[i++] = offset.middle();
+    }
+    to.then(elementwise(factors, offsets, identity{},
+                        static_cast<std::size_t>(std::ceil(2 * error / unit_roundoff<double>))));
+  }
+
+  std::map<std::string, named_run> names_;
+  variable_names listed_;
+  std::vector<scale> scales_;
+  bool scaled_ = false;
+  condition domain_;
+  condition unwanted_{.is = condition::form::any};
+};
+
+}  // namespace detail
+
+/// Reads VNN-LIB, or the typed form with named inputs in physical units that docs/properties.md describes.
+/// `name` is for messages.
+[[nodiscard]] inline stated_property parse_property(std::string_view text, const std::string& name = "property") {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  const std::string_view start = detail::trim(text);
+  if (start.empty() || start[0] == '(' || start[0] == ';' || text.find('\0') != std::string_view::npos ||
+      start.find("(assert") != std::string_view::npos)
+    return {parse_vnnlib(text, name)};
+  if (text.size() > limits::typed_property_bytes)
+    throw input_error{
+        fmt::format("{}: a typed property may have at most {} bytes", name, limits::typed_property_bytes)};
+  detail::typed_property_reader reader;
+  std::size_t line = 0;
+  try {
+    while (!text.empty()) {
+      ++line;
+      const std::string_view whole = text.substr(0, text.find_first_of("\r\n"));
+      text.remove_prefix(whole.size());
+      text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
+      if (const std::string_view statement = detail::trim(whole.substr(0, whole.find('#'))); !statement.empty())
+        reader.read(statement);
+    }
+    line = 0;
+    return std::move(reader).finish();
+  } catch (const input_error& error) {
+    throw input_error{fmt::format("{}: {}{}", name, line > 0 ? fmt::format("line {}: ", line) : "", error.what())};
+  }
+}
+
+/// The same for a file, gzipped or not.
+[[nodiscard]] inline stated_property read_property(const std::filesystem::path& path) {
+  return parse_property(detail::file_bytes(path, limits::vnnlib_bytes), path.string());
+}
+
+}  // namespace rlverif

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <rlverif/io/detail/file_bytes.hpp>
+#include <rlverif/io/detail/output_file.hpp>
+#include <rlverif/io/detail/region_text.hpp>
+#include <string>
+#include <vector>
+
+namespace rlverif {
+
+namespace limits {
+inline constexpr std::size_t region_file_bytes = std::size_t{4} << 30U;
+}
+
+/// Writes JSON, which `load_regions` reads back exactly.
+inline void save_regions(const region_set& set, const std::filesystem::path& path) {
+  detail::output_file{path, "{\n" + detail::region_members(set) + "\n}\n"}.commit();
+}
+
+namespace detail {
+
+[[nodiscard]] inline polytope polytope_from(const nlohmann::json& stored) {
+  const auto numbers = [](const nlohmann::json& list) {
+    const auto values = list.get<std::vector<double>>();
+    return vec<dynamic>{Eigen::Map<const vec<dynamic>>{values.data(), std::ssize(values)}};
+  };
+  polytope region{
+      box<>::between(numbers(stored.at("lower")), numbers(stored.at("upper"))), {}, numbers(stored.at("b"))};
+  const nlohmann::json& rows = stored.at("a");
+  const auto fits = [&](const nlohmann::json& row) { return row.size() == region.bounds.size(); };
+  if (!fits(stored.at("upper")) || std::ssize(rows) != region.b.size() || !std::ranges::all_of(rows, fits))
+    throw input_error{"a region's lists differ in length"};
+  region.a.resize(region.b.size(), region.bounds.lower.size());
+  for (Eigen::Index i = 0; const nlohmann::json& row : rows) region.a.row(i++) = numbers(row);
+  return region;
+}
+
+}  // namespace detail
+
+/// Reads what `save_regions` or `rlverif preimage --json` wrote, gzipped or not.
+[[nodiscard]] inline region_set load_regions(const std::filesystem::path& path) {
+  using nlohmann::json;
+  const std::string text = detail::file_bytes(path, limits::region_file_bytes);
+  try {
+    const json stored = json::parse(text, [](int depth, json::parse_event_t, json&) {
+      return depth < 8 ? true : throw input_error{"it is nested too deeply"};
+    });
+    if (!stored.is_object() || stored.value("format", "") != detail::regions_format)
+      throw input_error{"it is not a file of regions"};
+    if (stored.at("version") != detail::regions_version)
+      throw input_error{fmt::format("its format is version {}, but this release reads version {}",
+                                    stored.at("version").dump(), detail::regions_version)};
+    const auto* claim = std::ranges::find(detail::claim_names, stored.at("claim").get<std::string>());
+    if (claim == detail::claim_names.end()) throw input_error{"its claim is not known"};
+    region_set set{static_cast<region_claim>(claim - detail::claim_names.begin()),
+                   stored.at("dimension").get<std::size_t>(),
+                   {},
+                   stored.at("purity").get<double>(),
+                   stored.at("confidence").get<double>()};
+    if (!stored.at("regions").is_array()) throw input_error{"its regions are not a list"};
+    for (const json& region : stored.at("regions")) {
+      if (set.regions.emplace_back(detail::polytope_from(region)).bounds.size() != set.dimension)
+        throw input_error{"a region has another dimension than the file"};
+    }
+    return set;
+  } catch (const json::exception& error) {
+    throw input_error{fmt::format("{}: the file is truncated or damaged: {}", path.string(), error.what())};
+  } catch (const input_error& error) {
+    throw input_error{fmt::format("{}: {}", path.string(), error.what())};
+  }
+}
+
+}  // namespace rlverif

@@ -1,0 +1,177 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <rlverif/core/detail/workspaces.hpp>
+#include <rlverif/regions/detail/domain.hpp>
+#include <rlverif/regions/detail/planes.hpp>
+#include <rlverif/regions/detail/subarea_tree.hpp>
+#include <rlverif/verify/detail/branching.hpp>
+#include <rlverif/verify/detail/targets.hpp>
+#include <utility>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// Judges the leaves of a `subarea_tree` by sound bounds.
+class proved_judge {
+ public:
+  /// What halving should improve: the bracket on the volume, or one kind of polytope, which the leaves then keep.
+  enum class aim : std::uint8_t { volume, inner, outer };
+
+  struct leaf : subarea {
+    std::shared_ptr<const inheritance> source{};  ///< A net that holds on its box, and stays.
+    std::shared_ptr<const inheritance> own{};     ///< The smaller one of its own box, if there is room.
+    std::vector<polytope> regions{};
+    std::vector<std::uint32_t> points{};  ///< The test points in its box. They never guide the halving.
+  };
+
+  proved_judge(const network& net, const domain& inputs, aim wanted, std::size_t memory_bytes, const budget& time,
+               const Eigen::MatrixXd* test_points = nullptr)
+      : net_{&net}, domain_{&inputs}, aim_{wanted}, room_{memory_bytes}, time_{time}, points_{test_points} {
+    for (const domain::part& part : inputs.parts()) exclusive_.push_back(clauses_exclusive(part.asked));
+  }
+
+  [[nodiscard]] const box<>& whole(std::size_t part) const noexcept { return domain_->parts()[part].asked.outer; }
+
+  [[nodiscard]] leaf root(subarea area, std::vector<std::uint32_t> points = {}) {
+    leaf made{std::move(area), nullptr, nullptr, {}, std::move(points)};
+    made.source = whole_inheritance(*net_, domain_->parts()[made.part].asked, false);
+    judge(made, *made.source);
+    return made;
+  }
+
+  [[nodiscard]] leaf operator()(const leaf& parent, subarea area, std::size_t input) {
+    leaf made{std::move(area), parent.source};
+    if (points_ != nullptr) made.points = points_in_half(*points_, parent.points, parent, made, input);
+    judge(made, parent.own ? *parent.own : *parent.source);
+    return made;
+  }
+
+  /// Half of the room goes to nets that stay for all descendants, whenever one is a good deal smaller than the last.
+  void admit(leaf& next) noexcept {
+    if (!next.own) return;
+    const std::size_t bytes = next.own->net.bytes();
+    if (2 * bytes < next.source->net.bytes() && staying_ + bytes <= room_ / 2) {
+      staying_ += bytes;
+      next.source = std::move(next.own);
+    } else if (staying_ + waiting_ + bytes <= room_) {
+      waiting_ += bytes;
+    } else {
+      next.own = nullptr;
+    }
+  }
+
+  void release(const leaf& next) noexcept { waiting_ -= next.own ? next.own->net.bytes() : 0; }
+
+ private:
+  struct workspace {
+    reducer bounds;
+    live_clauses clauses;
+    dual_ascent ascent;
+    plane_shares shares;
+    std::vector<interval> inputs, narrowed;
+    std::vector<double> factors;
+  };
+
+  void judge(leaf& made, const inheritance& from) {
+    const auto borrowed = workspaces_.borrow();
+    workspace& work = *borrowed;
+    const query& asked = domain_->parts()[made.part].asked;
+    work.inputs.clear();
+    for (std::size_t k = 0; k < from.net.inputs; ++k) work.inputs.push_back(made.inputs[from.net.neurons[k].id]);
+    const reducer::outcome outcome = work.bounds.run(from.net, {work.inputs, from.targets}, time_);
+    if (outcome == reducer::outcome::empty) return;
+    if (outcome != reducer::outcome::bounded) return give_up(made);
+    work.clauses.gather(asked, work.bounds.net(), from.clauses);
+    if (!clip(work, made)) return;
+    const auto [proved, inner, outer] = work.shares(
+        work.bounds, work.clauses, exclusive_[made.part],
+        [&](std::span<const double> plane, double sign) { return share_at_most_zero(plane, sign, work.inputs); });
+    made.found = {made.volume * proved.lower, made.volume * proved.upper,
+                  made.volume * std::clamp((inner + outer) / 2, proved.lower, std::max(proved.lower, proved.upper))};
+    if (proved.upper > 0) made.found.upper = std::max(made.found.upper, 1e-300);
+    made.priority = made.volume * (aim_ == aim::volume ? proved.width() : outer - inner);
+
+    if (aim_ != aim::volume) keep_regions(work, asked, made);
+    if (!(made.priority > 0)) return;
+    made.sensitive = most_sensitive(work, asked);
+    made.own = inheritance_of(work.bounds.net(), work.clauses, 0, work.clauses.size());
+  }
+
+  /// Nothing is known of this box, and halving it would not help.
+  void give_up(leaf& made) const {
+    made.found = {0, made.volume, made.volume / 2};
+    if (aim_ != aim::outer) return;
+    made.regions.push_back({made.inputs});
+    made.found.covered = static_cast<double>(made.points.size());
+  }
+
+  /// Shrinks the box to where some clause may hold. Halves then get bounds that assume the condition, as in INVPROP.
+  static bool clip(workspace& work, leaf& made) {
+    const reduced_net& net = work.bounds.net();
+    if (!clip_to_clauses(work.bounds, work.clauses, work.inputs, work.narrowed, [](auto) { return true; }))
+      return false;
+    for (std::size_t k = 0; k < work.inputs.size(); ++k) {
+      made.volume *= work.inputs[k].width() / made.inputs[net.neurons[k].id].width();
+      made.inputs.set(net.neurons[k].id, work.inputs[k]);
+    }
+    return true;
+  }
+
+  void keep_regions(workspace& work, const query& asked, leaf& made) const {
+    const bool inner = aim_ == aim::inner;
+    for (std::size_t i = 0; i < work.clauses.size(); ++i) {
+      const auto excludes_all = [&](const weighted_target& part) {
+        return share_at_most_zero(work.bounds.plane_below(part.target, true), -1, work.inputs).upper == 0;
+      };
+      if (inner && std::ranges::any_of(work.clauses[i], excludes_all)) continue;
+      made.regions.push_back(polytope_of(work.bounds, work.clauses[i], asked, made.inputs, inner));
+    }
+    made.found.upper = std::max(made.found.upper, made.regions.empty() ? 0 : 1e-300);
+    made.found.covered = static_cast<double>(std::ranges::count_if(made.points, [&](std::uint32_t point) {
+      return std::ranges::any_of(made.regions,
+                                 [&](const polytope& region) { return region.contains(points_->col(point)); });
+    }));
+  }
+
+  /// Blames each neuron through the targets in doubt, for both of its lines.
+  static std::optional<std::size_t> most_sensitive(workspace& work, const query& asked) {
+    const reduced_net& net = work.bounds.net();
+    const std::span doubts = work.shares.doubts();
+    if (net.hidden() == 0 || doubts.empty()) return std::nullopt;
+    const double most = std::ranges::max(doubts);
+    work.factors.assign(net.variables(), 0.0);
+    work.ascent.attach(work.bounds);
+    for (std::uint32_t target = 0; target < doubts.size(); ++target) {
+      if (!(doubts[target] > 0.2 * most)) continue;
+      for (const double sign : {1.0, -1.0}) {
+        work.ascent.bound(std::array{weighted_target{target, sign}}, work.inputs);
+        const double weight = doubts[target] / (net.targets()[target].sum.width() + 1e-100);
+        for (std::size_t j = net.inputs; j < net.variables(); ++j)
+          work.factors[j] += weight * std::abs(work.ascent.factors()[j]);
+      }
+    }
+
+    const std::optional<std::size_t> best =
+        input_to_halve(work.bounds, work.factors, work.inputs, asked.outer, blaming::both_lines);
+    return best ? std::optional<std::size_t>{net.neurons[*best].id} : std::nullopt;
+  }
+
+  const network* net_;
+  const domain* domain_;
+  aim aim_;
+  std::size_t room_;
+  budget time_;
+  const Eigen::MatrixXd* points_;
+  std::vector<bool> exclusive_;
+  workspaces<workspace> workspaces_;
+  std::size_t staying_ = 0;
+  std::size_t waiting_ = 0;
+};
+
+}  // namespace rlverif::detail

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <rlverif/regions/detail/exact_preimage.hpp>
+#include <rlverif/regions/detail/sampled_boxes.hpp>
+#include <rlverif/regions/preimage_result.hpp>
+#include <rlverif/regions/rate.hpp>
+#include <type_traits>
+
+namespace rlverif {
+namespace detail {
+
+template <class Judge, executor Executor>
+void grow_regions(Judge& judge, const domain& inputs, const coverage_test& test, const preimage_options& options,
+                  Executor& workers, preimage_result& result) {
+  subarea_tree tree{judge, options.split, true};
+  for (std::size_t part = 0; part < inputs.parts().size(); ++part)
+    tree.add(judge.root(whole_part(inputs, part, options.seed), test.in_part(part)));
+  // The leaves' own bracket can prove the coverage, which settles a preimage too small for the test points to find.
+  const auto proved_coverage = [&](const measure& total) {
+    const violation_rate volume = proved_rate(total, tree.leaves(), inputs);
+    return std::is_same_v<Judge, proved_judge> ? (volume.upper == 0 ? 1 : volume.lower / volume.upper) : 0.0;
+  };
+  const auto reached = [&](const measure& total) {
+    return test.reached(total.covered) || (test.targets() < 1000 && options.method == preimage_method::formal &&
+                                           proved_coverage(total) >= options.coverage);
+  };
+  tree.grow(workers, reached, options.max_leaves, options.time);
+  const measure total = tree.total();
+  test.record(total.covered, result);
+  result.leaves = tree.leaves();
+  result.empty = std::is_same_v<Judge, proved_judge> && total.upper == 0;
+  if (const double proved = proved_coverage(total);
+      result.empty ||
+      (options.method == preimage_method::formal && !result.complete && proved > result.coverage_lower)) {
+    result.coverage_lower = proved;
+    result.coverage = std::max(result.coverage, proved);
+    result.coverage_rests_on = guarantee::proved;
+    result.confidence = 1;
+    result.complete = proved >= options.coverage;
+  }
+  tree.each_leaf(
+      [&](typename Judge::leaf& leaf) { std::ranges::move(leaf.regions, std::back_inserter(result.found.regions)); });
+}
+
+inline void list_exactly(const network& net, const domain& inputs, const coverage_test& test,
+                         const preimage_options& options, preimage_result& result) {
+  const bool complete = std::ranges::all_of(
+      inputs.parts(), [&](const domain::part& part) { return pattern_lister{net, part.asked}.run(options, result); });
+  const auto covered = std::count_if(test.points().colwise().begin(), test.points().colwise().end(),
+                                     [&](const auto& point) { return result.found.contains(point); });
+  test.record(static_cast<double>(covered), result);
+  result.complete = complete;
+  result.empty = complete && result.found.regions.empty();
+}
+
+}  // namespace detail
+
+/// Lists the inputs at which the property's unwanted condition holds, as polytopes or boxes. Proved regions are those
+/// of the network over the reals. Throws `input_error` if the property does not fit the network.
+template <executor Executor>
+[[nodiscard]] preimage_result preimage(const network& net, const property& required, const preimage_options& options,
+                                       Executor& workers) {
+  using enum preimage_method;
+  detail::check_share("the confidence", options.confidence);
+  preimage_result result{
+      .found = {options.method == outer ? region_claim::outer : region_claim::inner, net.input_size()}};
+  if (options.method != exact) detail::check_share("the coverage, for any but the exact method,", options.coverage);
+  const detail::domain inputs{net, required};
+  const detail::coverage_test test{net, inputs, options, workers};
+  if (options.method == exact) {
+    detail::list_exactly(net, inputs, test, options, result);
+    return result;
+  }
+  if (options.method == formal || options.method == outer) {
+    using aim = detail::proved_judge::aim;
+    detail::proved_judge judge{
+        net,          inputs,        options.method == outer ? aim::outer : aim::inner, options.memory_bytes,
+        options.time, &test.points()};
+    detail::grow_regions(judge, inputs, test, options, workers, result);
+    return result;
+  }
+  detail::check_share("the purity", options.purity);
+  result.found = {region_claim::sampled, net.input_size(), {}, options.purity, options.confidence};
+  if (test.targets() == 0) {  // Samples found nothing to cover.
+    test.record(0, result);
+  } else if (options.method == forest) {
+    detail::grow_forest(net, inputs, test, options, workers, result);
+  } else {
+    detail::purity_judge judge{net, inputs, options, test.points()};
+    detail::grow_regions(judge, inputs, test, options, workers, result);
+  }
+  return result;
+}
+
+/// The same on all cores.
+[[nodiscard]] inline preimage_result preimage(const network& net, const property& required,
+                                              const preimage_options& options = {}) {
+  thread_pool workers;
+  return preimage(net, required, options, workers);
+}
+
+}  // namespace rlverif

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <rlverif/core/budget.hpp>
+#include <rlverif/core/error.hpp>
+#include <rlverif/core/guarantee.hpp>
+#include <rlverif/sets/interval.hpp>
+#include <span>
+
+namespace rlverif {
+
+enum class rate_method : std::uint8_t {
+  formal,    ///< A proved bracket.
+  sfv,       ///< Semi-formal verification: the same tree, its leaves decided by samples. No guarantee.
+  sample,    ///< Uniform samples, with a Clopper-Pearson interval.
+  counting,  ///< CountingProVe: a lower bound with confidence, from a few random leaves counted formally.
+};
+
+/// Which input a leaf of the tree is halved along.
+enum class split_rule : std::uint8_t { sensitivity, widest, random };
+
+struct rate_options {
+  rate_method method = rate_method::formal;
+  double width = 0.01;  ///< Of the bracket or the interval. SFV aims at a standard error of a quarter of it.
+  double confidence = 0.95;
+  split_rule split = split_rule::sensitivity;
+  std::size_t leaf_samples = 20;       ///< For SFV.
+  std::size_t max_leaves = 1'000'000;  ///< Running out, like running out of time, only leaves a wider bracket.
+  std::size_t memory_bytes = std::size_t{512} << 20U;  ///< For reduced networks kept to save time.
+  budget time{};
+  std::uint64_t seed = 0;
+};
+
+/// The share of a property's inputs at which it is violated. The safe rate is one minus that.
+struct violation_rate {
+  /// `proved`: the share is between `lower` and `upper`. `statistical`: it is, with the `confidence`.
+  /// `sampled`: there is only the `estimate`, and the ends are 0 and 1.
+  guarantee rests_on = guarantee::sampled;
+  double estimate = 0;
+  double lower = 0;
+  double upper = 1;
+  double confidence = 0;
+  bool complete = false;  ///< The width that was asked for was reached.
+  std::size_t leaves = 0;
+  std::size_t samples = 0;
+};
+
+/// The share of the inputs that keep the property, on the same footing.
+[[nodiscard]] inline violation_rate complement(violation_rate rate) noexcept {
+  const interval kept = 1 - interval{rate.lower, rate.upper};
+  rate.estimate = 1 - rate.estimate;
+  rate.lower = kept.lower;
+  rate.upper = kept.upper;
+  return rate;
+}
+
+/// The mean over several properties. It rests on the weakest of their guarantees, and holds if all of theirs do, so
+/// the chances of error add up.
+[[nodiscard]] inline violation_rate average(std::span<const violation_rate> rates) {
+  if (rates.empty()) throw input_error{"an average needs at least one property"};
+  violation_rate mean{.rests_on = guarantee::proved, .confidence = 1, .complete = true};
+  interval total;
+  for (const violation_rate& next : rates) {
+    mean.rests_on = std::max(mean.rests_on, next.rests_on);
+    mean.estimate += next.estimate / static_cast<double>(rates.size());
+    total += interval{next.lower, next.upper};
+    mean.confidence = std::max(0.0, mean.confidence - (1 - next.confidence));
+    mean.complete = mean.complete && next.complete;
+    mean.leaves += next.leaves;
+    mean.samples += next.samples;
+  }
+  total = mean.rests_on == guarantee::sampled ? interval{0, 1} : total / static_cast<double>(rates.size());
+  mean.lower = total.lower;
+  mean.upper = total.upper;
+  return mean;
+}
+
+}  // namespace rlverif

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cmath>
+#include <numbers>
+#include <rlverif/core/random.hpp>
+#include <rlverif/stats/binomial.hpp>
+
+namespace rlverif {
+
+/// The probability that a standard normal variable is at most z.
+[[nodiscard]] inline double normal_cdf(double z) noexcept { return std::erfc(-z / std::numbers::sqrt2) / 2; }
+
+/// Its inverse, for a probability strictly between 0 and 1.
+[[nodiscard]] inline double normal_quantile(double probability) noexcept {
+  if (probability > 0.5) return -normal_quantile(1 - probability);
+  return detail::edge_of(-40, 0, [&](double z) { return normal_cdf(z) < probability; });
+}
+
+/// A standard normal variable, by Box and Muller's method.
+[[nodiscard]] inline double draw_normal(random_stream& random) noexcept {
+  const double radius = std::sqrt(-2 * std::log1p(-random.uniform()));
+  return radius * std::cos(2 * std::numbers::pi * random.uniform());
+}
+
+}  // namespace rlverif
