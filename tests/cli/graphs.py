@@ -110,6 +110,17 @@ CASES = {
     "clip_crossed": (N("Clip", "x", 1.0, -1.0), ROW, lambda x: 0 * x - 1),
     "clip_computed": (N("Clip", "x", -np.inf, N("Div", 1.0, 3.0)), ROW, lambda x: np.minimum(x, 1 / 3)),
     "sigmoid": (N("Sigmoid", "x"), ROW, lambda x: 1 / (1 + np.exp(-x))),
+    "elu": (N("Elu", "x", alpha=0.5), ROW, lambda x: np.where(x < 0, 0.5 * np.expm1(x), x)),
+    "learned_gate": (
+        N("Mul", "x", N("Sigmoid", N("Relu", [1.0, -1.0, 0.0, 2.0]))),
+        ROW,
+        lambda x: x / (1 + np.exp([-1, 0, 0, -2])),
+    ),
+    "masked_softmax": (
+        N("Softmax", N("Add", "x", [0.0, 0.0, -1e8, -1e30])),
+        ROW,
+        lambda x: softmax(x + np.array([0, 0, -1e8, -1e30]), -1),
+    ),
     "softplus_exp": (N("Exp", N("Softplus", "x")), ROW, lambda x: 1 + np.exp(x)),
     "softmax": (N("Softmax", "x", axis=1), CUBE, lambda x: softmax(x, 1)),
     "softmax_opset_12": (N("Softmax", "x"), CUBE, lambda x: softmax(x, (1, 2)), 12),

@@ -4,9 +4,9 @@
 #include "../support/networks.hpp"
 
 TEST_CASE("every activation keeps the laws of its concept", "[nn]") {
-  const activation function =
-      GENERATE(values<activation>({identity{}, relu{}, leaky_relu{0.1}, leaky_relu{-1}, leaky_relu{3}, clip{-0.3, 0.7},
-                                   clip{1, 1}, tanh_layer{}, sigmoid{}, softplus{}, exponential{}}));
+  const activation function = GENERATE(
+      values<activation>({identity{}, relu{}, leaky_relu{0.1}, leaky_relu{-1}, leaky_relu{3}, clip{-0.3, 0.7},
+                          clip{1, 1}, tanh_activation{}, sigmoid{}, softplus{}, exponential{}, elu{}, elu{0.3}}));
   random_stream random{function.index()};
   std::visit(
       [&](const auto& f) {
@@ -39,11 +39,12 @@ TEST_CASE("every activation keeps the laws of its concept", "[nn]") {
 namespace {
 
 template <class Scalar>
-using mixed_mlp = mlp<Scalar, dense<3, 70>, relu, dense<70, 5>, tanh_layer, leaky_relu, dense<5, 3>, softmax, clip>;
+using mixed_mlp =
+    mlp<Scalar, dense<3, 70>, relu, dense<70, 5>, tanh_activation, leaky_relu, dense<5, 3>, softmax, clip>;
 
 network mixed_network(random_stream& random) {
   network net{3};
-  net.then(random_layer(random, 3, 70, relu{})).then(random_layer(random, 70, 5, tanh_layer{}, 0.3));
+  net.then(random_layer(random, 3, 70, relu{})).then(random_layer(random, 70, 5, tanh_activation{}, 0.3));
   net.then(detail::activation_alone(5, leaky_relu{0.5})).then(random_layer(random, 5, 3, identity{}));
   return with_softmax(net).then(detail::activation_alone(3, clip{0.25, 0.5}));
 }

@@ -27,7 +27,8 @@ Number apply_exactly(const activation& function, const Number& z) {
   if (const auto* leaky = std::get_if<leaky_relu>(&function)) return z > 0 ? z : Number{leaky->slope} * z;
   if (const auto* held = std::get_if<clip>(&function)) return std::clamp(z, Number{held->lower}, Number{held->upper});
   const auto x = static_cast<long double>(z);
-  if (std::holds_alternative<tanh_layer>(function)) return Number{std::tanh(x)};
+  if (std::holds_alternative<tanh_activation>(function)) return Number{std::tanh(x)};
+  if (const auto* curved = std::get_if<elu>(&function)) return z > 0 ? z : Number{curved->scale * std::expm1(x)};
   if (std::holds_alternative<sigmoid>(function)) return Number{1 / (1 + std::exp(-x))};
   return Number{std::holds_alternative<softplus>(function) ? std::log1p(std::exp(x)) : std::exp(x)};
 }
@@ -64,8 +65,10 @@ inline layer random_layer(random_stream& random, std::size_t inputs, std::size_t
 }
 
 inline activation random_activation(random_stream& random, bool smooth) {
-  const std::vector<activation> all{relu{},        relu{},           identity{},   leaky_relu{0.25}, leaky_relu{-1},
-                                    leaky_relu{2}, clip{-0.25, 0.5}, tanh_layer{}, sigmoid{},        softplus{}};
+  const std::vector<activation> all{
+      relu{},        relu{},           identity{},        leaky_relu{0.25}, leaky_relu{-1},
+      leaky_relu{2}, clip{-0.25, 0.5}, tanh_activation{}, sigmoid{},        softplus{},
+      elu{}};
   return all[random.below(smooth ? all.size() : 7)];
 }
 

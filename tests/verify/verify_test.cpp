@@ -94,6 +94,7 @@ TEST_CASE("both ways of branching decide a hair above and below the exact peak",
     }
     REQUIRE(answer(net, reaches(peak + 1e-2), {.float32 = true}) == verdict::safe);
     REQUIRE(answer(net, reaches(peak - 1e-6), {.float32 = true}) != verdict::safe);
+    REQUIRE(answer(net, reaches(peak - 1e-3), {.float32 = true}) == verdict::violated);
   }
 }
 
@@ -183,15 +184,40 @@ TEST_CASE("a counterexample is representable, or is only a suspect", "[verify]")
 TEST_CASE("a proof that needs no network is vacuous", "[verify]") {
   const network net = tied(tie_rule::any);
   const within region{{{-1, 1}}};
-  for (const condition& absurd : {input(0) >= 2, input(0) > 1, output(0) >= 3 && output(0) <= 2,
-                                  output(0) >= input(0) + 1 && output(0) <= input(0)}) {
+  for (const condition& absurd :
+       {input(0) >= 2, input(0) > 1, output(0) >= 3 && output(0) <= 2, output(0) < output(1) && output(1) < output(0),
+        output(0) >= input(0) + 1 && output(0) <= input(0)}) {
     const verify_result result = verify(net, region.never(absurd));
     CHECK((result.safe() && result.vacuous));
   }
-  for (const condition& unreached : {output(0) >= 1e7, 1e-9 * output(0) >= 1, output(1) > output(0)}) {
+  for (const condition& unreached : {output(0) >= 1e7, 1e-9 * output(0) >= 1, output(1) > output(0),
+                                     output(0) >= 1 && output(1) >= 1e5 * output(0)}) {
     const verify_result result = verify(net, region.never(unreached));
     CHECK((result.safe() && !result.vacuous));
   }
+}
+
+TEST_CASE("a strict bound that a looser one replaces does not empty the box", "[verify]") {
+  const condition pinned = input(0) > 0 && between(input(1), 1, 1) && input(0) >= input(1) && input(0) <= input(1);
+  CHECK(answer(network{2}, {pinned && output(0) >= 0.5}) == verdict::violated);
+  CHECK(verify(network{2}, within({{0, 1}, {0, 1}}).where(input(0) + input(1) >= 3).never(action(0))).vacuous);
+}
+
+TEST_CASE("a masked score does not disturb a softmax", "[verify]") {
+  const network net = with_softmax(network{2}.then({Eigen::Matrix2d::Identity(), vec<2>{0, -1e8}}));
+  const bool float32 = GENERATE(false, true);
+  const within square{{{-2, 2}, {-2, 2}}};
+  CHECK(answer(net, square.never(output(0) <= 0.9), {.float32 = float32}) == verdict::safe);
+  CHECK(answer(net, square.never(output(0) >= 0.9), {.float32 = float32}) == verdict::violated);
+}
+
+TEST_CASE("a counterexample is found among many clauses, and beside an overflow", "[verify]") {
+  condition bands{.is = condition::form::any};
+  for (int i = 1000; i >= 0; --i) bands.parts.push_back(between(output(0), i, i + 0.5));
+  CHECK(answer(network{1}, within({{-1, 0.25}}).never(bands)) == verdict::violated);
+  CHECK(answer(network{1}, within({{600.6, 600.9}}).never(bands)) == verdict::safe);
+  const network steep = network{1}.then(detail::activation_alone(1, exponential{}));
+  CHECK(answer(steep, within({{0, 1000}}).never(between(output(0), 7, 8))) == verdict::violated);
 }
 
 TEST_CASE("a property that does not fit is refused", "[verify]") {
@@ -215,7 +241,7 @@ TEST_CASE("a spent budget or an overflow is never a proof, and threads change no
   net.then(random_layer(random, 16, 1, identity{}));
   const within region{ball(vec<4>::Zero(), 2)};
   double level = 100;
-  while (!verify(net, region.never(output(0) >= level / 1.02)).counterexample) level /= 1.02;
+  while (!verify(net, region.never(output(0) >= level / 1.05)).counterexample) level /= 1.05;
   const property hard = region.never(output(0) >= level);
   thread_pool one{1};
   thread_pool three{3};

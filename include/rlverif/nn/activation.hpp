@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rlverif/nn/activations/clip.hpp>
+#include <rlverif/nn/activations/elu.hpp>
 #include <rlverif/nn/activations/identity.hpp>
 #include <rlverif/nn/activations/leaky_relu.hpp>
 #include <rlverif/nn/activations/relu.hpp>
@@ -18,6 +19,6 @@ using one_activation_of = std::variant<Functions...>;
 /// The activation of a layer chosen at run time. Passes dispatch on it once a layer, never once a neuron.
 /// To add one, write a model of `activation_function` and list it last.
 using activation =
-    detail::one_activation_of<identity, relu, leaky_relu, clip, tanh_layer, sigmoid, softplus, exponential>;
+    detail::one_activation_of<identity, relu, leaky_relu, clip, tanh_activation, sigmoid, softplus, exponential, elu>;
 
 }  // namespace rlverif

@@ -36,8 +36,10 @@ inline void check_size(const char* what, std::size_t given, std::size_t needed) 
 [[nodiscard]] inline network compose(network first, const network& second) {
   detail::check_size("the first network's output", first.output_size(), second.input_size());
   network::value_list renamed = first.outputs();
-  for (const layer& next : second.layers()) {
-    const auto added = first.add(std::span{renamed}.subspan(next.first_source, next.sources()), next);
+  for (layer next : second.layers()) {
+    for (std::size_t& value : next.scores) value = renamed[value];
+    const std::span sources = std::span{renamed}.subspan(next.first_source, next.sources());
+    const auto added = first.add(sources, std::move(next));
     renamed.insert(renamed.end(), added.begin(), added.end());
   }
   network::value_list outputs = second.outputs();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <rlverif/core/detail/multiply.hpp>
 #include <rlverif/nn/detail/dense_kernels.hpp>
@@ -57,6 +58,16 @@ class evaluator {
     vec<dynamic, Scalar> bias;
   };
 
+  static void end_softmax(const layer& last, const Scalar* values, Scalar* sums, std::size_t lanes) noexcept {
+    Scalar most = values[last.scores[0] * lanes];
+    Scalar total = 0;
+    for (const std::size_t score : last.scores) most = std::max(most, values[score * lanes]);
+    for (const std::size_t score : last.scores) total += std::exp(values[score * lanes] - most);
+    sums[0] = most + std::log(total);
+    for (std::size_t i = 0; last.size() > 1 && i < last.size(); ++i)
+      sums[i * lanes] = values[last.scores[i] * lanes] - most - std::log(total);
+  }
+
   void run(Scalar* values, std::size_t lanes) const noexcept {
     Scalar* to = values + net_->input_size() * lanes;
     for (std::size_t i = 0; const layer& next : net_->layers()) {
@@ -69,7 +80,11 @@ class evaluator {
       }();
       const detail::dense_view<Scalar> view{numbers.weights.data(), numbers.bias.data(), next.size(), next.sources(),
                                             next.size()};
-      detail::dense_points(view, values + next.first_source * lanes, to, lanes);
+      if (next.scores.empty()) {
+        detail::dense_points(view, values + next.first_source * lanes, to, lanes);
+      } else {
+        for (std::size_t lane = 0; lane < lanes; ++lane) end_softmax(next, values + lane, to + lane, lanes);
+      }
       std::visit([&](const auto& function) { detail::activate(function, to, next.size() * lanes); }, next.function);
       to += next.size() * lanes;
       ++i;

@@ -42,6 +42,10 @@ struct layer {
   /// What the weighted sum is known to lie in, whatever the input; a log-probability is never positive, for instance.
   interval known = interval::whole();
 
+  /// If it ends a softmax, its sums equal those of a formula in these values that no large score makes cancel, and
+  /// running it uses that: the log of the sum of their exponentials, or with a neuron for each, each less that.
+  std::vector<std::size_t> scores{};
+
   [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(weights.rows()); }
   [[nodiscard]] std::size_t sources() const noexcept { return static_cast<std::size_t>(weights.cols()); }
 };
@@ -91,7 +95,7 @@ class network {
     std::ranges::sort(sorted);
     if (std::ranges::adjacent_find(sorted) != sorted.end()) {
       // Adding up the weights of a repeated source would round, so each column gets a copy of its own.
-      sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+      sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
       return add(copy(sources, sorted), std::move(next));
     }
     next.first_source = sorted.empty() ? 0 : sorted.front();
@@ -145,6 +149,9 @@ class network {
       throw input_error{"layer " + std::to_string(layers_.size()) + ' ' + what};
     };
     check_exist(sources);
+    check_exist(next.scores);
+    if (!next.scores.empty() && next.size() != 1 && next.size() != next.scores.size())
+      refuse("needs one neuron, or one for each score");
     if (next.size() == 0 || next.sources() != sources.size() || next.bias.size() != next.weights.rows()) {
       refuse("has " + std::to_string(next.size()) + " x " + std::to_string(next.sources()) + " weights and " +
              std::to_string(next.bias.size()) + " biases, but needs a column for each of its " +
@@ -153,10 +160,13 @@ class network {
     if (!next.weights.allFinite() || !next.bias.allFinite()) refuse("has a weight or a bias that is not finite");
     if (const auto* leaky = std::get_if<leaky_relu>(&next.function); leaky != nullptr && !std::isfinite(leaky->slope))
       refuse("has a slope that is not finite");
-    if (const auto* held = std::get_if<clip>(&next.function);
-        held != nullptr &&
-        !(held->lower <= held->upper && held->lower < detail::infinity && held->upper > -detail::infinity)) {
-      refuse("clips to an empty range");
+    if (const auto* curved = std::get_if<elu>(&next.function);
+        curved != nullptr && (!(curved->scale > 0) || curved->scale > 1))
+      refuse("has an ELU whose scale is not above 0 and at most 1");
+    if (const auto* held = std::get_if<clip>(&next.function)) {
+      const bool usable =
+          held->lower <= held->upper && held->lower < detail::infinity && held->upper > -detail::infinity;
+      if (!usable) refuse("clips to an empty range");
     }
   }
 

@@ -13,7 +13,7 @@
 namespace rlverif {
 
 /// The word of VNN-LIB and of the verification competition, for which a property describes what must not happen.
-[[nodiscard]] constexpr std::string_view to_string(verdict answer) noexcept {
+[[nodiscard]] constexpr std::string_view to_vnnlib(verdict answer) noexcept {
   switch (answer) {
     case verdict::safe: return "unsat";
     case verdict::violated: return "sat";
@@ -43,7 +43,7 @@ namespace detail {
 
 [[nodiscard]] inline json json_of(const verify_result& result) {
   const bool decided = result.safe() || result.counterexample;
-  json all{{"result", to_string(result.answer)},
+  json all{{"result", to_vnnlib(result.answer)},
            {"rests_on", decided ? json(to_string(verify_result::rests_on)) : json()}};
   if (result.counterexample) {
     all["input"] = json_array(result.counterexample->input);
@@ -72,14 +72,14 @@ namespace detail {
         result.vacuous ? "The proof is vacuous: the property contradicts itself, whatever the network.\n" : "");
   }
   return fmt::format(
-      "Not decided ({}): {}. {} of the regions stayed open after {} were bounded.\n{}", to_string(result.answer),
+      "Not decided ({}): {}. {} of the regions stayed open after {} were bounded.\n{}", to_vnnlib(result.answer),
       result.reason, result.open_regions, result.regions,
       result.suspect ? "The nearest input of that type is\n" + detail::listed(*result.suspect, names) : "");
 }
 
 /// The result file of the verification competition, VNN-COMP: the word, then any counterexample.
 [[nodiscard]] inline std::string to_competition_result(const verify_result& result) {
-  std::string text = fmt::format("{}\n", to_string(result.answer));
+  std::string text = fmt::format("{}\n", to_vnnlib(result.answer));
   if (!result.counterexample) return text;
   const auto& [input, output] = *result.counterexample;
   for (Eigen::Index i = 0; i < input.size(); ++i) text += fmt::format("{}(X_{} {})\n", i == 0 ? '(' : ' ', i, input[i]);

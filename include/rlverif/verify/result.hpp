@@ -14,15 +14,14 @@ struct verify_options {
   /// Also cover every float32 execution: any order of summation, fused or not, subnormals flushed or not.
   bool float32 = false;
   budget time{};
-  std::size_t memory_bytes = std::size_t{256}
-                             << 20U;  ///< For the regions that wait. Past half, search goes depth first.
+  std::size_t memory_bytes = std::size_t{2} << 30U;  ///< For the regions that wait. Only wide networks come near it.
   std::uint64_t seed = 0;
 };
 
 enum class verdict : std::uint8_t {
   safe,      ///< No input meets the unwanted condition. VNN-LIB calls this unsat.
   violated,  ///< One does: sat.
-  unknown,   ///< More time would not help; `reason` says why.
+  unknown,   ///< More time would not help, though more memory might; `reason` says why.
   timeout,
 };
 

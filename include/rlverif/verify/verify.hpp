@@ -14,29 +14,18 @@
 namespace rlverif {
 namespace detail {
 
-/// Whether the clauses fail whatever the outputs are, as far as a short search can show. Outputs become inputs of a
-/// network with no layers, in a range far beyond the property's own numbers.
+/// Whether a glance shows that no input meets the comparisons of inputs alone, in any clause.
 template <lp_solver Solver>
-[[nodiscard]] bool contradicts_itself(query asked, std::size_t outputs, const Solver& solver, const budget& time) {
-  const std::size_t inputs = asked.outer.size();
-  if (inputs + outputs > limits::network_values) return false;
-  double reach = 1;
-  for (const comparison& next : asked.comparisons) {
-    double others = next.term.constant().magnitude();
-    for (const auto& [of, factor] : next.term.multiples()) {
-      if (!of.is_output) others += factor.magnitude() * asked.outer[of.index].magnitude();
-      if (of.is_output) reach = std::max(reach, others / factor.magnitude());
-    }
-  }
-  for (box<>* sides : {&asked.outer, &asked.inner}) {
-    sides->lower.conservativeResizeLike(
-        vec<dynamic>::Constant(static_cast<Eigen::Index>(inputs + outputs), -1e4 * reach));
-    sides->upper.conservativeResizeLike(
-        vec<dynamic>::Constant(static_cast<Eigen::Index>(inputs + outputs), 1e4 * reach));
-  }
-  network free{inputs + outputs};
+[[nodiscard]] bool contradicts_itself(const query& given, const Solver& solver, const budget& time) {
+  query asked{given.outer, given.inner, {}, given.clauses};
+  for (const comparison& next : given.comparisons)
+    asked.comparisons.push_back(next.on_inputs_alone() ? next : comparison{-1.0, false});
+  const auto on_inputs = [&](std::uint32_t id) { return given.comparisons[id].on_inputs_alone(); };
+  if (std::ranges::any_of(given.clauses,
+                          [&](const conjunction& next) { return std::ranges::none_of(next, on_inputs); }))
+    return false;
+  network free{asked.outer.size()};
   free.scalar = precision::float64;
-  free.set_outputs({free.outputs().begin() + static_cast<std::ptrdiff_t>(inputs), free.outputs().end()});
   serial_executor alone;
   search<Solver> glance{free, asked, {.time = time}, solver, branching::neurons};
   return glance.advance(alone, 1) && glance.result().safe();
@@ -52,7 +41,10 @@ template <lp_solver Solver>
 template <executor Executor, lp_solver Solver = dual_simplex>
 [[nodiscard]] verify_result verify(const network& net, const property& required, const verify_options& options,
                                    Executor& workers, const Solver& solver = {}) {
-  const auto queries = detail::normal_form::of(required, net.input_size(), net.output_size(), net.ties);
+  auto normal = detail::normal_form::of(required, net.input_size(), net.output_size(), net.ties, options.time);
+  if (!normal)
+    return {.answer = verdict::timeout, .covers_float32 = options.float32, .reason = "time ran out", .open_regions = 1};
+  const std::vector<detail::query> queries = detail::in_portions(std::move(*normal));
   verify_result total{.answer = verdict::safe, .covers_float32 = options.float32};
   // A hard box must not hide an easy counterexample in a later one.
   std::vector<const detail::query*> order;
@@ -82,7 +74,7 @@ template <executor Executor, lp_solver Solver = dual_simplex>
     if (part.answer != verdict::unknown) break;
   }
   total.vacuous = total.safe() && std::ranges::all_of(queries, [&](const detail::query& asked) {
-                    return detail::contradicts_itself(asked, net.output_size(), solver, options.time);
+                    return detail::contradicts_itself(asked, solver, options.time);
                   });
   return total;
 }

@@ -48,6 +48,9 @@ class reducer {
 
   [[nodiscard]] const reduced_net& net() const noexcept { return net_; }
   [[nodiscard]] std::span<const envelope> variables() const noexcept { return variables_; }
+
+  /// The hidden variables that are not linear here. Over the reals that is all of them.
+  [[nodiscard]] std::size_t unstable() const noexcept { return unstable_; }
   void set_hint(std::size_t index, double hint) noexcept { net_.neurons[index].hint = hint; }
 
   /// A target is within this of its bias plus its weighted sources, and stays so after a pass over the envelopes.
@@ -96,6 +99,7 @@ class reducer {
     rewrite_.clear();
     guard_.reset();
     largest_ = 0;
+    unstable_ = 0;
     // A pass rounds a term in at most three sums, each with a term for every variable and target.
     error_ = accumulated_error(4 * (parent.neurons.size() + 8));
     for (std::size_t k = 0; k < parent.inputs; ++k) {
@@ -224,6 +228,7 @@ class reducer {
         return false;
       }
     }
+    unstable_ += function.piece(own.sum) ? 0 : 1;
     envelope known{function.range(own.sum), function.relax(own.sum)};
     const double executed = net_.float32 ? function.execution_error(own.sum) : 0;
     if (executed > 0) known.range += plus_or_minus(executed);
@@ -343,6 +348,7 @@ class reducer {
   std::vector<std::size_t> lanes_;
   std::optional<neuron> guard_;
   std::vector<double> guard_weights_, slack_, planes_, shares_;
+  std::size_t unstable_ = 0;
   double error_ = 0;
   double largest_ = 0;
 };

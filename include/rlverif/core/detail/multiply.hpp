@@ -36,6 +36,18 @@ template <class Scalar>
 template <class Scalar>
 using aligned_vector = std::vector<Scalar, xsimd::aligned_allocator<Scalar, 64>>;
 
+/// Keeps g++ from loading a pack again for each multiply-add that uses it, which costs a third of the speed.
+template <class Scalar>
+[[gnu::always_inline]] inline pack<Scalar> in_register(pack<Scalar> value) noexcept {
+#if defined(__GNUC__) && !defined(__clang__) && defined(__AVX__)
+  typename pack<Scalar>::register_type held = value;
+  asm("" : "+v"(held));
+  return held;
+#else
+  return value;
+#endif
+}
+
 template <std::size_t Rows, std::size_t Packs, class Start, class Left, class Right, class Finish>
 [[gnu::always_inline]] inline void multiply_tile(std::size_t row, std::size_t lane, std::size_t depth,
                                                  const Start& start, const Left& left, const Right& right,
@@ -45,9 +57,13 @@ template <std::size_t Rows, std::size_t Packs, class Start, class Left, class Ri
 #pragma GCC unroll 16
   for (std::size_t i = 0; i < Rows * Packs; ++i) sums[i] = start(row + i / Packs, lane + i % Packs * sum::size);
   for (std::size_t k = 0; k < depth; ++k) {
+    std::array<sum, Packs> shared;  // NOLINT(*-member-init): set just below
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < Packs; ++i)
+      shared[i] = Rows > 1 ? in_register(right(k, lane + i * sum::size)) : right(k, lane + i * sum::size);
 #pragma GCC unroll 16
     for (std::size_t i = 0; i < Rows * Packs; ++i)
-      sums[i] = xsimd::fma(sum(left(row + i / Packs, k)), right(k, lane + i % Packs * sum::size), sums[i]);
+      sums[i] = xsimd::fma(sum(left(row + i / Packs, k)), shared[i % Packs], sums[i]);
   }
 #pragma GCC unroll 16
   for (std::size_t i = 0; i < Rows * Packs; ++i) finish(row + i / Packs, lane + i % Packs * sum::size, sums[i]);

@@ -44,16 +44,25 @@ namespace rlverif::detail::onnx::op {
 
 template <class Function>
 tensor apply(step& s) {
+  if (!s.in(0).variable) return folded(s, fold::activate<Function>, s.in(0));
   return activated(s, s.take(0), Function{});
 }
 
-inline tensor exp(step& s) { return s.in(0).variable ? apply<exponential>(s) : folded(s, fold::exp, s.in(0)); }
+inline tensor exp(step& s) {
+  return s.in(0).variable ? activated(s, s.take(0), exponential{}) : folded(s, fold::exp, s.in(0));
+}
 
 inline tensor abs(step& s) {
   return s.in(0).variable ? activated(s, s.take(0), leaky_relu{-1}) : folded(s, fold::absolute, s.in(0));
 }
 
 inline tensor leaky(step& s) { return activated(s, s.take(0), leaky_relu{s.real("alpha", 0.01F)}); }
+
+inline tensor exponential_unit(step& s) {
+  const double scale = s.real("alpha", 1.0F);
+  if (scale > 0 && scale <= 1) return activated(s, s.take(0), elu{scale});
+  return s.unsupported(s.in(0).dims, s.in(0).type, "an alpha that is not above 0 and at most 1");
+}
 
 inline tensor prelu(step& s) {
   tensor x = s.take(0);

@@ -100,6 +100,15 @@ inline counted log(counted a, counted /*b*/) noexcept {
   return {value, (a.roundings == 0 ? 0 : margin * a.roundings / std::abs(value)) + library_roundings};
 }
 
+/// None of ReLU, tanh, sigmoid and softplus amplifies a relative error by more than 1 + |x|.
+template <class Function>
+counted activate(counted a, counted /*b*/) noexcept {
+  const double value = Function{}(a.value);
+  if (Function::piecewise_linear || (value == 0 && a.value == 0)) return {value, a.roundings};
+  // A library's error in these is absolute, so it is large beside a small value.
+  return {value, margin * (1 + std::abs(a.value)) * a.roundings + library_roundings * (1 + 1 / std::abs(value))};
+}
+
 }  // namespace fold
 
 /// Whole numbers are kept in doubles, so those past 2^53 are only good as "the end" of a slice.

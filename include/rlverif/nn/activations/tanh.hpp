@@ -7,7 +7,7 @@
 namespace rlverif {
 
 /// The hyperbolic tangent. Its name leaves `tanh` to the function.
-struct tanh_layer {
+struct tanh_activation {
   static constexpr bool increasing = true;
   static constexpr bool piecewise_linear = false;
   static constexpr double centre = 0;
@@ -31,7 +31,7 @@ struct tanh_layer {
   }
 
   [[nodiscard]] static std::optional<line> piece(interval /*z*/) noexcept { return std::nullopt; }
-  [[nodiscard]] static relaxation relax(interval z) noexcept { return detail::s_curve<tanh_layer>::relax(z); }
+  [[nodiscard]] static relaxation relax(interval z) noexcept { return detail::s_curve<tanh_activation>::relax(z); }
   [[nodiscard]] static double split(interval z) noexcept { return z.middle(); }
   [[nodiscard]] static double execution_error(interval /*z*/) noexcept { return detail::library_error; }
 };

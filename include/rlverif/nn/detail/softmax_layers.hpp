@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <rlverif/nn/network.hpp>
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace rlverif::limits {
 /// Up to here, the error allowed for the float32 softplus of each round covers that of an ordinary softmax's sum.
@@ -20,6 +22,10 @@ inline std::size_t add_log_sum_exp(network& net, std::span<const std::size_t> sc
                       std::to_string(scores.size())};
   }
   network::value_list left{scores.begin(), scores.end()};
+  // The second of a pair is the base, and must not be a score that a mask has pushed far down.
+  std::vector<double> biases(net.input_size());
+  for (const layer& next : net.layers()) biases.insert(biases.end(), next.bias.begin(), next.bias.end());
+  std::ranges::sort(left, {}, [&](std::size_t value) { return std::pair{biases[value], value}; });
   while (left.size() > 1) {
     const std::size_t half = left.size() / 2;
     const auto pairs = static_cast<Eigen::Index>(half);
@@ -31,6 +37,7 @@ inline std::size_t add_log_sum_exp(network& net, std::span<const std::size_t> sc
     std::ranges::copy(excess, left.begin());
     both.weights << unit, unit;
     both.function = identity{};
+    if (left.size() == 2) both.scores.assign(scores.begin(), scores.end());
     network::value_list joined = net.add(paired, std::move(both));
     if (left.size() % 2 == 1) joined.push_back(left.back());
     left = std::move(joined);
@@ -41,8 +48,9 @@ inline std::size_t add_log_sum_exp(network& net, std::span<const std::size_t> sc
 /// Adds the softmax of the scores, or with `logarithm` the log-softmax, and returns its values.
 inline network::value_list add_softmax(network& net, network::value_list scores, bool logarithm = false) {
   const auto count = static_cast<Eigen::Index>(scores.size());
-  scores.push_back(add_log_sum_exp(net, scores));
   layer shifted{.weights{count, count + 1}, .bias = Eigen::VectorXd::Zero(count), .known{-infinity, 0}};
+  if (count > 1) shifted.scores = scores;
+  scores.push_back(add_log_sum_exp(net, scores));
   shifted.weights << Eigen::MatrixXd::Identity(count, count), -Eigen::VectorXd::Ones(count);
   if (!logarithm) shifted.function = exponential{};
   return net.add(scores, std::move(shifted));

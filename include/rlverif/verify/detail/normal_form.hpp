@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <rlverif/core/budget.hpp>
 #include <rlverif/nn/network.hpp>
 #include <rlverif/verify/property.hpp>
 #include <string>
@@ -13,6 +15,9 @@
 namespace rlverif::limits {
 /// Comparisons in a property once its `and`s have been multiplied out over its `or`s.
 inline constexpr std::size_t normal_form_size = std::size_t{1} << 22U;
+
+/// The different comparisons that are bounded together, times the network's inputs and neurons.
+inline constexpr std::size_t target_numbers = std::size_t{1} << 23U;
 }  // namespace rlverif::limits
 
 namespace rlverif::detail {
@@ -43,10 +48,19 @@ class normal_form {
  public:
   [[nodiscard]] static std::vector<query> of(const property& given, std::size_t inputs, std::size_t outputs,
                                              tie_rule ties) {
+    return *of(given, inputs, outputs, ties, {});
+  }
+
+  /// Nothing if time runs out.
+  [[nodiscard]] static std::optional<std::vector<query>> of(const property& given, std::size_t inputs,
+                                                            std::size_t outputs, tie_rule ties, const budget& time) {
     check_count("input", given.inputs, inputs);
     check_count("output", given.outputs, outputs);
     normal_form builder{inputs, outputs, ties};
-    for (conjunction& next : builder.expand(given.unwanted)) builder.file(std::move(next));
+    for (std::size_t count = 0; conjunction & next : builder.expand(given.unwanted)) {
+      if (++count % 256 == 0 && time.spent()) return std::nullopt;
+      builder.file(std::move(next));
+    }
     return std::move(builder.queries_);
   }
 
@@ -87,7 +101,7 @@ class normal_form {
     std::vector<double> key{strict ? 1.0 : 0.0, term.constant().lower, term.constant().upper};
     for (const auto& [of, factor] : term.multiples()) {
       check_variable(of);
-      key.insert(key.end(), {static_cast<double>(of.index + (of.is_output ? inputs_ : 0)), factor.lower, factor.upper});
+      key.insert(key.end(), {place_of(of), factor.lower, factor.upper});
     }
     if (!std::ranges::all_of(key, [](double x) { return std::isfinite(x); }))
       throw input_error{"the property has a number that is not finite"};
@@ -119,7 +133,7 @@ class normal_form {
     clauses all(1);
     for (const condition& part : parts) {
       const clauses more = expand(part);
-      check_size(size_of(all) * more.size() + size_of(more) * all.size() - 2 * all.size() * more.size());
+      check_size(size_of(all) * more.size() + size_of(more) * all.size() - all.size() * more.size());
       if (more.size() == 1) {
         for (conjunction& next : all) next.insert(next.end(), more[0].begin(), more[0].end());
         continue;
@@ -192,9 +206,38 @@ class normal_form {
     }
   }
 
+  /// Whether two comparisons bound the same term from both sides and leave it no room, like Y_0 < Y_1 and Y_1 <= Y_0.
+  [[nodiscard]] bool has_opposites(const conjunction& clause) const {
+    if (clause.size() < 2) return false;
+    using limit = std::pair<double, bool>;  // A constant and whether it is strict; the greatest is the tightest.
+    std::map<std::vector<double>, limit> tightest;
+    for (const std::uint32_t id : clause) {
+      const auto& [term, strict] = comparisons_[id];
+      const auto key = [&](double sign) {
+        std::vector<double> numbers;
+        for (const auto& [of, factor] : comparisons_[id].term.multiples())
+          numbers.insert(numbers.end(), {place_of(of), sign * factor.lower});
+        return numbers;
+      };
+      if (std::ranges::any_of(term.multiples(), [](const auto& next) { return next.factor.width() > 0; })) continue;
+      const limit own{term.constant().lower, strict};
+      if (const auto other = tightest.find(key(-1)); other != tightest.end()) {
+        if (own.first > -other->second.first || (own.first == -other->second.first && (strict || other->second.second)))
+          return true;
+      }
+      limit& stored = tightest.try_emplace(key(1), own).first->second;
+      stored = std::max(stored, own);
+    }
+    return false;
+  }
+
+  [[nodiscard]] double place_of(variable used) const noexcept {
+    return static_cast<double>(used.index + (used.is_output ? inputs_ : 0));
+  }
+
   void file(conjunction given) {
     std::ranges::sort(given);
-    given.erase(std::unique(given.begin(), given.end()), given.end());
+    given.erase(std::ranges::unique(given).begin(), given.end());
     box<> outer(inputs_);
     outer.lower.fill(-infinity);
     outer.upper.fill(infinity);
@@ -203,11 +246,13 @@ class normal_form {
     conjunction bounds;
     conjunction rest;
     for (const std::uint32_t id : given) (narrow(comparisons_[id], outer, inner, open) ? bounds : rest).push_back(id);
-    if (!outer.empty()) infer_bounds(rest, outer);
-    if (outer.empty()) return;
-    std::vector<double> key;
     for (std::size_t i = 0; i < inputs_; ++i) {
       if (outer[i].width() == 0 && (open[2 * i] || open[2 * i + 1])) return;
+    }
+    if (!outer.empty()) infer_bounds(rest, outer);
+    if (outer.empty() || has_opposites(rest)) return;
+    std::vector<double> key;
+    for (std::size_t i = 0; i < inputs_; ++i) {
       inner.set(i, intersection(inner[i], outer[i]));
       key.insert(key.end(), {outer[i].lower, outer[i].upper, inner[i].lower, inner[i].upper});
     }

@@ -59,10 +59,7 @@ class region_solver {
     const reducer::outcome outcome = bounds_.run(parent.net, {given.inputs, parent.targets, given.cut}, time_);
     if (outcome == reducer::outcome::out_of_time) return open.push_back(std::move(given));
     ++seen.regions;
-    if (outcome == reducer::outcome::overflow) {
-      ++seen.undecided;
-      seen.overflowed = true;
-    }
+    if (outcome == reducer::outcome::overflow) return halve_blindly(std::move(given), open, seen);
     const std::size_t hidden = outcome == reducer::outcome::bounded ? net().hidden() : 0;
     seen.work += 4 + hidden * hidden * (hidden + 3 * given.inputs.size()) / 20'000;
     if (outcome != reducer::outcome::bounded) return;
@@ -73,7 +70,9 @@ class region_solver {
     if (spend.steps > 0 && !seen.counterexample) descend(spend, random, seen);
     if (seen.counterexample) return;
     const bool by_neurons = prefers_neurons(given.depth);
-    if (by_neurons && net().hidden() <= program_neurons && !solve_programs(seen)) return;
+    const bool small =
+        bounds_.unstable() == 0 || (bounds_.unstable() <= program_neurons && net().hidden() <= 8 * program_neurons);
+    if (by_neurons && small && !solve_programs(seen)) return;
     if (!seen.counterexample) split(given.depth + 1, by_neurons, open, seen);
   }
 
@@ -89,6 +88,25 @@ class region_solver {
   /// With more neurons left than this, ascent and another cut cost less than a linear program.
   static constexpr std::size_t program_neurons = 8;
 
+  /// Where bounds overflow, a smaller box may do better, and its centre may be a counterexample.
+  void halve_blindly(region given, std::vector<region>& open, tally& seen) {
+    vec<dynamic> centre = asked_->outer.lower;
+    for (std::size_t k = 0; k < given.inputs.size(); ++k)
+      centre[given.parent->net.neurons[k].id] = given.inputs[k].middle();
+    if (!seen.counterexample) seen.counterexample = replay_(centre).confirmed;
+    if (++given.depth > 10 || given.inputs.empty()) {
+      ++seen.undecided;
+      seen.overflowed = true;
+      return;
+    }
+    const auto widest =
+        static_cast<std::size_t>(std::ranges::max_element(given.inputs, {}, &interval::width) - given.inputs.begin());
+    region other = given;
+    given.inputs[widest].upper = other.inputs[widest].lower = given.inputs[widest].middle();
+    open.push_back(std::move(given));
+    open.push_back(std::move(other));
+  }
+
   void descend(const attacker::effort& spend, random_stream random, tally& seen) {
     attack_.descend(net(), clauses_, inputs_, corner_, spend, random, time_);
     consider(corner_, seen);
@@ -98,7 +116,7 @@ class region_solver {
 
   /// Halving inputs never ends at a kink, and halving neurons does.
   [[nodiscard]] bool prefers_neurons(std::size_t depth) const noexcept {
-    return way_ == branching::neurons || net().hidden() <= 2 || depth > 16 * net().inputs;
+    return way_ == branching::neurons || bounds_.unstable() <= 2 || depth > 16 * net().inputs;
   }
 
   /// Drops the clauses that the bounds refute, and shrinks the box to what the others allow. False if none is left.

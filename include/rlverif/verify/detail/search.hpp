@@ -71,7 +71,8 @@ class search {
     }
     if (open_.empty() && seen_.undecided == 0) return {verdict::safe, ""};
     if (seen_.overflowed) return {verdict::unknown, "the network's values may overflow"};
-    if (bytes_ > options_.memory_bytes) return {verdict::unknown, "the regions that wait passed the memory limit"};
+    if (bytes_ > options_.memory_bytes)
+      return {verdict::unknown, "the regions that wait passed the memory limit, which can be raised"};
     return {verdict::unknown, "the property holds or fails by less than the rounding error"};
   }
 
@@ -83,7 +84,8 @@ class search {
 
   void push(region next) {
     // Short of memory, the deepest go first, and then few more wait.
-    if (bytes_ > options_.memory_bytes / 2) next.priority = -1e100 * static_cast<double>(next.depth);
+    if (bytes_ > std::min(options_.memory_bytes / 2, std::size_t{128} << 20U))
+      next.priority = -1e100 * static_cast<double>(next.depth);
     if (next.depth > 0) bytes_ += next.bytes();
     open_.push_back(std::move(next));
     std::ranges::push_heap(open_, std::greater{}, &region::priority);
@@ -101,7 +103,7 @@ class search {
   void play(std::uint64_t round, Executor& workers) {
     // Rounds grow with the work done, so an easy query stays on one thread and a hard one fills many.
     const std::size_t length = round == 0 ? 1 : std::clamp<std::size_t>(seen_.regions / 16, 8, 64);
-    const std::size_t room = options_.memory_bytes / 4;
+    const std::size_t room = std::min(options_.memory_bytes / 4, std::size_t{128} << 20U);
     const std::size_t wanted = std::min(seen_.regions / (8 * length), room / (16 * open_.front().bytes()));
     std::vector<dive> dives(std::clamp<std::size_t>(wanted, 1, std::min<std::size_t>(open_.size(), 256)));
     for (dive& next : dives) next.stack.push_back(pop());
@@ -165,11 +167,11 @@ template <lp_solver Solver, executor Executor>
                                    const Solver& solver) {
   const auto free = static_cast<std::size_t>((asked.inner.lower.array() < asked.inner.upper.array()).count());
   const bool few = free <= 10;
-  options.memory_bytes /= 2;
+  const bool race = free <= reducer::most_shared_inputs;
+  if (race) options.memory_bytes /= 2;
   search<Solver> favourite{net, asked, options, solver, few ? branching::inputs : branching::neurons};
   std::size_t work = 200'000;
-  if (favourite.advance(workers, free <= reducer::most_shared_inputs ? work : std::numeric_limits<std::size_t>::max()))
-    return favourite.result();
+  if (favourite.advance(workers, race ? work : std::numeric_limits<std::size_t>::max())) return favourite.result();
   search<Solver> other{net, asked, options, solver, few ? branching::neurons : branching::inputs};
   const auto settled = [&] { return other.result().safe() || other.result().counterexample; };
   do {

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <rlverif/bounds/detail/interval_pass.hpp>
 #include <rlverif/verify/detail/normal_form.hpp>
+#include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -39,10 +42,41 @@ namespace rlverif::detail {
 }
 
 [[nodiscard]] inline reduced_net whole_net(const network& net, const query& asked, bool float32) {
+  if (asked.comparisons.size() * net.value_count() > limits::target_numbers) {
+    throw input_error{"the property has " + std::to_string(asked.comparisons.size()) +
+                      " different comparisons to bound together, but the limit for this network is " +
+                      std::to_string(limits::target_numbers / net.value_count())};
+  }
   std::vector<value_form> forms;
   forms.reserve(asked.comparisons.size());
   for (const comparison& next : asked.comparisons) forms.push_back(target_of(next.term, net, float32));
   return {net, forms, float32};
+}
+
+/// Cuts queries into portions of a few hundred clauses, so that no region takes long or needs much memory.
+[[nodiscard]] inline std::vector<query> in_portions(std::vector<query> queries) {
+  constexpr std::size_t most = 256;
+  std::vector<query> portions;
+  for (query& whole : queries) {
+    if (whole.clauses.size() <= most) {
+      portions.push_back(std::move(whole));
+      continue;
+    }
+    std::map<std::uint32_t, std::uint32_t> numbers;
+    for (std::size_t i = 0; i < whole.clauses.size(); ++i) {
+      if (i % most == 0) {
+        portions.push_back({whole.outer, whole.inner, {}, {}});
+        numbers.clear();
+      }
+      query& into = portions.back();
+      for (std::uint32_t& id : into.clauses.emplace_back(std::move(whole.clauses[i]))) {
+        const auto [local, fresh] = numbers.try_emplace(id, static_cast<std::uint32_t>(into.comparisons.size()));
+        if (fresh) into.comparisons.push_back(whole.comparisons[id]);
+        id = local->second;
+      }
+    }
+  }
+  return portions;
 }
 
 /// Removes the clauses with a strict comparison that holds at best with equality. Bounds that allow for rounding can

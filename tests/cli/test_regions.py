@@ -1,0 +1,113 @@
+"""`rlverif rate`, `rank` and `preimage`, and typed properties. plain.onnx is Y_0 = |X_0|, Y_1 = X_0 - X_1."""
+
+import csv
+import json
+import re
+import shutil
+
+import numpy as np
+from program import ROOT, ProgramTest
+
+PLAIN = ROOT / "tests/io/files/plain.onnx"
+HEAD = "input x, y from -1 to 1\noutputs size, gap\n"
+
+
+class Typed(ProgramTest):
+    def share(self, text, *flags):
+        answer = self.ask("rate", PLAIN, self.write("p.txt", text), "--width", 1e-4, *flags)["violation"]
+        return answer["estimate"]
+
+    def test_each_spelling_gives_the_share_that_geometry_does(self):
+        for text, wanted in (
+            (HEAD + "never gap >= 1", 0.125),
+            (HEAD + "always size < 1/4 + 0.25", 0.5),
+            (HEAD + "never size\n", 0.6875),
+            (HEAD + "always size or gap > 1.5", 0.28125),
+            (HEAD + "when x in [0, 1] and y = 0.1\nnever not (2*gap <= 0.8)", 0.5),
+            (HEAD + "never gap > 1\nnever gap < -1", 0.25),
+            ("input v[2]\nwhen 0 <= v[0..1] <= 1 and v[1] <= .5\nnever action 0 and v[0] >= 0.75", 0.25),
+            ("\ufeff# title\r\n\r\nINPUTS: X, Y FROM \u22121 TO 1\r\nOutputs: a, b\r\nNever: B ≥ 1  # why\r\n", 0.125),
+        ):
+            with self.subTest(text):
+                self.assertAlmostEqual(self.share(text), wanted, 3)
+
+    def test_physical_units_go_in_and_come_out(self):
+        text = "input metres from 0 to 200 scaled to -1 to 1\ninput speed from 8 to 12 mean 10 std 2\noutputs a, b\n"
+        self.assertAlmostEqual(self.share(text + "never b >= 1"), 0.125, 3)
+        corner = self.write("corner.txt", text + "never b >= 1.99")
+        metres, speed = self.ask("verify", PLAIN, corner)["input"]
+        self.assertGreaterEqual((metres - 100) / 100 - (speed - 10) / 2, 1.99)
+        self.assertIn("  metres = ", self.call("verify", PLAIN, corner).stdout)
+
+    def test_the_manual_s_example_is_read(self):
+        text = re.search(r"```text\n(.*?)```", (ROOT / "docs/properties.md").read_text(), re.DOTALL)[1]
+        position, _, angle, spin = self.ask("verify", ROOT / "examples/data/cartpole.onnx", self.write("p", text))[
+            "input"
+        ]
+        self.assertTrue(abs(position) <= 0.5 and 6 <= angle <= 12 and 0.5 <= spin <= 1)
+
+    def test_mistakes_name_the_line_and_the_cause(self):
+        for text, message in (
+            (HEAD + "never gap >= 0,5", "line 3: expected the end of the line (write decimals with a point"),
+            (HEAD + "never speed > 1", '"speed" is not declared'),
+            (HEAD + "never x * y > 1", "only a number can multiply"),
+            (HEAD + "never x", "expected a comparison"),
+            (HEAD + "never " + "(" * 300, "nested past the limit"),
+            (HEAD, "nothing is required"),
+            ("input x from 1 to 0", "line 1: the range runs backwards"),
+            ("input x, X", "declared twice"),
+            ("input x from 0 to 1 scaled to 0 to 2\nnever action 0", "has 1 input, but the network has 2"),
+        ):
+            with self.subTest(text):
+                self.refuses(message, "rate", PLAIN, self.write("p.txt", text))
+
+
+class Regions(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.eighth = self.write("eighth.txt", HEAD + "never gap >= 1")
+        self.never = self.write("never.txt", HEAD + "never gap >= 3")
+
+    def test_each_method_says_what_it_rests_on(self):
+        for method, basis in (("formal", "proved"), ("sample", "statistical"), ("counting", "statistical")):
+            answer = self.ask("rate", PLAIN, self.eighth, "--method", method)
+            self.assertEqual(answer["rests_on"], basis)
+            self.assertTrue(0.08 < answer["violation"]["lower"] <= 0.125 <= answer["violation"]["upper"], answer)
+        self.assertEqual(list(self.ask("rate", PLAIN, self.eighth, "--method", "SFV")["violation"]), ["estimate"])
+        self.assertIn("no guarantee", self.call("rate", PLAIN, self.eighth, "--method", "sfv").stdout)
+
+    def test_only_a_proved_zero_shows_safety(self):
+        self.call("rate", PLAIN, self.never, "--require-safe")
+        self.call("rate", PLAIN, self.never, "--require-safe", "--method", "sample", status=1)
+        self.assertIn("empty", self.call("preimage", PLAIN, self.never, "--require-safe").stdout)
+        self.call("preimage", PLAIN, self.never, "--require-safe", "--method", "sampled", status=1)
+
+    def test_properties_are_averaged_and_states_weigh(self):
+        self.assertAlmostEqual(self.ask("rate", PLAIN, self.eighth, self.never)["violation"]["estimate"], 1 / 16, 3)
+        states = self.write("states.csv", "x,y\n1,-1\n0,0\n0.5,0\n0.5,0.5\n9,-9\n")
+        self.assertEqual(self.ask("rate", PLAIN, self.eighth, "--states", states)["violation"], {"estimate": 0.25})
+
+    def test_rank_sorts_joins_scores_and_keeps_text_as_text(self):
+        worse = shutil.copy(PLAIN, self.folder / "=a.onnx")
+        better = shutil.copy(ROOT / "tests/io/files/normalise_and_clip.onnx", self.folder / "b.onnx")
+        rates = [self.ask("rate", net, self.eighth)["safe"]["estimate"] for net in (worse, better)]
+        scores = self.write("s.csv", "My runs\n\nReward;Checkpoint;note\n-3,5;=a;=1+1\n7;B.onnx;ok\n")
+        table = self.folder / "out.csv"
+        answer = self.ask("rank", worse, self.eighth, better, "--scores", scores, "--csv", table)["checkpoints"]
+        self.assertEqual([row["safe"]["estimate"] for row in answer], sorted(rates, reverse=True))
+        rows = {row["checkpoint"]: row for row in csv.DictReader(table.read_text().splitlines())}
+        self.assertEqual((rows[str(better)]["Reward"], rows[str(worse)]["note"]), ("7", "'=1+1"))
+        self.refuses("no row names", "rank", better, self.eighth, "--scores", self.write("t.csv", "name,reward\nc,1\n"))
+
+    def test_saved_regions_are_those_printed_and_lie_in_the_preimage(self):
+        saved = self.folder / "regions.json"
+        answer = self.ask("preimage", PLAIN, self.eighth, "--coverage", 0.99, "--save", saved)
+        self.assertEqual(json.loads(saved.read_text())["regions"], answer["regions"])
+        points = np.random.default_rng(0).uniform(-1, 1, (20_000, 2))
+        listed = np.zeros(len(points), bool)
+        for region in answer["regions"]:
+            planes = (points @ np.reshape(region["a"], (-1, 2)).T <= region["b"]).all(1)
+            listed |= planes & (points >= region["lower"]).all(1) & (points <= region["upper"]).all(1)
+        wanted = points[:, 0] - points[:, 1] >= 1
+        self.assertFalse((listed & ~wanted).any())
+        self.assertGreater(listed.sum(), 0.98 * wanted.sum())
