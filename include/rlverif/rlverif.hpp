@@ -17,6 +17,8 @@
 #include <rlverif/data/rollouts.hpp>
 #include <rlverif/env/cartpole.hpp>
 #include <rlverif/env/environment.hpp>
+#include <rlverif/env/manipulator.hpp>
+#include <rlverif/env/navigation.hpp>
 #include <rlverif/markov/default_checker.hpp>
 #include <rlverif/markov/estimator.hpp>
 #include <rlverif/markov/paths.hpp>
