@@ -1,6 +1,23 @@
-"""The compile-time verifiers agree with the program."""
+"""The example programs agree with `rlverif`."""
 
+import csv
+
+import numpy as np
+import onnx
 from program import ROOT, ProgramTest
+
+
+def properties_of(task):
+    return sorted((ROOT / "examples/training/properties").glob(f"{task}_*.txt"))
+
+
+def actions_of(checkpoint, points):
+    """The best actions of a trained policy, by NumPy."""
+    tensors = [onnx.numpy_helper.to_array(tensor) for tensor in onnx.load(checkpoint).graph.initializer]
+    for weights, bias in zip(tensors[::2], tensors[1::2], strict=True):
+        scores = points @ weights + bias
+        points = np.maximum(scores, 0)
+    return scores.argmax(axis=1)
 
 
 class Examples(ProgramTest):
@@ -21,3 +38,59 @@ class Examples(ProgramTest):
     def test_the_cartpole_policy_catches_a_falling_pole_but_is_not_robust(self):
         lines = self.call(ROOT / "examples/data/cartpole.onnx", program="example_verify_policy").stdout.splitlines()
         self.assertEqual([line.split()[0] for line in lines[:2]], ["Safe", "Violated"])
+
+
+class Training(ProgramTest):
+    def train(self, task, steps, properties):
+        flags = ("--steps", steps, "--checkpoints", 1, "--episodes", 20)
+        log = self.call(task, self.folder, *properties, *flags, program="example_train").stdout
+        return list(csv.DictReader(log.splitlines()))
+
+    def test_a_short_run_learns_and_saves_the_policy_that_it_rated(self):
+        properties = properties_of("navigation")
+        before, after = self.train("navigation", 8000, properties)
+        self.assertGreater(float(after["success_rate"]), float(before["success_rate"]) + 0.3)
+        for row in before, after:
+            checkpoint = self.folder / row["checkpoint"]
+            onnx.checker.check_model(checkpoint, full_check=True)
+            violation = self.ask("rate", checkpoint, *properties, "--method", "sample", "--width", 0.03)["violation"]
+            self.assertAlmostEqual(1 - violation["estimate"], float(row["sfv_safe_rate"]), delta=0.03)
+
+    def test_bad_requests_are_refused(self):
+        for message, task, *flags in (
+            ("usage", "pendulum"),
+            ("--steps needs a whole number", "cartpole", "--steps", "1e5"),
+            ("more checkpoints than steps", "cartpole", "--steps", 3),
+            ("inputs", "navigation"),
+        ):
+            done = self.call(task, self.folder, *properties_of("cartpole"), *flags, program="example_train", status=2)
+            self.assertIn(message, done.stderr)
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_properties_in_physical_units_mean_these_boxes_of_observations(self):
+        self.train("cartpole", 1, properties_of("cartpole"))
+        # The name, the box in [0, 1], and the actions that keep the property.
+        near, ahead, free = [(0.1, 0.4 / 1.5)] * 8, [(0.2, 0.4 / 1.5)] * 3, [(0.4 / 1.5, 1)] * 8
+        cases = [
+            ("cartpole_right", [(0.2, 0.8), (0.4, 0.6), (0.7, 1), (0.5, 1)], [1]),
+            ("cartpole_left", [(0.2, 0.8), (0.4, 0.6), (0, 0.3), (0, 0.5)], [0]),
+            ("navigation_right", [*free, *ahead, *near, (0, 1), (0, 1)], [0]),
+            ("navigation_left", [*near, *ahead, *free, (0, 1), (0, 1)], [2]),
+        ]
+        for action in range(12):
+            joint, end = divmod(action, 2)
+            box = [(0, 1)] * 6 + [(0.4, 0.875), (0.125, 0.875), (0.425, 1)]
+            box[joint] = (end, end)
+            name = ("base", "shoulder", "elbow", "forearm", "wrist", "hand")[joint] + ("_lower", "_upper")[end]
+            cases.append((f"manipulator_{name}", box, [other for other in range(12) if other != action]))
+
+        rng = np.random.default_rng(0)
+        for name, box, allowed in cases:
+            with self.subTest(name):
+                task = name.split("_")[0]
+                net = self.folder / "cartpole_0.onnx" if task == "cartpole" else ROOT / f"examples/data/{task}.onnx"
+                points = rng.uniform(*np.transpose(box), size=(10_000, len(box)))
+                share = 1 - np.isin(actions_of(net, points), allowed).mean()
+                stated = ROOT / f"examples/training/properties/{name}.txt"
+                found = self.ask("rate", net, stated, "--method", "sample", "--width", 0.02)["violation"]
+                self.assertAlmostEqual(found["estimate"], share, delta=0.003 + 0.06 * np.sqrt(share * (1 - share)))
