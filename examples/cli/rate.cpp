@@ -18,8 +18,29 @@
 namespace rlverif::cli {
 namespace {
 
+/// The rows of the states that are the property's inputs: by name if the header has the names, and otherwise in order.
+Eigen::MatrixXd inputs_among(const point_table& states, const std::vector<std::string>& inputs) {
+  Eigen::MatrixXd chosen{inputs.size(), states.points.cols()};
+  std::vector<std::string> missing;
+  bool moved = false;
+  for (Eigen::Index i = 0; const std::string& name : inputs) {
+    const auto row = std::ranges::find(states.names, detail::name_key(name), detail::name_key) - states.names.begin();
+    if (row == std::ssize(states.names)) {
+      missing.push_back(name);
+    } else {
+      chosen.row(i) = states.points.row(row);
+      moved = moved || row != i;
+    }
+    ++i;
+  }
+  if (!inputs.empty() && missing.empty()) return chosen;
+  if (moved) throw input_error{"the states have no column " + detail::quote_all(missing)};
+  return states.points;
+}
+
+/// An option whose words are those of an enumeration, in order.
 template <class Choice>
-void add_choice(CLI::App& arguments, const char* name, Choice& value, const std::vector<std::string>& words,
+void add_method(CLI::App& arguments, const char* name, Choice& value, const std::vector<std::string>& words,
                 const char* help) {
   const auto choose = [&value, words](const std::string& word) {
     value = static_cast<Choice>(std::ranges::find(words, word) - words.begin());
@@ -37,7 +58,7 @@ struct tree_flags {
 
   void add_to(CLI::App& arguments) {
     arguments.add_option("--confidence", options.confidence, "Of statistical claims")->capture_default_str();
-    add_choice(arguments, "--split", options.split, {"sensitivity", "widest", "random"},
+    add_method(arguments, "--split", options.split, {"sensitivity", "widest", "random"},
                "Which input a box is halved along");
     arguments.add_option("--max-leaves", options.max_leaves, "Stop at this many boxes")
         ->transform(whole_number(1, 1'000'000'000))
@@ -62,7 +83,7 @@ struct rate_flags {
 
   void add_to(CLI::App& arguments) {
     rate_options& options = tree.options;
-    add_choice(arguments, "--method", options.method, {"formal", "sfv", "sample", "counting"},
+    add_method(arguments, "--method", options.method, {"formal", "sfv", "sample", "counting"},
                "Proved, semi-formal, statistical, or a statistical lower bound");
     arguments.add_option("--width", options.width, "How narrow the answer should be")->capture_default_str();
     arguments.add_option("--leaf-samples", options.leaf_samples, "For sfv")
@@ -82,7 +103,7 @@ struct rate_flags {
 ranking rates_of(const rate_flags& flags) {
   const budget time = budget::seconds(flags.tree.common.timeout);
   thread_pool workers{flags.tree.common.threads};
-  const Eigen::MatrixXd states = flags.states.empty() ? Eigen::MatrixXd{} : read_points(flags.states).points;
+  const point_table states = flags.states.empty() ? point_table{} : read_points(flags.states);
   std::size_t left = flags.models.size() * flags.requirements.size();
   ranking ranked{.properties = flags.requirements};
   for (const std::string& model : flags.models) {
@@ -94,7 +115,8 @@ ranking rates_of(const rate_flags& flags) {
         options.confidence = 1 - (1 - options.confidence) / static_cast<double>(flags.requirements.size());
       rates.push_back(
           load_problem(model, requirement, flags.tree.output).solve([&](const network& net, const property& required) {
-            return flags.states.empty() ? run_rate(net, required, options, workers) : run_rate(net, required, states);
+            return flags.states.empty() ? run_rate(net, required, options, workers)
+                                        : run_rate(net, required, inputs_among(states, required.names.inputs));
           }));
     }
     ranked.entries.push_back({model, average(rates), std::move(rates), {}});
@@ -204,7 +226,7 @@ command add_preimage(CLI::App& program) {
   preimage_options& options = flags->tree.options;
   arguments.add_option("NET", flags->model, "An ONNX model")->required();
   arguments.add_option("PROPERTY", flags->requirement, "A VNN-LIB or typed property")->required();
-  add_choice(arguments, "--method", options.method, {"formal", "outer", "exact", "sampled", "forest"},
+  add_method(arguments, "--method", options.method, {"formal", "outer", "exact", "sampled", "forest"},
              "Proved inner, proved outer or exact polytopes, or sampled boxes from a tree or a forest");
   arguments.add_option("--coverage", options.coverage, "The share of the preimage to cover")->capture_default_str();
   arguments.add_option("--purity", options.purity, "The share of each sampled box that must be in the preimage")

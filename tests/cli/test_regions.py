@@ -25,6 +25,10 @@ class Typed(ProgramTest):
             (HEAD + "always size or gap > 1.5", 0.28125),
             (HEAD + "when x in [0, 1] and y = 0.1\nnever not (2*gap <= 0.8)", 0.5),
             (HEAD + "never gap > 1\nnever gap < -1", 0.25),
+            (HEAD + "never x > 0.5 # (assert)\nnever y > 0.5", 0.4375),
+            (HEAD + "when y = 12*pi/180\nnever size > 0.75", 0.25),
+            ("input v[2] in [\u20131,\u00a01]\nnever any v > 0.5", 0.4375),
+            ("input v[2] from -1 to 1\nnever all 0 < v <= 0.5", 0.0625),
             ("input v[2]\nwhen 0 <= v[0..1] <= 1 and v[1] <= .5\nnever action 0 and v[0] >= 0.75", 0.25),
             ("\ufeff# title\r\n\r\nINPUTS: X, Y FROM \u22121 TO 1\r\nOutputs: a, b\r\nNever: B ≥ 1  # why\r\n", 0.125),
         ):
@@ -54,6 +58,9 @@ class Typed(ProgramTest):
             (HEAD + "never x", "expected a comparison"),
             (HEAD + "never " + "(" * 300, "nested past the limit"),
             (HEAD, "nothing is required"),
+            (HEAD + "when x > 0\nnever size\nwhen y > 0\nnever gap", "line 5: `when` narrows every requirement"),
+            ("input v[2] from 0 to 1\nnever v > 0.5", "say `any` or `all`"),
+            ("input v, w\nwhen 0 <= v <= 1\nnever action 0", "input w has no lower bound"),
             ("input x from 1 to 0", "line 1: the range runs backwards"),
             ("input x, X", "declared twice"),
             ("input x from 0 to 1 scaled to 0 to 2\nnever action 0", "has 1 input, but the network has 2"),
@@ -84,7 +91,7 @@ class Regions(ProgramTest):
 
     def test_properties_are_averaged_and_states_weigh(self):
         self.assertAlmostEqual(self.ask("rate", PLAIN, self.eighth, self.never)["violation"]["estimate"], 1 / 16, 3)
-        states = self.write("states.csv", "x,y\n1,-1\n0,0\n0.5,0\n0.5,0.5\n9,-9\n")
+        states = self.write("states.csv", "Y,t,x\n-1,0,1\n0,1,0\n0,2,0.5\n0.5,3,0.5\n-9,4,9\n")
         self.assertEqual(self.ask("rate", PLAIN, self.eighth, "--states", states)["violation"], {"estimate": 0.25})
 
     def test_rank_sorts_joins_scores_and_keeps_text_as_text(self):
@@ -98,6 +105,13 @@ class Regions(ProgramTest):
         rows = {row["checkpoint"]: row for row in csv.DictReader(table.read_text().splitlines())}
         self.assertEqual((rows[str(better)]["Reward"], rows[str(worse)]["note"]), ("7", "'=1+1"))
         self.refuses("no row names", "rank", better, self.eighth, "--scores", self.write("t.csv", "name,reward\nc,1\n"))
+
+    def test_scores_are_keyed_by_the_column_that_names_most_checkpoints(self):
+        nets = [shutil.copy(PLAIN, self.folder / f"{step}.onnx") for step in (100, 200, 300)]
+        scores = self.write("s.csv", "reward,step\nnan,0\n100,50\n200,100\n350,200\n9,300\n")
+        answer = self.ask("rank", *nets, self.eighth, "--scores", scores)["checkpoints"]
+        self.assertEqual([row["scores"] for row in answer], [{"reward": 200}, {"reward": 350}, {"reward": 9}])
+        self.refuses("equally well", "rank", *nets[:2], self.eighth, "--scores", scores)
 
     def test_saved_regions_are_those_printed_and_lie_in_the_preimage(self):
         saved = self.folder / "regions.json"

@@ -18,7 +18,7 @@ TEST_CASE("every activation keeps the laws of its concept", "[nn]") {
           bool kept = true;
           for (int i = -2; i <= 16; ++i) {
             const double at = std::clamp(i == -2 ? f.split(z) : z.lower + z.width() * i / 15, z.lower, z.upper);
-            const long double value = apply_exactly<long double>(function, at);
+            const auto value = apply_exactly<long double>(function, at);
             const long double doubt = 0x1p-62L * (std::abs(value) + std::abs(at));
             const auto height = [&](line of) { return std::fma(static_cast<long double>(of.slope), at, of.offset); };
             kept = kept && f.range(z).lower <= value && value <= f.range(z).upper;

@@ -118,9 +118,35 @@ TEST_CASE("a rate is a share of the stated box, not of what the condition leaves
   CHECK_THAT(middle(square.where(input(1) <= 0.5 && input(1) >= 0.5).never(output(0) >= output(1) + 0.25)),
              near(0.25, 1e-4));
   CHECK(rate(net, square.never(output(0) >= 2)).upper == 0);
-  CHECK_THROWS_WITH(middle(square.never(input(0) >= 0.5 || input(1) >= 0.5)), says("overlap"));
+  CHECK_THAT(middle(square.never(input(0) >= 0.5 || input(1) >= 0.5)), near(0.75, 1e-4));
+  CHECK_THAT(middle(square.where(input(0) <= 0.1 || input(0) >= 0.7).never(output(0) >= 0.8)), near(0.5, 1e-4));
+  CHECK_THAT(middle(square.where(input(0) <= 0 || input(0) >= 1).never(output(0) >= 0.8)), near(0.5, 1e-4));
+  CHECK_THROWS_WITH(middle(square.where(input(0) >= 0.5 || input(1) >= 0.5).never(action(0))), says("overlap"));
   CHECK_THROWS_WITH(middle(within({{1, 0}, {0, 1}}).never(action(0))), says("empty"));
   CHECK_THROWS_WITH(rate(net, square.never(action(0)), {.width = 0}), says("width"));
+}
+
+TEST_CASE("a violation without volume, a spent budget or a tie never proves a rate of zero", "[regions]") {
+  const network wide = network{2}
+                           .then({Eigen::MatrixXd::Ones(100, 2), vec<dynamic>::Zero(100), tanh_activation{}})
+                           .then({Eigen::MatrixXd::Ones(100, 100), vec<dynamic>::Zero(100)});
+  const property on_edge = within({{-1, 1}, {-1, 1}}).never(input(0) >= 1 && output(0) >= 0);
+  for (const budget& time : {budget{}, budget::seconds(0)}) {
+    CHECK(rate(wide, on_edge, {.time = time}).upper > 0);
+    CHECK_FALSE(preimage(wide, on_edge, {.method = preimage_method::outer, .time = time}).empty);
+  }
+  const network dead = network{1}.then(detail::activation_alone(1, relu{}));
+  const violation_rate tied = rate(dead, within({{-1, 1}}).never(output(0) <= 0));
+  CHECK((!tied.complete && tied.upper >= 0.5 && tied.tied > 0.49 && tied.leaves < 1000));
+}
+
+TEST_CASE("samples resolve a box far from zero, and states keep to strict and fixed bounds", "[regions]") {
+  const property band = within({{5e6, 5e6 + 1}}).never(between(output(0), 5e6 + 0.55, 5e6 + 0.95));
+  CHECK_THAT(rate(network{1}, band, {.method = rate_method::sample}).estimate, near(0.4, 0.01));
+  Eigen::MatrixXd states{2, 3};
+  states << 0, 1, 0.5, 0.1F, 0.1F, 0.1;
+  const property low = within({{0, 1}, {0.1, 0.1}}).where(input(0) > 0).never(output(0) <= 0.5);
+  CHECK(rate_on_states(network{2}, low, states).estimate == 0.5);
 }
 
 TEST_CASE("a mean of rates rests on the weakest", "[regions]") {

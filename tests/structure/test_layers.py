@@ -7,10 +7,12 @@ from pathlib import Path
 INCLUDE = Path(__file__).resolve().parents[2] / "include/rlverif"
 LEVELS = (
     "core",
-    "sets stats optim logic data",
+    "sets",
+    "stats optim logic data",
     "nn env cluster markov monitor",
     "bounds sim abstraction",
-    "verify regions reach falsify smc shield",
+    "verify",
+    "regions reach falsify smc shield",
     "pipeline",
     "io external",
     "report",

@@ -21,52 +21,57 @@ verdict answer_by(detail::branching way, const network& net, const property& req
   return search.result().answer;
 }
 
+using vertex = std::vector<long double>;  // Every value so far.
+using polygon = std::vector<vertex>;
+
+/// Cuts each where a linear function is zero.
+template <class Height>
+std::vector<polygon> cut_polygons(const std::vector<polygon>& pieces, const Height& height) {
+  std::vector<polygon> halves;
+  for (const polygon& piece : pieces) {
+    std::array<polygon, 2> sides;
+    for (std::size_t i = 0; i < piece.size(); ++i) {
+      const vertex& from = piece[i];
+      const vertex& to = piece[(i + 1) % piece.size()];
+      sides[height(from) > 0 ? 1 : 0].push_back(from);
+      if ((height(from) > 0) == (height(to) > 0)) continue;
+      vertex crossing = from;
+      for (std::size_t j = 0; j < from.size(); ++j)
+        crossing[j] += (to[j] - from[j]) * height(from) / (height(from) - height(to));
+      for (polygon& side : sides) side.push_back(crossing);
+    }
+    std::ranges::copy_if(sides, std::back_inserter(halves), [](const polygon& side) { return !side.empty(); });
+  }
+  return halves;
+}
+
 /// The greatest value of min(Y_0, Y_1) for a piecewise-linear network of two inputs. It cuts the box into the polygons
 /// on which that is linear, and looks at their corners.
 long double exact_peak(const network& net, const box<>& inputs) {
-  using corner = std::vector<long double>;  // Every value so far.
-  using polygon = std::vector<corner>;
   std::vector<polygon> pieces{{{inputs[0].lower, inputs[1].lower},
                                {inputs[0].upper, inputs[1].lower},
                                {inputs[0].upper, inputs[1].upper},
                                {inputs[0].lower, inputs[1].upper}}};
-  const auto cut = [&](const auto& height) {
-    std::vector<polygon> halves;
-    for (const polygon& piece : pieces) {
-      std::array<polygon, 2> sides;
-      for (std::size_t i = 0; i < piece.size(); ++i) {
-        const corner& from = piece[i];
-        const corner& to = piece[(i + 1) % piece.size()];
-        sides[height(from) > 0 ? 1 : 0].push_back(from);
-        if ((height(from) > 0) == (height(to) > 0)) continue;
-        corner crossing = from;
-        for (std::size_t j = 0; j < from.size(); ++j)
-          crossing[j] += (to[j] - from[j]) * height(from) / (height(from) - height(to));
-        for (polygon& side : sides) side.push_back(crossing);
-      }
-      std::ranges::copy_if(sides, std::back_inserter(halves), [](const polygon& side) { return !side.empty(); });
-    }
-    pieces = std::move(halves);
-  };
+  const auto cut = [&](const auto& height) { pieces = cut_polygons(pieces, height); };
   const auto each_corner = [&](const auto& visit) {
     for (polygon& piece : pieces) std::ranges::for_each(piece, visit);
   };
   for (const layer& next : net.layers()) {
     for (Eigen::Index i = 0; i < next.weights.rows(); ++i) {
-      each_corner([&](corner& at) {
+      each_corner([&](vertex& at) {
         const Eigen::Map<vec<dynamic, long double>> sources{&at[next.first_source], next.weights.cols()};
         at.push_back(next.weights.row(i).cast<long double>().dot(sources) + next.bias[i]);
       });
       const auto* held = std::get_if<clip>(&next.function);
       for (const double kink : held != nullptr ? std::vector{held->lower, held->upper} : std::vector{0.0})
-        cut([&](const corner& at) { return at.back() - kink; });
-      each_corner([&](corner& at) { at.back() = apply_exactly(next.function, at.back()); });
+        cut([&](const vertex& at) { return at.back() - kink; });
+      each_corner([&](vertex& at) { at.back() = apply_exactly(next.function, at.back()); });
     }
   }
   const std::size_t first = net.outputs()[0];
-  cut([&](const corner& at) { return at[first] - at[first + 1]; });
-  long double peak = -detail::infinity;
-  each_corner([&](const corner& at) { peak = std::max(peak, std::min(at[first], at[first + 1])); });
+  cut([&](const vertex& at) { return at[first] - at[first + 1]; });
+  long double peak = std::numeric_limits<long double>::lowest();
+  each_corner([&](const vertex& at) { peak = std::max(peak, std::min(at[first], at[first + 1])); });
   return peak;
 }
 

@@ -34,8 +34,7 @@ namespace detail {
                                            std::span<const interval> assumed = {}) {
   std::vector<value_form> forms;
   for (const std::size_t value : net.outputs()) forms.push_back({{{value, 1}}, 0});
-  std::vector<interval> sides;
-  for (std::size_t i = 0; i < inputs.size(); ++i) sides.push_back(inputs[i]);
+  std::vector<interval> sides = sides_of(inputs);
   std::vector<std::uint32_t> all(forms.size());
   std::iota(all.begin(), all.end(), 0U);
   box<> outputs = unbounded_box(net.output_size());

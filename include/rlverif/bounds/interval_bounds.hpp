@@ -24,8 +24,7 @@ struct interval_bounds {
   static box<> propagate(const network& net, const box<>& inputs) {
     constexpr std::size_t lanes =
         detail::pack<double>::size;  // A network's weights are not padded, so this is a batch.
-    std::vector<interval> ranges;
-    for (std::size_t i = 0; i < inputs.size(); ++i) ranges.push_back(inputs[i]);
+    std::vector<interval> ranges = detail::sides_of(inputs);
     std::vector<double> lower;
     std::vector<double> upper;
     for (const layer& next : net.layers()) {

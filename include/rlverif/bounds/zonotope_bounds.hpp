@@ -13,7 +13,7 @@ namespace detail {
 
 /// Two parallel lines around a function: it lies in `slope` * z + `offsets`.
 struct band {
-  double slope;
+  double slope = 0;
   interval offsets;
 };
 

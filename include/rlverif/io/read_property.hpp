@@ -38,6 +38,18 @@ struct stated_property {
 
 namespace detail {
 
+/// With the signs that word processors put in replaced by those of a keyboard.
+[[nodiscard]] inline std::string in_plain_signs(std::string_view text) {
+  std::string plain{text};
+  using sign = std::pair<std::string_view, std::string_view>;
+  for (const auto& [typeset, typed] :
+       {sign{"\u00a0", " "}, {"\u2013", "-"}, {"\u2212", "-"}, {"\u2264", "<="}, {"\u2265", ">="}}) {
+    for (std::size_t at = plain.find(typeset); at != std::string::npos; at = plain.find(typeset, at))
+      plain.replace(at, typeset.size(), typed);
+  }
+  return plain;
+}
+
 class typed_property_reader {
  public:
   void read(std::string_view statement) {
@@ -47,11 +59,16 @@ class typed_property_reader {
       words.take({":"});
       declare(words, !inputs);
     } else if (words.take({"when"})) {
+      if (!unwanted_.parts.empty()) {
+        throw input_error{
+            "`when` narrows every requirement, so it must come before them all; for one alone, write "
+            "`never a >= 0.5 and left`"};
+      }
       words.take({":"});
-      domain_.parts.push_back(words.statement());
+      domain_.parts.push_back(words.statement(false));
     } else if (const bool always = words.take({"always"}); always || words.take({"never"})) {
       words.take({":"});
-      unwanted_.parts.push_back(always ? !words.statement() : words.statement());
+      unwanted_.parts.push_back(always ? !words.statement(false) : words.statement(true));
     } else {
       words.fail("a line that starts with input, outputs, when, never or always");
     }
@@ -101,12 +118,15 @@ class typed_property_reader {
 
   scale read_units(condition_parser& words, std::size_t first) {
     const auto range = [&] {
+      const bool bracket = words.take({"["});
       const interval low = words.constant();
-      words.expect({"to", ".."});
-      return std::pair{low, words.constant()};
+      words.expect({"to", "..", bracket ? "," : "to"});
+      const interval high = words.constant();
+      if (bracket) words.expect({"]"});
+      return std::pair{low, high};
     };
     scale own;
-    if (words.take({"from"})) {
+    if (words.take({"from", "in"})) {
       const auto [low, high] = range();
       if (low.lower > high.upper) throw input_error{"the range runs backwards"};
       for (std::size_t i = first; i < listed_.inputs.size(); ++i)
@@ -166,11 +186,13 @@ class typed_property_reader {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   const std::string_view start = detail::trim(text);
   if (start.empty() || start[0] == '(' || start[0] == ';' || text.find('\0') != std::string_view::npos ||
-      start.find("(assert") != std::string_view::npos)
+      start.find("\n(assert") != std::string_view::npos)
     return {parse_vnnlib(text, name)};
   if (text.size() > limits::typed_property_bytes)
     throw input_error{
         fmt::format("{}: a typed property may have at most {} bytes", name, limits::typed_property_bytes)};
+  const std::string plain = detail::in_plain_signs(text);
+  text = plain;
   detail::typed_property_reader reader;
   std::size_t line = 0;
   try {

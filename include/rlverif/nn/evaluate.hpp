@@ -68,7 +68,7 @@ class evaluator {
       sums[i * lanes] = values[last.scores[i] * lanes] - most - std::log(total);
   }
 
-  void run(Scalar* values, std::size_t lanes) const noexcept {
+  void run(Scalar* values, std::size_t lanes) const {
     Scalar* to = values + net_->input_size() * lanes;
     for (std::size_t i = 0; const layer& next : net_->layers()) {
       const auto& numbers = [&]() -> const auto& {

@@ -162,7 +162,7 @@ class mlp {
 
   /// Runs points or boxes through every layer, to and fro between two buffers, and returns the one with the outputs.
   template <std::size_t Lanes, class Values>
-  Values run(Values from, Values to) const noexcept {
+  [[nodiscard]] Values run(Values from, Values to) const noexcept {
     constexpr bool points = std::is_pointer_v<Values>;
     each_part([&]<std::size_t I, class Layer>() {
       if constexpr (activation_function<Layer>) {

@@ -172,9 +172,8 @@ class dual_simplex {
         solution_.multipliers[own.id - columns_] = std::max(0.0, multiplier) * scales_[own.id - columns_];
       } else {
         const interval range = program.ranges[own.id];
-        solution_.point[own.id] = own.value > 1 - feasible_within ? range.upper
-                                  : own.value > feasible_within   ? range.lower + own.value * range.width()
-                                                                  : range.lower;
+        const double inside = own.value > feasible_within ? range.lower + own.value * range.width() : range.lower;
+        solution_.point[own.id] = own.value > 1 - feasible_within ? range.upper : inside;
       }
     };
     for (std::size_t j = 0; j < columns_; ++j) record(free_[j], direction * row_at(row)[j]);

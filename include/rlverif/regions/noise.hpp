@@ -37,10 +37,8 @@ namespace detail {
   }
   const double score = mean / std::sqrt(variance);
   const double hoeffding = std::exp(-score * score / 2);
-  const interval chance = gaussian    ? normal_cdf(-score)
-                          : score > 0 ? interval{0, hoeffding}
-                                      : interval{1 - hoeffding, 1};  // NOLINT(*-nested-*)
-  return intersection({0, 1}, chance + plus_or_minus(1e-12));
+  const interval tail = score > 0 ? interval{0, hoeffding} : interval{1 - hoeffding, 1};
+  return intersection({0, 1}, (gaussian ? normal_cdf(-score) : tail) + plus_or_minus(1e-12));
 }
 
 }  // namespace detail
@@ -53,8 +51,7 @@ namespace detail {
   if (inputs.parts().size() != 1 || inputs.parts()[0].weight != 1)
     throw input_error{"noise needs a property with one box of inputs, which its condition does not narrow"};
   const detail::query& asked = inputs.parts()[0].asked;
-  std::vector<interval> sides;
-  for (std::size_t k = 0; k < net.input_size(); ++k) sides.push_back(asked.outer[k]);
+  std::vector<interval> sides = detail::sides_of(asked.outer);
   double outside = 0;
   if (noise.is == input_noise::law::gaussian) {
     if (noise.deviations.size() != std::ssize(sides) || !(noise.deviations.array() >= 0).all())
@@ -75,7 +72,9 @@ namespace detail {
   const auto chance = [&](std::span<const double> plane, double sign) {
     return detail::chance_at_most_zero(plane, sign, bounds.net(), sides, noise);
   };
-  const interval within_box = detail::plane_shares{}(bounds, clauses, detail::clauses_exclusive(asked), chance).proved;
+  // The planes of exclusive clauses may overlap outside the box.
+  const bool exclusive = outside == 0 && detail::clauses_exclusive(asked);
+  const interval within_box = detail::plane_shares{}(bounds, clauses, exclusive, chance).proved;
   const interval all = intersection({0, 1}, within_box + detail::plus_or_minus(outside));
   bracket.lower = all.lower;
   bracket.upper = all.upper;

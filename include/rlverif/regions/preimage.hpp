@@ -21,7 +21,8 @@ void grow_regions(Judge& judge, const domain& inputs, const coverage_test& test,
   // The leaves' own bracket can prove the coverage, which settles a preimage too small for the test points to find.
   const auto proved_coverage = [&](const measure& total) {
     const violation_rate volume = proved_rate(total, tree.leaves(), inputs);
-    return std::is_same_v<Judge, proved_judge> ? (volume.upper == 0 ? 1 : volume.lower / volume.upper) : 0.0;
+    if (!std::is_same_v<Judge, proved_judge>) return 0.0;
+    return volume.upper == 0 ? 1 : volume.lower / volume.upper;
   };
   const auto reached = [&](const measure& total) {
     return test.reached(total.covered) || (test.targets() < 1000 && options.method == preimage_method::formal &&
@@ -43,6 +44,15 @@ void grow_regions(Judge& judge, const domain& inputs, const coverage_test& test,
   }
   tree.each_leaf(
       [&](typename Judge::leaf& leaf) { std::ranges::move(leaf.regions, std::back_inserter(result.found.regions)); });
+}
+
+/// Saves looking for test points where the first bounds show that there are none.
+[[nodiscard]] inline bool refuted_at_once(const network& net, const domain& inputs, const preimage_options& options) {
+  proved_judge judge{net, inputs, proved_judge::aim::volume, 0, options.time};
+  for (std::size_t part = 0; part < inputs.parts().size(); ++part) {
+    if (judge.root(whole_part(inputs, part, options.seed)).found.upper > 0) return false;
+  }
+  return true;
 }
 
 inline void list_exactly(const network& net, const domain& inputs, const coverage_test& test,
@@ -69,6 +79,9 @@ template <executor Executor>
       .found = {options.method == outer ? region_claim::outer : region_claim::inner, net.input_size()}};
   if (options.method != exact) detail::check_share("the coverage, for any but the exact method,", options.coverage);
   const detail::domain inputs{net, required};
+  if (options.method != sampled && options.method != forest && detail::refuted_at_once(net, inputs, options)) {
+    return {result.found, 1, 1, guarantee::proved, 1, true, true, inputs.parts().size()};
+  }
   const detail::coverage_test test{net, inputs, options, workers};
   if (options.method == exact) {
     detail::list_exactly(net, inputs, test, options, result);

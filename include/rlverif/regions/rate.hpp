@@ -41,11 +41,18 @@ template <executor Executor>
     tree.add(judge.root(whole_part(inputs, part, options.seed)));
   const auto narrow = [&](const measure& total) {
     const violation_rate now = proved_rate(total, tree.leaves(), inputs);
-    return now.upper - now.lower <= options.width;
+    return now.upper - now.lower <= options.width + (total.tied > options.width / 2 ? total.tied : 0);
   };
-  const bool complete = tree.grow(workers, narrow, options.max_leaves, options.time);
+  tree.grow(workers, narrow, options.max_leaves, options.time);
   violation_rate rate = proved_rate(tree.total(), tree.leaves(), inputs);
-  rate.complete = complete;
+  rate.complete = rate.upper - rate.lower <= options.width;
+  rate.tied = tree.total().tied;
+  if (rate.complete && rate.lower > 0) return rate;
+  // In a wide bracket, or one that starts at zero, the planes' guess is far too high.
+  rate.samples = 2048;
+  const domain_sample sample = sample_domain(point_judge{net}, inputs, rate.samples, random_stream{options.seed});
+  rate.estimate =
+      std::clamp(static_cast<double>(sample.violations()) / static_cast<double>(rate.samples), rate.lower, rate.upper);
   return rate;
 }
 
@@ -63,7 +70,7 @@ template <executor Executor>
   };
   const bool complete = tree.grow(
       workers, steady,
-      std::min(options.max_leaves, options.memory_bytes / (8 * options.leaf_samples * (net.input_size() + 1))),
+      std::min(options.max_leaves, options.memory_bytes / (16 * options.leaf_samples * (net.input_size() + 1))),
       options.time);
   return {.estimate = std::min(tree.total().estimate, 1.0),
           .complete = complete,
@@ -74,7 +81,7 @@ template <executor Executor>
 }  // namespace detail
 
 /// The share of the property's box of inputs, by volume, on which its unwanted condition holds. Inputs that are fixed
-/// to a point do not count. The formal methods measure the network over the reals, and samples run it in its own type.
+/// to a point do not count. It is the rate of the network over the reals, which samples run in doubles.
 /// Throws `input_error` if the property does not fit the network, or its box is empty.
 template <executor Executor>
 [[nodiscard]] violation_rate rate(const network& net, const property& required, const rate_options& options,
@@ -119,7 +126,7 @@ template <executor Executor>
   vec<dynamic> violating = vec<dynamic>::Zero(points.cols());
   for (const detail::query& asked : detail::normal_form::of(required, net.input_size(), net.output_size(), net.ties)) {
     for (Eigen::Index i = 0; const double margin : run.margins(asked, points)) {
-      if (margin <= 0 && asked.outer.contains(points.col(i))) violating[i] = 1;
+      if (margin <= 0 && detail::holds_state(asked, points.col(i))) violating[i] = 1;
       ++i;
     }
   }

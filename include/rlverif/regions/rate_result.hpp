@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <rlverif/core/budget.hpp>
@@ -45,13 +46,14 @@ struct violation_rate {
   bool complete = false;  ///< The width that was asked for was reached.
   std::size_t leaves = 0;
   std::size_t samples = 0;
+  double tied = 0;  ///< The part of a proved bracket where outputs tie to within rounding, which no effort can decide.
 };
 
 /// The share of the inputs that keep the property, on the same footing.
 [[nodiscard]] inline violation_rate complement(violation_rate rate) noexcept {
   const interval kept = 1 - interval{rate.lower, rate.upper};
   rate.estimate = 1 - rate.estimate;
-  rate.lower = kept.lower;
+  rate.lower = std::abs(kept.lower);  // Never a negative zero.
   rate.upper = kept.upper;
   return rate;
 }
@@ -68,6 +70,7 @@ struct violation_rate {
     total += interval{next.lower, next.upper};
     mean.confidence = std::max(0.0, mean.confidence - (1 - next.confidence));
     mean.complete = mean.complete && next.complete;
+    mean.tied += next.tied / static_cast<double>(rates.size());
     mean.leaves += next.leaves;
     mean.samples += next.samples;
   }

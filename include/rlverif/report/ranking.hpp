@@ -40,14 +40,14 @@ namespace detail {
 }  // namespace detail
 
 [[nodiscard]] inline std::string to_csv(const ranking& ranked) {
-  std::string text = "checkpoint,safe_rate,safe_lower,safe_upper,rests_on";
+  std::string text = "checkpoint,safe_rate,safe_lower,safe_upper,rests_on,complete";
   for (const std::string& name : ranked.score_names) text += ',' + detail::csv_cell(name);
   for (const std::string& name : ranked.properties) text += ',' + detail::csv_cell("safe_rate " + name);
   for (const auto& [checkpoint, mean, rates, scores] : ranked.entries) {
     const violation_rate safe = complement(mean);
-    text += fmt::format("\n{},{},{},{}", detail::csv_cell(checkpoint), safe.estimate,
+    text += fmt::format("\n{},{},{},{},{}", detail::csv_cell(checkpoint), safe.estimate,
                         safe.rests_on == guarantee::sampled ? "," : fmt::format("{},{}", safe.lower, safe.upper),
-                        to_string(safe.rests_on));
+                        to_string(safe.rests_on), safe.complete);
     for (const std::string& score : scores) text += ',' + detail::csv_cell(score);
     for (const violation_rate& rate : rates) text += fmt::format(",{}", 1 - rate.estimate);
   }
@@ -75,7 +75,8 @@ namespace detail {
   std::vector<std::vector<std::string>> table{{"checkpoint", "safe rate"}};
   table[0].insert(table[0].end(), ranked.score_names.begin(), ranked.score_names.end());
   for (const ranking::entry& next : ranked.entries) {
-    table.push_back({next.checkpoint, detail::share_text(complement(next.mean))});
+    table.push_back(
+        {next.checkpoint, detail::share_text(complement(next.mean)) + (next.mean.complete ? "" : " (stopped early)")});
     table.back().insert(table.back().end(), next.scores.begin(), next.scores.end());
   }
   std::vector<std::size_t> widths(table[0].size());

@@ -22,13 +22,21 @@ namespace detail {
   json all{
       {"violation", share_json(rate)}, {"safe", share_json(complement(rate))}, {"rests_on", to_string(rate.rests_on)}};
   if (rate.rests_on == guarantee::statistical) all["confidence"] = rate.confidence;
-  all.update({{"complete", rate.complete}, {"leaves", rate.leaves}, {"samples", rate.samples}});
+  all.update({{"complete", rate.complete}, {"tied", rate.tied}, {"leaves", rate.leaves}, {"samples", rate.samples}});
   return all;
 }
 
 [[nodiscard]] inline std::string share_text(const violation_rate& rate) {
   if (rate.rests_on == guarantee::sampled) return "about " + percent(rate.estimate);
   return rate.lower == rate.upper ? percent(rate.lower) : percent_range(rate.lower, rate.upper);
+}
+
+[[nodiscard]] inline std::string shortfall_text(const violation_rate& rate) {
+  if (rate.complete) return "";
+  if (rate.tied > 1e-6)
+    return "On " + percent(rate.tied) +
+           " of the box a comparison is a tie to within rounding, which bounds cannot decide.\n";
+  return "It stopped before reaching the width that was asked for.\n";
 }
 
 [[nodiscard]] inline std::string footing_text(const violation_rate& rate) {
@@ -43,8 +51,7 @@ namespace detail {
 
 [[nodiscard]] inline std::string to_text(const violation_rate& rate) {
   return fmt::format("Violation rate {}; safe rate {} ({}).\n{}", detail::share_text(rate),
-                     detail::share_text(complement(rate)), detail::footing_text(rate),
-                     rate.complete ? "" : "It stopped before reaching the width that was asked for.\n");
+                     detail::share_text(complement(rate)), detail::footing_text(rate), detail::shortfall_text(rate));
 }
 
 /// `load_regions` reads this too.

@@ -5,6 +5,7 @@
 #include <rlverif/core/types.hpp>
 #include <rlverif/sets/interval.hpp>
 #include <utility>
+#include <vector>
 
 namespace rlverif {
 
@@ -66,4 +67,14 @@ template <class Point>
   return result;
 }
 
+namespace detail {
+
+template <int Dim>
+[[nodiscard]] std::vector<interval> sides_of(const box<Dim>& whole) {
+  std::vector<interval> sides(whole.size());
+  for (std::size_t i = 0; i < sides.size(); ++i) sides[i] = whole[i];
+  return sides;
+}
+
+}  // namespace detail
 }  // namespace rlverif

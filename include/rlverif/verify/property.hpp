@@ -35,7 +35,7 @@ struct property {
 class within {
  public:
   explicit within(const box<>& region) : inputs_{inside(region)}, size_{region.size()} {}
-  explicit within(std::initializer_list<interval> sides) : within(box<>(sides)) {}
+  within(std::initializer_list<interval> sides) : within(box<>(sides)) {}
 
   /// Only the part of the box that meets this too, such as `input(0) <= input(1)`.
   [[nodiscard]] within where(condition also) const {

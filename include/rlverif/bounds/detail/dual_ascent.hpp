@@ -12,8 +12,8 @@ namespace rlverif::detail {
 
 /// A target, and how much of it goes into a sum.
 struct weighted_target {
-  std::uint32_t target;
-  double weight;
+  std::uint32_t target = 0;
+  double weight = 0;
   double scale = 1;  ///< A weight of this size gives the target a range of about one.
 };
 
@@ -72,7 +72,8 @@ class dual_ascent {
     for (std::size_t j = net.inputs; j < net.variables(); ++j) {
       const auto& lines = factors_[j] > 0 ? bounds_->variables()[j].lines.below : bounds_->variables()[j].lines.above;
       const double gradient = factors_[j] * (lines[1](sums_[j]) - lines[0](sums_[j]));
-      through_[j] = (gradient > 0 ? mix_[j] < 1 : mix_[j] > 0) ? gradient : 0;
+      const bool movable = gradient > 0 ? mix_[j] < 1 : mix_[j] > 0;
+      through_[j] = movable ? gradient : 0;
       norm += through_[j] * through_[j];
     }
     const auto pull = [&](const weighted_target& part) {

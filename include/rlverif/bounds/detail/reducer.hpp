@@ -14,6 +14,9 @@
 
 namespace rlverif::detail {
 
+/// Whether an input's range is one number, but for the rounding of a few operations that gave its ends.
+[[nodiscard]] inline bool is_point(interval side) noexcept { return side.width() <= 0x1p-48 * side.magnitude(); }
+
 /// The part of a region where a neuron's sum is on one side of a number.
 struct neuron_cut {
   std::size_t variable;
@@ -104,7 +107,7 @@ class reducer {
     error_ = accumulated_error(4 * (parent.neurons.size() + 8));
     for (std::size_t k = 0; k < parent.inputs; ++k) {
       const interval side = inputs[k];
-      if (parent.whole && !parent.float32 && side.upper <= next_up(side.lower)) {
+      if (parent.whole && !parent.float32 && is_point(side)) {
         rewrite_.replace(0, 0, side.lower, side.width(), side.magnitude());
         largest_ = std::max(largest_, side.magnitude());
       } else {

@@ -46,8 +46,8 @@ class condition_parser {
   bool take(std::initializer_list<std::string_view> spellings) noexcept {
     const std::string_view next = rest();
     const auto* found = std::ranges::find_if(spellings, [&](std::string_view token) {
-      return equal_ignoring_case(next.substr(0, token.size()), token) &&
-             !(is_letter(token.back()) && next.size() > token.size() && in_name(next.substr(token.size())));
+      const bool goes_on = is_letter(token.back()) && next.size() > token.size() && in_name(next.substr(token.size()));
+      return equal_ignoring_case(next.substr(0, token.size()), token) && !goes_on;
     });
     if (found != spellings.end()) text_.remove_prefix(found->size());
     return found != spellings.end();
@@ -79,7 +79,10 @@ class condition_parser {
     return read.terms[0].constant();
   }
 
-  [[nodiscard]] condition statement() { return truth(disjunction()); }
+  [[nodiscard]] condition statement(bool denied) {
+    denied_ = denied;
+    return truth(disjunction());
+  }
 
  private:
   /// Terms, several for a run such as ray[0..4], or else a condition.
@@ -92,8 +95,7 @@ class condition_parser {
   };
 
   static bool in_name(std::string_view next) noexcept {
-    const bool sign = next.starts_with("≤") || next.starts_with("≥") || next.starts_with("−");
-    return is_letter(next[0]) || is_digit(next[0]) || next[0] == '_' || (!is_ascii(next[0]) && !sign);
+    return is_letter(next[0]) || is_digit(next[0]) || next[0] == '_' || !is_ascii(next[0]);
   }
 
   condition truth(phrase read) {
@@ -137,46 +139,59 @@ class condition_parser {
   phrase negation() {
     std::size_t nots = 0;
     while (take({"not"})) ++nots;
+    const bool outer = std::exchange(denied_, denied_ || nots > 0);
     phrase read = comparisons();
+    denied_ = outer;
     if (nots == 0) return read;
     return {.holds = nots % 2 == 1 ? !truth(std::move(read)) : truth(std::move(read))};
   }
 
+  /// Where it is denied, "never torque > 1" could mean any or all of a run, and one of those is a far weaker demand.
   phrase comparisons() {
-    phrase left = sum();
-    condition all;
-    const auto add = [&](const phrase& low, const phrase& high, bool strict) {
-      each_pair(low, high,
-                [&](const linear_term& a, const linear_term& b) { all.parts.push_back(strict ? a < b : a <= b); });
+    const bool any = take({"any"});
+    const bool stated = any || take({"all"});
+    std::vector<condition> each;
+    phrase left = chain(each);
+    if (each.empty()) return left;
+    if (each.size() > 1 && denied_ && !stated)
+      throw input_error{"after `never` or `not`, say `any` or `all` before comparing a run"};
+    return {.holds{.is = any ? condition::form::any : condition::form::all, .parts = std::move(each)}};
+  }
+
+  /// Fills `each` with a condition for each member of a run, or returns what came instead of a comparison.
+  phrase chain(std::vector<condition>& each) {
+    phrase before = sum();
+    const auto add = [&](const phrase& a, const phrase& b, bool strict) {
+      const std::size_t size = std::max(a.terms.size(), b.terms.size());
+      if (each.size() > 1 && size > 1 && size != each.size())
+        throw input_error{"runs of different lengths are compared"};
+      each.resize(std::max(size, each.size()), each.empty() ? condition{} : condition{each[0]});
+      std::vector<condition> made;
+      each_pair(a, b, [&](const linear_term& x, const linear_term& y) { made.push_back(strict ? x < y : x <= y); });
+      for (std::size_t i = 0; i < each.size(); ++i) each[i].parts.push_back(made[i % size]);
     };
     if (take({"in"})) {
       expect({"["});
-      add(sum(), left, false);
+      add(sum(), before, false);
       expect({",", ";", ".."});
-      add(left, sum(), false);
+      add(before, sum(), false);
       expect({"]"});
-      return {.holds = std::move(all)};
     }
     while (true) {
-      const bool at_most = take({"<=", "≤"});
-      const bool at_least = !at_most && take({">=", "≥"});
-      const bool weak = at_most || at_least;
-      const bool equal = !weak && take({"==", "="});
-      const bool below = !weak && !equal && take({"<"});
-      const bool above = !weak && !equal && !below && take({">"});
-      if (!weak && !equal && !below && !above)
-        return all.parts.empty() ? std::move(left) : phrase{.holds = std::move(all)};
-      phrase right = sum();
-      if (at_most || equal || below) add(left, right, below);
-      if (at_least || equal || above) add(right, left, above);
-      left = std::move(right);
+      const std::string_view start = rest();
+      if (!take({"<=", ">=", "==", "<", ">", "="})) return before;
+      const std::string_view sign = start.substr(0, start.size() - text_.size());
+      phrase after = sum();
+      if (sign[0] != '>') add(before, after, sign == "<");
+      if (sign[0] != '<') add(after, before, sign == ">");
+      before = std::move(after);
     }
   }
 
   phrase sum() {
     phrase read = product();
     while (true) {
-      const bool minus = take({"-", "−"});
+      const bool minus = take({"-"});
       if (!minus && !take({"+"})) return read;
       read =
           combined(read, product(), [=](const linear_term& a, const linear_term& b) { return minus ? a - b : a + b; });
@@ -198,7 +213,7 @@ class condition_parser {
   }
 
   phrase signed_atom() {
-    const bool minus = take({"-", "−"});
+    const bool minus = take({"-"});
     if (!minus) take({"+"});
     return minus ? combined({{0.0}}, atom(), std::minus{}) : atom();
   }
@@ -255,6 +270,7 @@ class condition_parser {
   std::string_view text_;
   const std::map<std::string, named_run>* names_;
   std::size_t depth_ = 0;
+  bool denied_ = false;
 };
 
 }  // namespace rlverif::detail

@@ -54,7 +54,7 @@ inline constexpr double library_error = 0x1p-19;
 
 /// A point of a function's graph, known to within an interval.
 struct graph_point {
-  double z;
+  double z = 0;
   interval value;
 };
 

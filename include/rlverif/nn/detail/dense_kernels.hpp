@@ -127,8 +127,8 @@ template <activation_function F, class Scalar>
   } else {
     for (std::size_t i = 0; i < count; ++i) {
       const interval sum{boxes.lower[i], boxes.upper[i]};
-      interval range = function.range(sum);
-      if constexpr (std::is_same_v<Scalar, float>) range += plus_or_minus(function.execution_error(sum));
+      const interval range =
+          function.range(sum) + plus_or_minus(std::is_same_v<Scalar, float> ? function.execution_error(sum) : 0);
       boxes.lower[i] = narrow_down<Scalar>(range.lower);
       boxes.upper[i] = narrow_up<Scalar>(range.upper);
     }

@@ -19,7 +19,7 @@ namespace rlverif::detail {
                                          std::size_t& samples) {
   constexpr std::size_t batch = 1024;
   std::size_t free = 0;
-  for (std::size_t k = 0; k < asked.outer.size(); ++k) free += is_fixed(asked, k) ? 0 : 1;
+  for (std::size_t k = 0; k < asked.outer.size(); ++k) free += is_point(asked.outer[k]) ? 0 : 1;
   for (; area.depth < std::min<std::size_t>(2 * free, 40) && !time.spent(); ++area.depth) {
     const std::optional<std::size_t> input = input_by(split_rule::widest, area, asked.outer);
     std::vector<double> places;
@@ -35,7 +35,7 @@ namespace rlverif::detail {
     std::ranges::nth_element(places, median);
     const interval side = area.inputs[*input];
     const interval kept = area.random.below(2) == 0 ? interval{side.lower, *median} : interval{*median, side.upper};
-    if (kept.upper <= next_up(kept.lower)) return {.inputs = area.inputs};
+    if (is_point(kept)) return {.inputs = area.inputs};
     area.volume *= 2 * kept.width() / side.width();
     area.inputs.set(*input, kept);
   }

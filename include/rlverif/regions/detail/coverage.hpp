@@ -25,8 +25,8 @@ class coverage_test {
     const budget share = options.time.limited() ? budget::seconds(options.time.seconds_left() / 4) : budget{};
     std::vector<double> numbers;
     for (std::size_t blocks = 0;
-         targets_ < wanted && blocks < (outer_ ? 512 : 4096) && (blocks == 0 || !share.spent());) {
-      std::vector<domain_sample> samples(std::clamp<std::size_t>(blocks / 2, 2, 64));
+         targets_ < wanted && blocks < 4096 && numbers.size() < most_numbers && (blocks == 0 || !share.spent());) {
+      std::vector<domain_sample> samples(std::clamp<std::size_t>(std::min(blocks / 2, 1024 / net.input_size()), 2, 64));
       workers.for_each(samples.size(), [&](std::size_t i) {
         samples[i] = sample_domain(run, inputs, 1024, random_stream{~options.seed}.split(blocks + i));
       });
@@ -62,6 +62,8 @@ class coverage_test {
   }
 
  private:
+  static constexpr std::size_t most_numbers = std::size_t{1} << 22U;
+
   void keep(const domain_sample& sample, std::vector<double>& numbers) {
     for (std::size_t i = 0; i < sample.parts.size(); ++i) {
       if (!sample.violating[i] && !outer_) continue;

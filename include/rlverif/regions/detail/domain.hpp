@@ -2,58 +2,70 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <optional>
+#include <cstdint>
+#include <iterator>
+#include <rlverif/bounds/detail/reducer.hpp>
 #include <rlverif/verify/detail/normal_form.hpp>
+#include <string>
 #include <utility>
 #include <vector>
 
 namespace rlverif::detail {
 
-/// Whether the property holds an input to one number.
-[[nodiscard]] inline bool is_fixed(const query& asked, std::size_t input) noexcept {
-  return asked.outer[input].upper <= next_up(asked.outer[input].lower);
+/// Whether a recorded state lies in a query's box. It meets a fixed input if the two are the same float.
+[[nodiscard]] inline bool holds_state(const query& asked, const Eigen::Ref<const vec<dynamic>>& x) noexcept {
+  for (std::size_t i = 0; i < asked.outer.size(); ++i) {
+    const interval side = asked.outer[i];
+    const double value = x[static_cast<Eigen::Index>(i)];
+    // An end that is a float was given exactly, so the inner box lacks it only if it is strict.
+    const bool on_strict_end = narrow_up<float>(value) == value && !asked.inner[i].contains(value);
+    const interval floats{narrow_down<float>(side.lower), narrow_up<float>(side.upper)};
+    if (is_point(side) ? !floats.contains(value) : !side.contains(value) || on_strict_end) return false;
+  }
+  return true;
 }
 
-/// The inputs that a rate is a share of, and the property's boxes within them. Volumes are over the inputs that are
-/// not fixed.
+/// The boxes of inputs that a rate is a share of, and the property on each. Volumes are over the inputs that are not
+/// fixed.
 class domain {
  public:
   struct part {
     query asked;
-    double weight;  ///< The share of the domain that its box takes.
+    double weight = 0;  ///< The share of the domain that its box takes.
   };
 
   domain(const network& net, const property& given) {
     const auto queries_of = [&](const property& of) {
       return normal_form::of(of, net.input_size(), net.output_size(), net.ties);
     };
-    std::vector<query> queries = queries_of(given);
+    const std::vector<query> queries = queries_of(given);
     condition bounds;
-    gather_bounds(given.domain ? *given.domain : given.unwanted, bounds);
-    if (bounds_every_input(bounds, net.input_size())) {
-      const std::vector<query> whole = queries_of({bounds});
-      if (whole.empty()) throw input_error{"the property's box of inputs is empty, so it has no share to measure"};
-      boxes_.push_back(whole[0].outer);
-      weigh(std::move(queries), whole[0], false);
-    } else if (queries.empty()) {
-      throw input_error{"the property's boxes of inputs are all empty, so it has no share to measure"};
+    gather_bounds(given.unwanted, bounds);
+    if (given.domain) {
+      boxes_ = queries_of({*given.domain});
     } else {
-      for (const query& asked : queries) boxes_.push_back(asked.outer);
-      const query first = queries[0];
-      weigh(std::move(queries), first, true);
+      boxes_ = bounds_every_input(bounds, net.input_size()) ? queries_of({bounds}) : queries;
     }
+    if (boxes_.empty()) throw input_error{"the property's box of inputs is empty, so it has no share to measure"};
+    if (boxes_.size() * queries.size() > std::size_t{1} << 20U)
+      throw input_error{"the property has too many boxes of inputs to measure; the limit is 1024"};
+    double total = 0;
+    for (std::size_t i = 0; i < boxes_.size(); ++i) {
+      for (std::size_t j = 0; j < i; ++j) check_apart(boxes_[i].outer, boxes_[j].outer);
+      total += relative_volume(boxes_[i].outer);
+      add_part(boxes_[i], queries);
+    }
+    for (part& next : parts_) next.weight /= total;
+    doubt_ /= total;
   }
 
   [[nodiscard]] const std::vector<part>& parts() const noexcept { return parts_; }
 
-  /// The share that the parts take together.
-  [[nodiscard]] double weight() const noexcept { return weight_; }
-
   /// How far a share of the parts' boxes may be from one of the true boxes, whose ends need not be doubles.
   [[nodiscard]] double doubt() const noexcept { return doubt_; }
 
-  [[nodiscard]] bool contains(const Eigen::Ref<const vec<dynamic>>& x) const noexcept {
-    return std::ranges::any_of(boxes_, [&](const box<>& next) { return next.contains(x); });
+  [[nodiscard]] bool contains(const Eigen::Ref<const vec<dynamic>>& state) const noexcept {
+    return std::ranges::any_of(boxes_, [&](const query& next) { return holds_state(next, state); });
   }
 
  private:
@@ -75,46 +87,85 @@ class domain {
     return std::ranges::find(bounded, false) == bounded.end();
   }
 
-  void weigh(std::vector<query> queries, const query& whole, bool united) {
-    for (query& asked : queries) {
-      double weight = 1;
-      double doubt = 0;
-      for (std::size_t i = 0; i < asked.outer.size(); ++i) {
-        if (is_fixed(whole, i) != is_fixed(asked, i) && united)
-          throw input_error{
-              "input X_" + std::to_string(i) +
-              " is fixed in some of the property's boxes and not in others, so their volumes do not compare"};
-        if (is_fixed(whole, i)) continue;
-        weight *= asked.outer[i].width() / whole.outer[i].width();
-        doubt += 8 * unit_roundoff<double> * (1 + asked.outer[i].magnitude() / asked.outer[i].width());
-        if (is_fixed(asked, i)) doubt = infinity;
+  static void check_apart(const box<>& a, const box<>& b) {
+    bool apart = false;
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      if (is_point(a[i]) != is_point(b[i])) {
+        throw input_error{
+            "input X_" + std::to_string(i) +
+            " is fixed in some of the property's boxes and not in others, so their volumes do not compare"};
       }
-      doubt_ += doubt < 1 ? 2 * doubt * weight : weight;
-      if (!(doubt < infinity)) weight = 0;
-      for (const part& other : parts_) {
-        if (weight > 0 && other.weight > 0) check_apart(asked, other.asked);
-      }
-      weight_ += weight;
-      parts_.push_back({std::move(asked), weight});
+      const interval shared = intersection(a[i], b[i]);
+      apart = apart || shared.empty() || (!is_point(a[i]) && is_point(shared));
     }
-    if (!united) return;
-    for (part& next : parts_) next.weight /= weight_;
-    doubt_ /= std::exchange(weight_, 1);
+    if (!apart) throw input_error{"the property's boxes of inputs overlap; give one box, or boxes that do not"};
   }
 
-  static void check_apart(const query& a, const query& b) {
-    for (std::size_t i = 0; i < a.outer.size(); ++i) {
-      const interval shared = intersection(a.outer[i], b.outer[i]);
-      if (shared.empty() || (!is_fixed(a, i) && shared.upper <= next_up(shared.lower))) return;
+  /// Beside that of the first box. It adds the rounding of the box's ends to the doubt.
+  double relative_volume(const box<>& of) noexcept {
+    double volume = 1;
+    double doubt = 0;
+    for (std::size_t i = 0; i < of.size(); ++i) {
+      const interval unit = boxes_[0].outer[i];
+      if (is_point(unit)) continue;
+      volume *= is_point(of[i]) ? 0 : of[i].width() / unit.width();
+      doubt +=
+          0x1p-46 * (1 + unit.magnitude() / unit.width() + (is_point(of[i]) ? 0 : of[i].magnitude() / of[i].width()));
     }
-    throw input_error{
-        "the property's alternatives hold on boxes of inputs that overlap without being equal; give them "
-        "one box, or boxes that do not overlap, or measure each as a property of its own"};
+    doubt_ += doubt * std::max(volume, 1.0);
+    return volume;
   }
 
+  /// The part's box is the one around the alternatives that meet `whole`. Where one of them is narrower than that, its
+  /// bounds become comparisons of its clauses.
+  void add_part(const query& whole, const std::vector<query>& queries) {
+    std::vector<query> inside;
+    for (query next : queries) {
+      for (std::size_t i = 0; i < whole.outer.size(); ++i) {
+        next.outer.set(i, intersection(next.outer[i], whole.outer[i]));
+        next.inner.set(i, intersection(next.inner[i], whole.inner[i]));
+      }
+      if (!next.outer.empty()) inside.push_back(std::move(next));
+    }
+    if (inside.empty()) return;
+    query joined{inside[0].outer, inside[0].inner, {}, {}};
+    for (const query& next : inside) {
+      joined.outer =
+          box<>::between(joined.outer.lower.cwiseMin(next.outer.lower), joined.outer.upper.cwiseMax(next.outer.upper));
+      joined.inner =
+          box<>::between(joined.inner.lower.cwiseMin(next.inner.lower), joined.inner.upper.cwiseMax(next.inner.upper));
+    }
+    for (query& next : inside) join(std::move(next), joined);
+    const double weight = relative_volume(joined.outer);
+    parts_.push_back({std::move(joined), weight});
+  }
+
+  static void join(query from, query& into) {
+    const auto first = static_cast<std::uint32_t>(into.comparisons.size());
+    std::ranges::move(from.comparisons, std::back_inserter(into.comparisons));
+    conjunction bounds;
+    const auto add = [&](linear_term term) {
+      bounds.push_back(static_cast<std::uint32_t>(into.comparisons.size()));
+      into.comparisons.push_back({std::move(term), false});
+    };
+    for (std::size_t i = 0; i < from.outer.size(); ++i) {
+      const interval outer = from.outer[i];
+      const interval inner = from.inner[i];
+      if (is_point(into.outer[i])) continue;
+      if (outer.lower > into.outer[i].lower || inner.lower > into.inner[i].lower)
+        add(hull(outer.lower, inner.lower) - input(i));
+      if (outer.upper < into.outer[i].upper || inner.upper < into.inner[i].upper)
+        add(input(i) - hull(outer.upper, inner.upper));
+    }
+    for (conjunction& clause : from.clauses) {
+      for (std::uint32_t& id : clause) id += first;
+      clause.insert(clause.end(), bounds.begin(), bounds.end());
+      into.clauses.push_back(std::move(clause));
+    }
+  }
+
+  std::vector<query> boxes_;
   std::vector<part> parts_;
-  std::vector<box<>> boxes_;
-  double weight_ = 0;
   double doubt_ = 0;
 };
 

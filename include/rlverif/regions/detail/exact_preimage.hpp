@@ -23,8 +23,7 @@ class pattern_lister {
       if (!std::visit([](const auto& function) { return function.piecewise_linear; }, next.function))
         throw input_error{"an exact preimage needs piecewise-linear activations, such as ReLU; use the formal method"};
     }
-    open_.push_back({whole_inheritance(net, asked, false), {}});
-    for (std::size_t i = 0; i < asked.outer.size(); ++i) open_[0].inputs.push_back(asked.outer[i]);
+    open_.push_back({whole_inheritance(net, asked, false), sides_of(asked.outer)});
   }
 
   /// Returns whether the list is complete but for a millionth of the box.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <optional>
 #include <rlverif/core/random.hpp>
 #include <rlverif/nn/evaluate.hpp>
 #include <rlverif/verify/detail/normal_form.hpp>
@@ -20,18 +19,16 @@ namespace rlverif::detail {
   return points;
 }
 
-/// Runs a network, in its own precision, and says how far each point is from meeting a query. Threads may share it.
+/// Says how far each point is from meeting a query. It runs the network in doubles, so that samples measure what the
+/// proofs do, and floats do not coarsen a box far from zero. Threads may share it.
 class point_judge {
  public:
-  explicit point_judge(const network& net) : in_doubles_{net} {
-    if (net.scalar == precision::float32) in_floats_.emplace(net);
-  }
+  explicit point_judge(const network& net) : run_{net} {}
 
   /// For each point, the least over the clauses of the greatest term. It is at most zero where the query holds, and
   /// also where an output is NaN.
   [[nodiscard]] vec<dynamic> margins(const query& asked, const Eigen::Ref<const Eigen::MatrixXd>& points) const {
-    const Eigen::MatrixXd outputs =
-        in_floats_ ? Eigen::MatrixXd{(*in_floats_)(points.cast<float>()).cast<double>()} : in_doubles_(points);
+    const Eigen::MatrixXd outputs = run_(points);
     vec<dynamic> least = vec<dynamic>::Constant(points.cols(), largest);
     std::vector<double> terms(asked.comparisons.size());
     for (Eigen::Index i = 0; i < points.cols(); ++i) {
@@ -54,8 +51,7 @@ class point_judge {
 
  private:
   static constexpr double largest = 1e100;
-  evaluator<double> in_doubles_;
-  std::optional<evaluator<float>> in_floats_;
+  evaluator<double> run_;
 };
 
 }  // namespace rlverif::detail

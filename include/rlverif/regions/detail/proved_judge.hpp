@@ -69,6 +69,9 @@ class proved_judge {
   void release(const leaf& next) noexcept { waiting_ -= next.own ? next.own->net.bytes() : 0; }
 
  private:
+  /// The least share of a box that is not refuted, even one without volume. So a total of zero is a proof of safety.
+  static constexpr double unrefuted = 1e-300;
+
   struct workspace {
     reducer bounds;
     live_clauses clauses;
@@ -92,20 +95,37 @@ class proved_judge {
     const auto [proved, inner, outer] = work.shares(
         work.bounds, work.clauses, exclusive_[made.part],
         [&](std::span<const double> plane, double sign) { return share_at_most_zero(plane, sign, work.inputs); });
+
     made.found = {made.volume * proved.lower, made.volume * proved.upper,
                   made.volume * std::clamp((inner + outer) / 2, proved.lower, std::max(proved.lower, proved.upper))};
-    if (proved.upper > 0) made.found.upper = std::max(made.found.upper, 1e-300);
+    if (proved.upper > 0) made.found.upper = std::max(made.found.upper, unrefuted);
     made.priority = made.volume * (aim_ == aim::volume ? proved.width() : outer - inner);
 
     if (aim_ != aim::volume) keep_regions(work, asked, made);
+    if (only_ties_left(work)) {
+      made.found.tied = made.volume * proved.width();
+      made.priority = 0;
+    }
     if (!(made.priority > 0)) return;
     made.sensitive = most_sensitive(work, asked);
     made.own = inheritance_of(work.bounds.net(), work.clauses, 0, work.clauses.size());
   }
 
+  /// Whether all that is in doubt are targets that are zero to within rounding throughout the box.
+  static bool only_ties_left(const workspace& work) noexcept {
+    const std::span doubts = work.shares.doubts();
+    bool any = false;
+    for (std::size_t target = 0; target < doubts.size(); ++target) {
+      if (!(doubts[target] > 0)) continue;
+      if (work.bounds.net().targets()[target].sum.magnitude() > 8 * work.bounds.target_slack(target)) return false;
+      any = true;
+    }
+    return any;
+  }
+
   /// Nothing is known of this box, and halving it would not help.
   void give_up(leaf& made) const {
-    made.found = {0, made.volume, made.volume / 2};
+    made.found = {0, std::max(made.volume, unrefuted), made.volume / 2};
     if (aim_ != aim::outer) return;
     made.regions.push_back({made.inputs});
     made.found.covered = static_cast<double>(made.points.size());
@@ -132,7 +152,7 @@ class proved_judge {
       if (inner && std::ranges::any_of(work.clauses[i], excludes_all)) continue;
       made.regions.push_back(polytope_of(work.bounds, work.clauses[i], asked, made.inputs, inner));
     }
-    made.found.upper = std::max(made.found.upper, made.regions.empty() ? 0 : 1e-300);
+    made.found.upper = std::max(made.found.upper, made.regions.empty() ? 0 : unrefuted);
     made.found.covered = static_cast<double>(std::ranges::count_if(made.points, [&](std::uint32_t point) {
       return std::ranges::any_of(made.regions,
                                  [&](const polytope& region) { return region.contains(points_->col(point)); });

@@ -19,7 +19,7 @@ namespace rlverif::detail {
   double most = 0;
   for (std::size_t k = 0; k < inputs.size(); ++k) {
     const double score = std::abs(points.row(static_cast<Eigen::Index>(k)).dot(centred)) / inputs[k].width();
-    if (inputs[k].upper > next_up(inputs[k].lower) && score > most) {
+    if (!is_point(inputs[k]) && score > most) {
       most = score;
       best = k;
     }
@@ -31,9 +31,17 @@ namespace rlverif::detail {
 /// verification does. A half keeps its parent's points, so a violation that was once seen is not forgotten.
 class sampled_judge {
  public:
-  struct leaf : subarea {
+  struct sample {
     Eigen::MatrixXd points{};
     vec<dynamic> margins{};
+
+    [[nodiscard]] double share() const noexcept { return (margins.array() <= 0).cast<double>().mean(); }
+  };
+
+  /// The points that decide a leaf would count it too pure, since it is halved until they agree. So others count it.
+  struct leaf : subarea {
+    sample deciding{};
+    sample counting{};
   };
 
   /// No leaf larger than `largest_trusted` counts as decided: 20 points miss a share of 5% one time in three.
@@ -49,28 +57,34 @@ class sampled_judge {
   [[nodiscard]] leaf root(subarea area) { return (*this)({}, std::move(area), 0); }
 
   [[nodiscard]] leaf operator()(const leaf& parent, subarea area, std::size_t input) {
-    const auto inputs = static_cast<Eigen::Index>(area.inputs.size());
-    leaf made{std::move(area), Eigen::MatrixXd{inputs, samples_}, vec<dynamic>{samples_}};
-    Eigen::Index kept = 0;
-    for (Eigen::Index i = 0; i < parent.margins.size(); ++i) {
-      if (!made.inputs[input].contains(parent.points(static_cast<Eigen::Index>(input), i))) continue;
-      made.points.col(kept) = parent.points.col(i);
-      made.margins[kept++] = parent.margins[i];
-    }
-    const Eigen::Index fresh = samples_ - kept;
-    made.points.rightCols(fresh) = draw_points(made.inputs, static_cast<std::size_t>(fresh), made.random);
-    made.margins.tail(fresh) = run_.margins(domain_->parts()[made.part].asked, made.points.rightCols(fresh));
-    drawn_ += static_cast<std::size_t>(fresh);
-    const double share = (made.margins.array() <= 0).cast<double>().mean();
+    leaf made{std::move(area)};
+    made.deciding = top_up(parent.deciding, made, input);
+    made.counting = top_up(parent.counting, made, input);
+    const double share = made.deciding.share();
     const double variance = made.volume * made.volume * share * (1 - share) / static_cast<double>(samples_);
     const bool trusted = made.volume <= largest_trusted_;
     made.priority = trusted ? variance : made.volume;
-    made.found = {.upper = trusted ? 0.0 : 1.0, .estimate = made.volume * share, .variance = variance};
-    made.sensitive = most_correlated(made.inputs, made.points, made.margins);
+    made.found = {.upper = trusted ? 0.0 : 1.0, .estimate = made.volume * made.counting.share(), .variance = variance};
+    made.sensitive = most_correlated(made.inputs, made.deciding.points, made.deciding.margins);
     return made;
   }
 
  private:
+  sample top_up(const sample& parent, subarea& half, std::size_t input) {
+    sample made{Eigen::MatrixXd{half.inputs.lower.size(), samples_}, vec<dynamic>{samples_}};
+    Eigen::Index kept = 0;
+    for (Eigen::Index i = 0; i < parent.margins.size(); ++i) {
+      if (!half.inputs[input].contains(parent.points(static_cast<Eigen::Index>(input), i))) continue;
+      made.points.col(kept) = parent.points.col(i);
+      made.margins[kept++] = parent.margins[i];
+    }
+    const Eigen::Index fresh = samples_ - kept;
+    made.points.rightCols(fresh) = draw_points(half.inputs, static_cast<std::size_t>(fresh), half.random);
+    made.margins.tail(fresh) = run_.margins(domain_->parts()[half.part].asked, made.points.rightCols(fresh));
+    drawn_ += static_cast<std::size_t>(fresh);
+    return made;
+  }
+
   point_judge run_;
   const domain* domain_;
   Eigen::Index samples_;

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <rlverif/bounds/detail/reducer.hpp>
 #include <rlverif/core/executor.hpp>
 #include <rlverif/core/random.hpp>
 #include <rlverif/regions/rate_result.hpp>
@@ -20,6 +21,7 @@ struct measure {
   double upper = 0;
   double estimate = 0;
   double variance = 0;
+  double tied = 0;     ///< The part of `upper` - `lower` that no halving can remove.
   double covered = 0;  ///< Test points in their regions.
 
   void add(const measure& other, double sign = 1) noexcept {
@@ -27,6 +29,7 @@ struct measure {
     upper += sign * other.upper;
     estimate += sign * other.estimate;
     variance += sign * other.variance;
+    tied += sign * other.tied;
     covered += sign * other.covered;
   }
 };
@@ -50,7 +53,7 @@ struct subarea {
   for (std::size_t k = 0; k < whole.size(); ++k) {
     const interval side = leaf.inputs[k];
     const double share = side.width() / whole[k].width();
-    if (!(share > 1e-9) || side.middle() <= side.lower || side.middle() >= side.upper) continue;
+    if (!(share > 1e-9) || is_point(side) || side.middle() <= side.lower || side.middle() >= side.upper) continue;
     if (rule == split_rule::sensitivity && leaf.sensitive == k) return k;
     const double score = rule == split_rule::random ? 1 + leaf.random.uniform() : share;
     if (score > most) {

@@ -96,7 +96,7 @@ class attacker {
     std::ranges::copy(momentum_, values_.begin());
   }
 
-  void forward(const reduced_net& net, const live_clauses& clauses) noexcept {
+  void forward(const reduced_net& net, const live_clauses& clauses) {
     for (const stage& next : net.stages) {
       const double* weights = net.weights_of(next);
       const neuron* neurons = net.neurons.data() + next.first_neuron;
@@ -117,7 +117,7 @@ class attacker {
   }
 
   /// The gradient of the targets that keep each lane's nearest clause from holding, the worst counting most.
-  void backward(const reduced_net& net, const live_clauses& clauses) noexcept {
+  void backward(const reduced_net& net, const live_clauses& clauses) {
     std::fill_n(gradients_.begin(), net.neurons.size() * lanes, 0.0);
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       const double loss = nearest_[lane].loss;

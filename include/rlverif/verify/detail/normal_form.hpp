@@ -57,6 +57,7 @@ class normal_form {
     check_count("input", given.inputs, inputs);
     check_count("output", given.outputs, outputs);
     normal_form builder{inputs, outputs, ties};
+    builder.names_ = given.names.inputs;
     for (std::size_t count = 0; conjunction & next : builder.expand(given.unwanted)) {
       if (++count % 256 == 0 && time.spent()) return std::nullopt;
       builder.file(std::move(next));
@@ -258,7 +259,7 @@ class normal_form {
     }
     for (std::size_t i = 0; i < inputs_; ++i) {
       if (outer[i].finite()) continue;
-      throw input_error{"input X_" + std::to_string(i) + " has no " +
+      throw input_error{"input " + (i < names_.size() ? names_[i] : "X_" + std::to_string(i)) + " has no " +
                         (std::isfinite(outer[i].lower) ? "upper" : "lower") + " bound; every input needs both"};
     }
     const auto [place, added] = places_.try_emplace(std::move(key), queries_.size());
@@ -278,6 +279,7 @@ class normal_form {
 
   std::size_t inputs_, outputs_;
   tie_rule ties_;
+  std::vector<std::string> names_;
   std::vector<comparison> comparisons_;
   std::map<std::vector<double>, std::uint32_t> numbers_;
   std::vector<query> queries_;

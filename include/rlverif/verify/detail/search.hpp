@@ -20,7 +20,12 @@ template <lp_solver Solver>
 class search {
  public:
   search(const network& net, const query& asked, const verify_options& options, const Solver& solver, branching way)
-      : net_{&net}, asked_{&asked}, options_{options}, solver_{&solver}, way_{way}, root_{root()} {
+      : net_{&net},
+        asked_{&asked},
+        options_{options},
+        solver_{&solver},
+        way_{way},
+        root_{whole_inheritance(net, asked, options.float32), sides_of(asked.outer)} {
     push(root_);
   }
 
@@ -74,12 +79,6 @@ class search {
     if (bytes_ > options_.memory_bytes)
       return {verdict::unknown, "the regions that wait passed the memory limit, which can be raised"};
     return {verdict::unknown, "the property holds or fails by less than the rounding error"};
-  }
-
-  [[nodiscard]] region root() const {
-    region all{whole_inheritance(*net_, *asked_, options_.float32), {}};
-    for (std::size_t i = 0; i < asked_->outer.size(); ++i) all.inputs.push_back(asked_->outer[i]);
-    return all;
   }
 
   void push(region next) {
