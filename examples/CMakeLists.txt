@@ -2,8 +2,13 @@ if(RLVERIF_PROGRAM)
   find_package(CLI11 REQUIRED)
   rlverif_add_program(rlverif_program
     SOURCES
+<<<<<<< HEAD
       cli/run_pipeline.cpp cli/analyze.cpp cli/rollout_flags.cpp cli/check.cpp
       cli/run_verifier.cpp cli/verify.cpp cli/load_network.cpp cli/eval.cpp
+=======
+      cli/run_pipeline.cpp cli/analyze.cpp cli/rollout_flags.cpp
+      cli/run_verifier.cpp cli/verify.cpp cli/rate.cpp cli/load_network.cpp cli/eval.cpp
+>>>>>>> main
       cli/main.cpp
     LIBRARIES rlverif::io CLI11::CLI11)
   set_target_properties(rlverif_program PROPERTIES OUTPUT_NAME rlverif
@@ -14,4 +19,5 @@ if(RLVERIF_EXAMPLES)
   foreach(name cartpole highway lunarlander verify_policy)
     rlverif_add_program(example_${name} SOURCES ${name}.cpp LIBRARIES rlverif::io)
   endforeach()
+  rlverif_add_program(example_train SOURCES training/train.cpp LIBRARIES rlverif::io)
 endif()

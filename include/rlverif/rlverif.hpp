@@ -18,6 +18,8 @@
 #include <rlverif/data/rollouts.hpp>
 #include <rlverif/env/cartpole.hpp>
 #include <rlverif/env/environment.hpp>
+#include <rlverif/env/manipulator.hpp>
+#include <rlverif/env/navigation.hpp>
 #include <rlverif/markov/automaton.hpp>
 #include <rlverif/markov/check.hpp>
 #include <rlverif/markov/controller.hpp>
@@ -28,6 +30,10 @@
 #include <rlverif/markov/paths.hpp>
 #include <rlverif/nn/mlp.hpp>
 #include <rlverif/pipeline/pipeline.hpp>
+#include <rlverif/regions/noise.hpp>
+#include <rlverif/regions/preimage.hpp>
+#include <rlverif/regions/probable_bounds.hpp>
+#include <rlverif/regions/smoothing.hpp>
 #include <rlverif/sim/collect.hpp>
 #include <rlverif/stats/binomial.hpp>
 #include <rlverif/verify/verify.hpp>

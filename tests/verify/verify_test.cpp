@@ -21,52 +21,57 @@ verdict answer_by(detail::branching way, const network& net, const property& req
   return search.result().answer;
 }
 
+using vertex = std::vector<long double>;  // Every value so far.
+using polygon = std::vector<vertex>;
+
+/// Cuts each where a linear function is zero.
+template <class Height>
+std::vector<polygon> cut_polygons(const std::vector<polygon>& pieces, const Height& height) {
+  std::vector<polygon> halves;
+  for (const polygon& piece : pieces) {
+    std::array<polygon, 2> sides;
+    for (std::size_t i = 0; i < piece.size(); ++i) {
+      const vertex& from = piece[i];
+      const vertex& to = piece[(i + 1) % piece.size()];
+      sides[height(from) > 0 ? 1 : 0].push_back(from);
+      if ((height(from) > 0) == (height(to) > 0)) continue;
+      vertex crossing = from;
+      for (std::size_t j = 0; j < from.size(); ++j)
+        crossing[j] += (to[j] - from[j]) * height(from) / (height(from) - height(to));
+      for (polygon& side : sides) side.push_back(crossing);
+    }
+    std::ranges::copy_if(sides, std::back_inserter(halves), [](const polygon& side) { return !side.empty(); });
+  }
+  return halves;
+}
+
 /// The greatest value of min(Y_0, Y_1) for a piecewise-linear network of two inputs. It cuts the box into the polygons
 /// on which that is linear, and looks at their corners.
 long double exact_peak(const network& net, const box<>& inputs) {
-  using corner = std::vector<long double>;  // Every value so far.
-  using polygon = std::vector<corner>;
   std::vector<polygon> pieces{{{inputs[0].lower, inputs[1].lower},
                                {inputs[0].upper, inputs[1].lower},
                                {inputs[0].upper, inputs[1].upper},
                                {inputs[0].lower, inputs[1].upper}}};
-  const auto cut = [&](const auto& height) {
-    std::vector<polygon> halves;
-    for (const polygon& piece : pieces) {
-      std::array<polygon, 2> sides;
-      for (std::size_t i = 0; i < piece.size(); ++i) {
-        const corner& from = piece[i];
-        const corner& to = piece[(i + 1) % piece.size()];
-        sides[height(from) > 0 ? 1 : 0].push_back(from);
-        if ((height(from) > 0) == (height(to) > 0)) continue;
-        corner crossing = from;
-        for (std::size_t j = 0; j < from.size(); ++j)
-          crossing[j] += (to[j] - from[j]) * height(from) / (height(from) - height(to));
-        for (polygon& side : sides) side.push_back(crossing);
-      }
-      std::ranges::copy_if(sides, std::back_inserter(halves), [](const polygon& side) { return !side.empty(); });
-    }
-    pieces = std::move(halves);
-  };
+  const auto cut = [&](const auto& height) { pieces = cut_polygons(pieces, height); };
   const auto each_corner = [&](const auto& visit) {
     for (polygon& piece : pieces) std::ranges::for_each(piece, visit);
   };
   for (const layer& next : net.layers()) {
     for (Eigen::Index i = 0; i < next.weights.rows(); ++i) {
-      each_corner([&](corner& at) {
+      each_corner([&](vertex& at) {
         const Eigen::Map<vec<dynamic, long double>> sources{&at[next.first_source], next.weights.cols()};
         at.push_back(next.weights.row(i).cast<long double>().dot(sources) + next.bias[i]);
       });
       const auto* held = std::get_if<clip>(&next.function);
       for (const double kink : held != nullptr ? std::vector{held->lower, held->upper} : std::vector{0.0})
-        cut([&](const corner& at) { return at.back() - kink; });
-      each_corner([&](corner& at) { at.back() = apply_exactly(next.function, at.back()); });
+        cut([&](const vertex& at) { return at.back() - kink; });
+      each_corner([&](vertex& at) { at.back() = apply_exactly(next.function, at.back()); });
     }
   }
   const std::size_t first = net.outputs()[0];
-  cut([&](const corner& at) { return at[first] - at[first + 1]; });
-  long double peak = -detail::infinity;
-  each_corner([&](const corner& at) { peak = std::max(peak, std::min(at[first], at[first + 1])); });
+  cut([&](const vertex& at) { return at[first] - at[first + 1]; });
+  long double peak = std::numeric_limits<long double>::lowest();
+  each_corner([&](const vertex& at) { peak = std::max(peak, std::min(at[first], at[first + 1])); });
   return peak;
 }
 
@@ -94,6 +99,7 @@ TEST_CASE("both ways of branching decide a hair above and below the exact peak",
     }
     REQUIRE(answer(net, reaches(peak + 1e-2), {.float32 = true}) == verdict::safe);
     REQUIRE(answer(net, reaches(peak - 1e-6), {.float32 = true}) != verdict::safe);
+    REQUIRE(answer(net, reaches(peak - 1e-3), {.float32 = true}) == verdict::violated);
   }
 }
 
@@ -183,15 +189,40 @@ TEST_CASE("a counterexample is representable, or is only a suspect", "[verify]")
 TEST_CASE("a proof that needs no network is vacuous", "[verify]") {
   const network net = tied(tie_rule::any);
   const within region{{{-1, 1}}};
-  for (const condition& absurd : {input(0) >= 2, input(0) > 1, output(0) >= 3 && output(0) <= 2,
-                                  output(0) >= input(0) + 1 && output(0) <= input(0)}) {
+  for (const condition& absurd :
+       {input(0) >= 2, input(0) > 1, output(0) >= 3 && output(0) <= 2, output(0) < output(1) && output(1) < output(0),
+        output(0) >= input(0) + 1 && output(0) <= input(0)}) {
     const verify_result result = verify(net, region.never(absurd));
     CHECK((result.safe() && result.vacuous));
   }
-  for (const condition& unreached : {output(0) >= 1e7, 1e-9 * output(0) >= 1, output(1) > output(0)}) {
+  for (const condition& unreached : {output(0) >= 1e7, 1e-9 * output(0) >= 1, output(1) > output(0),
+                                     output(0) >= 1 && output(1) >= 1e5 * output(0)}) {
     const verify_result result = verify(net, region.never(unreached));
     CHECK((result.safe() && !result.vacuous));
   }
+}
+
+TEST_CASE("a strict bound that a looser one replaces does not empty the box", "[verify]") {
+  const condition pinned = input(0) > 0 && between(input(1), 1, 1) && input(0) >= input(1) && input(0) <= input(1);
+  CHECK(answer(network{2}, {pinned && output(0) >= 0.5}) == verdict::violated);
+  CHECK(verify(network{2}, within({{0, 1}, {0, 1}}).where(input(0) + input(1) >= 3).never(action(0))).vacuous);
+}
+
+TEST_CASE("a masked score does not disturb a softmax", "[verify]") {
+  const network net = with_softmax(network{2}.then({Eigen::Matrix2d::Identity(), vec<2>{0, -1e8}}));
+  const bool float32 = GENERATE(false, true);
+  const within square{{{-2, 2}, {-2, 2}}};
+  CHECK(answer(net, square.never(output(0) <= 0.9), {.float32 = float32}) == verdict::safe);
+  CHECK(answer(net, square.never(output(0) >= 0.9), {.float32 = float32}) == verdict::violated);
+}
+
+TEST_CASE("a counterexample is found among many clauses, and beside an overflow", "[verify]") {
+  condition bands{.is = condition::form::any};
+  for (int i = 1000; i >= 0; --i) bands.parts.push_back(between(output(0), i, i + 0.5));
+  CHECK(answer(network{1}, within({{-1, 0.25}}).never(bands)) == verdict::violated);
+  CHECK(answer(network{1}, within({{600.6, 600.9}}).never(bands)) == verdict::safe);
+  const network steep = network{1}.then(detail::activation_alone(1, exponential{}));
+  CHECK(answer(steep, within({{0, 1000}}).never(between(output(0), 7, 8))) == verdict::violated);
 }
 
 TEST_CASE("a property that does not fit is refused", "[verify]") {
@@ -215,7 +246,7 @@ TEST_CASE("a spent budget or an overflow is never a proof, and threads change no
   net.then(random_layer(random, 16, 1, identity{}));
   const within region{ball(vec<4>::Zero(), 2)};
   double level = 100;
-  while (!verify(net, region.never(output(0) >= level / 1.02)).counterexample) level /= 1.02;
+  while (!verify(net, region.never(output(0) >= level / 1.05)).counterexample) level /= 1.05;
   const property hard = region.never(output(0) >= level);
   thread_pool one{1};
   thread_pool three{3};

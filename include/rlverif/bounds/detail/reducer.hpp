@@ -14,6 +14,9 @@
 
 namespace rlverif::detail {
 
+/// Whether an input's range is one number, but for the rounding of a few operations that gave its ends.
+[[nodiscard]] inline bool is_point(interval side) noexcept { return side.width() <= 0x1p-48 * side.magnitude(); }
+
 /// The part of a region where a neuron's sum is on one side of a number.
 struct neuron_cut {
   std::size_t variable;
@@ -48,6 +51,9 @@ class reducer {
 
   [[nodiscard]] const reduced_net& net() const noexcept { return net_; }
   [[nodiscard]] std::span<const envelope> variables() const noexcept { return variables_; }
+
+  /// The hidden variables that are not linear here. Over the reals that is all of them.
+  [[nodiscard]] std::size_t unstable() const noexcept { return unstable_; }
   void set_hint(std::size_t index, double hint) noexcept { net_.neurons[index].hint = hint; }
 
   /// A target is within this of its bias plus its weighted sources, and stays so after a pass over the envelopes.
@@ -96,11 +102,12 @@ class reducer {
     rewrite_.clear();
     guard_.reset();
     largest_ = 0;
+    unstable_ = 0;
     // A pass rounds a term in at most three sums, each with a term for every variable and target.
     error_ = accumulated_error(4 * (parent.neurons.size() + 8));
     for (std::size_t k = 0; k < parent.inputs; ++k) {
       const interval side = inputs[k];
-      if (parent.whole && !parent.float32 && side.upper <= next_up(side.lower)) {
+      if (parent.whole && !parent.float32 && is_point(side)) {
         rewrite_.replace(0, 0, side.lower, side.width(), side.magnitude());
         largest_ = std::max(largest_, side.magnitude());
       } else {
@@ -224,6 +231,7 @@ class reducer {
         return false;
       }
     }
+    unstable_ += function.piece(own.sum) ? 0 : 1;
     envelope known{function.range(own.sum), function.relax(own.sum)};
     const double executed = net_.float32 ? function.execution_error(own.sum) : 0;
     if (executed > 0) known.range += plus_or_minus(executed);
@@ -343,6 +351,7 @@ class reducer {
   std::vector<std::size_t> lanes_;
   std::optional<neuron> guard_;
   std::vector<double> guard_weights_, slack_, planes_, shares_;
+  std::size_t unstable_ = 0;
   double error_ = 0;
   double largest_ = 0;
 };

@@ -5,8 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <memory>
-#include <numeric>
 #include <rlverif/core/detail/workspaces.hpp>
 #include <rlverif/core/executor.hpp>
 #include <rlverif/verify/detail/region_solver.hpp>
@@ -22,7 +20,12 @@ template <lp_solver Solver>
 class search {
  public:
   search(const network& net, const query& asked, const verify_options& options, const Solver& solver, branching way)
-      : net_{&net}, asked_{&asked}, options_{options}, solver_{&solver}, way_{way}, root_{root()} {
+      : net_{&net},
+        asked_{&asked},
+        options_{options},
+        solver_{&solver},
+        way_{way},
+        root_{whole_inheritance(net, asked, options.float32), sides_of(asked.outer)} {
     push(root_);
   }
 
@@ -73,24 +76,15 @@ class search {
     }
     if (open_.empty() && seen_.undecided == 0) return {verdict::safe, ""};
     if (seen_.overflowed) return {verdict::unknown, "the network's values may overflow"};
-    if (bytes_ > options_.memory_bytes) return {verdict::unknown, "the regions that wait passed the memory limit"};
+    if (bytes_ > options_.memory_bytes)
+      return {verdict::unknown, "the regions that wait passed the memory limit, which can be raised"};
     return {verdict::unknown, "the property holds or fails by less than the rounding error"};
-  }
-
-  [[nodiscard]] region root() const {
-    auto whole = std::make_shared<inheritance>(inheritance{whole_net(*net_, *asked_, options_.float32), {}, {}});
-    whole->clauses.resize(asked_->clauses.size());
-    whole->targets.resize(asked_->comparisons.size());
-    std::iota(whole->clauses.begin(), whole->clauses.end(), 0U);
-    std::iota(whole->targets.begin(), whole->targets.end(), 0U);
-    region all{std::move(whole), {}};
-    for (std::size_t i = 0; i < asked_->outer.size(); ++i) all.inputs.push_back(asked_->outer[i]);
-    return all;
   }
 
   void push(region next) {
     // Short of memory, the deepest go first, and then few more wait.
-    if (bytes_ > options_.memory_bytes / 2) next.priority = -1e100 * static_cast<double>(next.depth);
+    if (bytes_ > std::min(options_.memory_bytes / 2, std::size_t{128} << 20U))
+      next.priority = -1e100 * static_cast<double>(next.depth);
     if (next.depth > 0) bytes_ += next.bytes();
     open_.push_back(std::move(next));
     std::ranges::push_heap(open_, std::greater{}, &region::priority);
@@ -108,7 +102,7 @@ class search {
   void play(std::uint64_t round, Executor& workers) {
     // Rounds grow with the work done, so an easy query stays on one thread and a hard one fills many.
     const std::size_t length = round == 0 ? 1 : std::clamp<std::size_t>(seen_.regions / 16, 8, 64);
-    const std::size_t room = options_.memory_bytes / 4;
+    const std::size_t room = std::min(options_.memory_bytes / 4, std::size_t{128} << 20U);
     const std::size_t wanted = std::min(seen_.regions / (8 * length), room / (16 * open_.front().bytes()));
     std::vector<dive> dives(std::clamp<std::size_t>(wanted, 1, std::min<std::size_t>(open_.size(), 256)));
     for (dive& next : dives) next.stack.push_back(pop());
@@ -172,11 +166,11 @@ template <lp_solver Solver, executor Executor>
                                    const Solver& solver) {
   const auto free = static_cast<std::size_t>((asked.inner.lower.array() < asked.inner.upper.array()).count());
   const bool few = free <= 10;
-  options.memory_bytes /= 2;
+  const bool race = free <= reducer::most_shared_inputs;
+  if (race) options.memory_bytes /= 2;
   search<Solver> favourite{net, asked, options, solver, few ? branching::inputs : branching::neurons};
   std::size_t work = 200'000;
-  if (favourite.advance(workers, free <= reducer::most_shared_inputs ? work : std::numeric_limits<std::size_t>::max()))
-    return favourite.result();
+  if (favourite.advance(workers, race ? work : std::numeric_limits<std::size_t>::max())) return favourite.result();
   search<Solver> other{net, asked, options, solver, few ? branching::neurons : branching::inputs};
   const auto settled = [&] { return other.result().safe() || other.result().counterexample; };
   do {
