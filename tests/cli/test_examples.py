@@ -94,3 +94,7 @@ class Training(ProgramTest):
                 stated = ROOT / f"examples/training/properties/{name}.txt"
                 found = self.ask("rate", net, stated, "--method", "sample", "--width", 0.02)["violation"]
                 self.assertAlmostEqual(found["estimate"], share, delta=0.003 + 0.06 * np.sqrt(share * (1 - share)))
+
+    def test_the_lake_controller_attains_the_optimum(self):
+        lines = self.call(program="example_frozen_lake").stdout.splitlines()
+        self.assertEqual([line.split(": ")[1][:7] for line in lines], [f"{14 / 17:.7f}"[:7]] * 2)
