@@ -27,13 +27,13 @@ def storm(export: Path, query: str, *, sound: bool) -> tuple[float, float]:
     formula = stormpy.parse_properties(query)[0]
     environment = stormpy.Environment()
     if sound:
-        environment.solver_environment.set_force_sound()
+        environment.solver().force_soundness = True
     times = []
     for _ in range(3):
         start = time.perf_counter()
         result = stormpy.model_checking(model, formula, only_initial_states=True, environment=environment)
         times.append(time.perf_counter() - start)
-    return min(times), result.at(model.initial_states[0])
+    return min(times), float(result[model.initial_states[0]])
 
 
 def main() -> None:
