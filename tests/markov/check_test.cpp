@@ -38,7 +38,7 @@ markov_model five_states(std::uint64_t seed, bool vertices, bool intervals) {
 
 bracket value_of(const markov_model& model, const std::string& text, const check_options& options = {}) {
   const check_result result = check(model, pctl::parse(text), options);
-  CHECK(result.converged);
+  CHECK((result.converged || options.method == solver_method::elimination));  // Policy iteration may give up.
   return result.value.value();
 }
 
@@ -60,7 +60,8 @@ TEST_CASE("optima are those of the best of all strategies, and of an interval's 
         all.push_back(value_of(induce(mdp, [&](state_id state) { return bits >> state & 1U; }).model, text));
       const bracket best =
           most ? std::ranges::max(all, {}, &bracket::lower) : std::ranges::min(all, {}, &bracket::upper);
-      for (const solver_method method : {solver_method::automatic, solver_method::iteration}) {
+      for (const solver_method method :
+           {solver_method::automatic, solver_method::iteration, solver_method::elimination}) {
         CHECK(overlap(value_of(mdp, asked, {.method = method}), best));
         CHECK(overlap(value_of(five_states(seed, true, true), asked, {.method = method}),
                       value_of(five_states(seed, true, false), asked)));

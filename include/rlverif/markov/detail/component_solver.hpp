@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <rlverif/core/budget.hpp>
@@ -148,6 +149,8 @@ class component_solver {
     return true;
   }
 
+  [[nodiscard]] double push() const noexcept { return 16 * sum_tolerance(widest_ + 8); }
+
   /// Policy iteration on equations pushed a little to one `side`. It only guesses: the guess becomes a bound if a
   /// rounded step moves no state past it, which by monotony puts the one solution on its other side.
   bool certify(double bracket::* end, double side, std::size_t work) {
@@ -159,7 +162,10 @@ class component_solver {
     bool proved = false;
     for (int round = 0; round < 64 && !proved && improve(end, side, work); ++round) {
       proved = std::ranges::all_of(members_, [&](state_id state) {
-        return side * (step_.of_state(state, values_, true).*end) <= side * (values_[state].*end);
+        // Any strategy bounds the optimum from one side, so also ask that no choice does noticeably better.
+        const double guess = values_[state].*end;
+        return std::abs(step_.of_state(state, values_, false).*end - guess) <= 4 * push() * guess &&
+               side * (step_.of_state(state, values_, true).*end) <= side * guess;
       });
     }
     for (const state_id state : members_) {
@@ -173,7 +179,6 @@ class component_solver {
 
   /// Replaces the guess by the value of the choices that are best for it.
   bool improve(double bracket::* end, double side, std::size_t work) {
-    const double push = 16 * sum_tolerance(widest_ + 8);
     system_.reset(members_.size());
     std::vector<weighted_state> row;
     std::vector<bracket> exits;
@@ -201,7 +206,7 @@ class component_solver {
     if (!system_.solve(plan_.max_edges, work, plan_.time)) return false;
     return std::ranges::all_of(members_, [&](state_id state) {
       const auto [value, response] = system_.estimate(local_[state]);
-      const double guess = std::max(0.0, value + side * push * response);
+      const double guess = std::max(0.0, value + side * push() * response);
       values_[state] = {guess, guess};
       return guess < 1e300;
     });
