@@ -65,7 +65,8 @@ class hoa_parser {
       at_ = is_blank(text_[at_]) ? at_ + 1 : std::min(text_.find("*/", at_), text_.size() - 2) + 2;
     const std::size_t first = at_;
     const auto in_word = [](char c) { return is_letter(c) || is_digit(c) || c == '-' || c == '_'; };
-    if (at_ < text_.size() && text_[at_++] == '"') {
+    at_ = std::min(at_ + 1, text_.size());
+    if (at_ > first && text_[first] == '"') {
       while (at_ < text_.size() && text_[at_] != '"') at_ += text_[at_] == '\\' ? 2U : 1U;
       at_ = std::min(at_ + 1, text_.size());
     } else if (at_ > first && in_word(text_[first])) {

@@ -64,6 +64,19 @@ template <class Policy>
   return result;
 }
 
+namespace detail {
+
+inline void choose_to_stay(const choice_graph& graph, const state_set& inside, std::vector<std::size_t>& choices) {
+  for (state_id state = 0; state < graph.size(); ++state) {
+    for (const state_id choice : graph.choices(state)) {
+      if (inside[state] && graph.can_stay(choice, [&](state_id next) { return inside[next]; }))
+        choices[state] = choice - graph.first[state];
+    }
+  }
+}
+
+}  // namespace detail
+
 struct strategy {
   std::vector<std::size_t> choices;  ///< For each state, counted from 0 there.
   check_result attains;              ///< The query on the chain that these choices induce.
@@ -117,12 +130,7 @@ struct strategy {
   const detail::backward_search search{graph, open};
   if (paid && maximise) {
     goal = detail::complement_of(search.unavoidable(goal));
-    for (state_id state = 0; state < graph.size(); ++state) {
-      for (const state_id choice : graph.choices(state)) {
-        if (goal[state] && graph.can_stay(choice, [&](state_id next) { return goal[next]; }))
-          result.choices[state] = choice - graph.first[state];
-      }
-    }
+    detail::choose_to_stay(graph, goal, result.choices);
   }
   if (paid || maximise != path.negated) {
     std::ignore = search.grow(goal, [&](state_id state, state_id choice, const state_set&) {

@@ -131,6 +131,7 @@ class path_enumerator {
                                               const path_set_options& options = {}) {
   detail::check_state_set(chain, target);
   if (!options.through.empty()) detail::check_state_set(chain, options.through);
+  if (options.max_paths == 0) return {};
   detail::path_enumerator source{chain, target, options};
   path_set result;
   while (result.paths.size() < options.max_paths && result.mass <= options.exceed.value_or(2) &&
@@ -194,7 +195,7 @@ struct refutation {
   path_set_options wanted{
       .max_paths = max_paths, .max_steps = path.body->steps.last, .through = through, .time = options.time};
   if (asked.kind == pctl::op::probability) wanted.exceed = upward ? 1 - asked.threshold : asked.threshold;
-  if (is_chain && max_paths > 0) result.likeliest = likeliest_paths(chain, target, wanted);
+  if (is_chain) result.likeliest = likeliest_paths(chain, target, wanted);
   return result;
 }
 

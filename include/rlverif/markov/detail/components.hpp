@@ -30,7 +30,7 @@ namespace rlverif::detail {
 template <class Graph, class Visit>
 void for_each_component(const Graph& graph, const state_set& inside, const Visit& visit) {
   struct frame {
-    state_id state, number;
+    state_id state = 0, number = 0;
     std::span<const weighted_state> rest;
   };
   std::vector<state_id> low(inside.size());  // 0 before the visit, then a place on the stack from 1, then `no_state`.
@@ -140,7 +140,7 @@ class backward_search {
 [[nodiscard]] inline std::vector<state_id> end_components(const choice_graph& graph, state_set inside,
                                                           const std::vector<bool>& usable) {
   std::vector<state_id> part(graph.size());
-  for (state_id state = 0; state < graph.size(); ++state) part[state] = inside[state] ? 0 : no_state;
+
   const backward_search search{graph, inside};
   for (std::size_t edges = std::numeric_limits<std::size_t>::max();;) {
     const auto stays = [&](state_id state, state_id choice, const state_set& lost) {
@@ -157,10 +157,9 @@ class backward_search {
     choice_graph kept;
     for (state_id state = 0; state < graph.size(); ++state) {
       if (lost[state]) part[state] = no_state;
+      const auto fellow = [&](state_id next) { return !lost[next] && part[next] == part[state] ? next : no_state; };
       for (const state_id choice : graph.choices(state)) {
-        if (inside[state] && stays(state, choice, lost))
-          kept.copy_choice(graph, choice,
-                           [&](state_id next) { return !lost[next] && part[next] == part[state] ? next : no_state; });
+        if (inside[state] && stays(state, choice, lost)) kept.copy_choice(graph, choice, fellow);
       }
       kept.end_state();
     }

@@ -36,7 +36,10 @@ class formula_evaluator {
 
   /// The value of P, R, S or a numeric filter in each state.
   [[nodiscard]] brackets values(const formula& of) {
-    if (of.kind == op::filter) return brackets(size(), reduced(of));
+    if (of.kind == op::filter) {
+      brackets everywhere(size(), reduced(of));
+      return everywhere;
+    }
     const bool maximise = maximises(of);
     const auto solve = [&](bool generous) {
       if (of.kind == op::probability) return solver(generous).probability(of.parts[0], maximise);

@@ -122,7 +122,7 @@ class ltl_refinement {
     std::vector<state_id> good;
     const auto memory = [&](state_id state) -> state_id {
       std::ranges::sort(good);
-      good.erase(std::unique(good.begin(), good.end()), good.end());
+      good.erase(std::ranges::unique(good).begin(), good.end());
       if (good.empty()) return 0;
       return good.size() == parts[state].size() ? 1 : 2 + sets(good);
     };

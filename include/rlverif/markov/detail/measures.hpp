@@ -36,9 +36,7 @@ struct quotient {
       const double gain = gains.empty() ? 0 : gains[choice];
       if (gain == 0 && from.can_stay(choice, [&](state_id next) { return leader(next) == state; })) {
         // With intervals, a choice that can stay may also leak into any one successor until it gets there.
-        for (const auto& next : from.rows[choice]) {
-          if (leader(next.state) != state && allowed[next.state]) graph.add_sure_choice(leader(next.state));
-        }
+        add_leaks(from.rows[choice], state, leader, allowed);
       } else if (from.can_stay(choice, [&](state_id next) { return allowed[next]; })) {
         graph.copy_choice(from, choice, [&](state_id next) { return allowed[next] ? leader(next) : no_state; });
       }
@@ -51,6 +49,14 @@ struct quotient {
       if (graph.rows.size() == graph.first.back()) graph.add_sure_choice(leader(state));
       rewards.resize(graph.rows.size());
       graph.end_state();
+    }
+  }
+
+ private:
+  template <class Leader>
+  void add_leaks(std::span<const weighted_state> row, state_id state, const Leader& leader, const state_set& allowed) {
+    for (const auto& next : row) {
+      if (leader(next.state) != state && allowed[next.state]) graph.add_sure_choice(leader(next.state));
     }
   }
 };
@@ -110,6 +116,19 @@ struct quotient {
   return values;
 }
 
+/// Sets `due` to the sources of the changed states, each once. `queued` is empty before and after.
+inline void list_sources(const sparse_rows<state_id>& sources, std::span<const std::pair<state_id, bracket>> changes,
+                         state_set& queued, std::vector<state_id>& due) {
+  due.clear();
+  for (const auto& change : changes) {
+    for (const state_id source : sources[change.first]) {
+      if (!queued[source]) due.push_back(source);
+      queued[source] = true;
+    }
+  }
+  for (const state_id state : due) queued[state] = false;
+}
+
 /// Takes `steps` steps backwards in the `open` states, revisiting only those with a successor that changed. If time
 /// runs out, their brackets become 0 to `ceiling`.
 inline void step_back(const choice_graph& graph, bellman step, const state_set& open, std::size_t steps, double ceiling,
@@ -141,14 +160,7 @@ inline void step_back(const choice_graph& graph, bellman step, const state_set& 
       due = all;
       continue;
     }
-    due.clear();
-    for (const auto& change : changes) {
-      for (const state_id source : sources[change.first]) {
-        if (!queued[source]) due.push_back(source);
-        queued[source] = true;
-      }
-    }
-    for (const state_id state : due) queued[state] = false;
+    list_sources(sources, changes, queued, due);
   }
 }
 
