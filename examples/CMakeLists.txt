@@ -2,13 +2,8 @@ if(RLVERIF_PROGRAM)
   find_package(CLI11 REQUIRED)
   rlverif_add_program(rlverif_program
     SOURCES
-<<<<<<< HEAD
       cli/run_pipeline.cpp cli/analyze.cpp cli/rollout_flags.cpp cli/check.cpp
-      cli/run_verifier.cpp cli/verify.cpp cli/load_network.cpp cli/eval.cpp
-=======
-      cli/run_pipeline.cpp cli/analyze.cpp cli/rollout_flags.cpp
       cli/run_verifier.cpp cli/verify.cpp cli/rate.cpp cli/load_network.cpp cli/eval.cpp
->>>>>>> main
       cli/main.cpp
     LIBRARIES rlverif::io CLI11::CLI11)
   set_target_properties(rlverif_program PROPERTIES OUTPUT_NAME rlverif

@@ -285,7 +285,8 @@ TEST_CASE("threads, and the room for reduced networks, never break a rate", "[re
   thread_pool three{3};
   const violation_rate alone = rate(task.net, task.required, {.width = 1e-3}, one);
   const violation_rate shared = rate(task.net, task.required, {.width = 1e-3}, three);
-  CHECK((alone.leaves > 500 && alone.lower == shared.lower && alone.upper == shared.upper));
+  CHECK(alone.leaves > 500);
+  CHECK((alone.lower == shared.lower && alone.upper == shared.upper));
   const violation_rate cramped = rate(task.net, task.required, {.width = 1e-3, .memory_bytes = 0}, three);
   CHECK((cramped.complete && cramped.lower <= alone.upper && alone.lower <= cramped.upper));
 }

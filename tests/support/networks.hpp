@@ -79,8 +79,8 @@ inline network random_network(random_stream& random, std::size_t inputs, std::si
   for (std::size_t left = 1 + random.below(3); left-- > 0;) {
     network::value_list sources = net.outputs();
     if (random.below(3) == 0) sources.push_back(random.below(inputs));
-    net.set_outputs(net.add(
-        sources, random_layer(random, sources.size(), 1 + random.below(11), random_activation(random, smooth), scale)));
+    const activation function = random_activation(random, smooth);  // Compilers differ in the order of arguments.
+    net.set_outputs(net.add(sources, random_layer(random, sources.size(), 1 + random.below(11), function, scale)));
   }
   return net.then(random_layer(random, net.output_size(), outputs, identity{}));
 }

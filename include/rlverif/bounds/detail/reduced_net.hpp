@@ -91,7 +91,8 @@ struct reduced_net {
   /// Appends a stage for the next `size` neurons and returns its weights, which are zero.
   double* add_stage(const activation* function, std::size_t size, std::size_t first_source, std::size_t sources) {
     stages.push_back({function, neurons.size(), size, first_source, sources, padded(size), weights.size()});
-    weights.resize(weights.size() + sources * padded(size));
+    weights.resize(weights.size() +
+                   std::max<std::size_t>(sources, 1) * padded(size));  // So that lanes can be pointed at.
     return weights.data() + stages.back().first_weight;
   }
 

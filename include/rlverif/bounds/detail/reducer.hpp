@@ -84,7 +84,7 @@ class reducer {
       first_source = first;
       sources = count;
       stride = padded(size);
-      static_cast<void>(room_for(weights, stride * count + width));
+      static_cast<void>(room_for(weights, stride * (count + 1) + width));
       if (bias.size() >= stride) return;
       for (auto* numbers : {&bias, &noise, &terms, &middle, &radius}) numbers->resize(stride);
     }
