@@ -138,7 +138,7 @@ class reducer {
   void substitute(const reduced_net& parent, const stage& of, std::size_t lane, std::size_t size,
                   draft& into) noexcept {
     rewrite_.apply(parent, of, lane, padded(size), into.first_source, into.sources, into.weights.data() + lane,
-                   into.stride, &into.bias[lane], &into.noise[lane]);
+                   into.stride, into.bias.data() + lane, into.noise.data() + lane);
   }
 
   /// Bounds some of the draft's sums both ways: by intervals, which also gives their absolute terms, and backwards.
