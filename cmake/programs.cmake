@@ -35,9 +35,11 @@ endfunction()
 function(rlverif_gather_small_programs)
   get_property(sources GLOBAL PROPERTY rlverif_small_sources)
   add_library(small_programs OBJECT EXCLUDE_FROM_ALL ${sources})
-  target_link_libraries(small_programs PRIVATE rlverif_build_flags rlverif::io)
+  target_link_libraries(small_programs PRIVATE rlverif::io)
   target_compile_definitions(small_programs PRIVATE main=RLVERIF_ENTRY LLVMFuzzerTestOneInput=RLVERIF_ENTRY)
-  target_compile_options(small_programs PRIVATE -Wno-return-type)  # Only main may end without a return.
+  # Only main may end without a return, and the flag that allows it must follow -Wall.
+  target_compile_options(small_programs PRIVATE
+    $<TARGET_PROPERTY:rlverif_build_flags,INTERFACE_COMPILE_OPTIONS> -Wno-return-type)
   set_target_properties(small_programs PROPERTIES
     UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_UNIQUE_ID RLVERIF_ENTRY CXX_EXTENSIONS OFF)
 endfunction()
