@@ -1,6 +1,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -30,6 +31,16 @@ struct common_flags {
 
   void add_to(CLI::App& arguments);
 };
+
+/// Adds an option whose `words` name the values of an enumeration in order, from the value `first` on.
+template <class Choice>
+CLI::Option* add_words(CLI::App& arguments, const char* name, Choice& value, const std::vector<std::string>& words,
+                       const char* help, int first = 0) {
+  const auto set = [&value, words, first](const std::string& word) {
+    value = static_cast<Choice>(std::ranges::find(words, word) - words.begin() + first);
+  };
+  return arguments.add_option_function<std::string>(name, set, help)->transform(CLI::IsMember{words, CLI::ignore_case});
+}
 
 /// Adds `--output`, which chooses among the outputs of an ONNX graph.
 void add_output_option(CLI::App& arguments, std::string& output);

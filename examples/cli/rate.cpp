@@ -38,16 +38,11 @@ Eigen::MatrixXd inputs_among(const point_table& states, const std::vector<std::s
   return states.points;
 }
 
-/// An option whose words are those of an enumeration, in order.
+/// Shows the present value as the default.
 template <class Choice>
 void add_method(CLI::App& arguments, const char* name, Choice& value, const std::vector<std::string>& words,
                 const char* help) {
-  const auto choose = [&value, words](const std::string& word) {
-    value = static_cast<Choice>(std::ranges::find(words, word) - words.begin());
-  };
-  arguments.add_option_function<std::string>(name, choose, help)
-      ->transform(CLI::IsMember{words, CLI::ignore_case})
-      ->default_str(words[static_cast<std::size_t>(value)]);
+  add_words(arguments, name, value, words, help)->default_str(words[static_cast<std::size_t>(value)]);
 }
 
 template <class Options>

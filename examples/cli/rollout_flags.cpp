@@ -11,12 +11,7 @@ namespace {
 template <class Choice>
 void add_choice(CLI::App& arguments, const char* name, Choice& value, const std::vector<std::string>& words,
                 const char* help) {
-  const auto set = [&value, words](const std::string& word) {
-    value = static_cast<Choice>(std::ranges::find(words, word) - words.begin() + 1);
-  };
-  arguments.add_option_function<std::string>(name, set, help)
-      ->transform(CLI::IsMember{words, CLI::ignore_case})
-      ->group("Episode ends (detected where the file shows them)");
+  add_words(arguments, name, value, words, help, 1)->group("Episode ends (detected where the file shows them)");
 }
 
 }  // namespace
