@@ -9,6 +9,7 @@
 #include <map>
 #include <rlverif/core/detail/text.hpp>
 #include <rlverif/io/detail/cell_text.hpp>
+#include <rlverif/io/detail/csv_text.hpp>
 #include <rlverif/io/detail/output_file.hpp>
 #include <rlverif/io/detail/prism_identifier.hpp>
 #include <rlverif/pipeline/analysis.hpp>
@@ -56,14 +57,6 @@ struct prism_labels {
     return result + fmt::format("{}: 0\n", states.size());
   }
 };
-
-/// A user's text as a CSV cell that a spreadsheet will not take for a formula.
-[[nodiscard]] inline std::string csv_text(std::string_view text) {
-  std::string cell = "\"";
-  if (trim(text).find_first_of("=+-@") == 0 && !parse_number(text)) cell += '\'';
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return cell + '"';
-}
 
 template <int Dim>
 [[nodiscard]] std::string state_table(const analysis<Dim>& result, const prism_labels& labels) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <rlverif/io/detail/cell_text.hpp>
+#include <rlverif/io/detail/csv_text.hpp>
 #include <rlverif/report/regions.hpp>
 #include <string>
 #include <vector>
@@ -30,11 +31,7 @@ namespace detail {
 [[nodiscard]] inline std::string csv_cell(std::string_view text) {
   if (text.find_first_not_of("0123456789.eE+-") == std::string_view::npos && parse_number(text))
     return std::string{text};
-  std::string cell =
-      !text.empty() && (is_blank(text[0]) || std::string_view{"=+-@"}.find(text[0]) != std::string_view::npos) ? "\"'"
-                                                                                                               : "\"";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return cell + '"';
+  return csv_text(text);
 }
 
 }  // namespace detail
