@@ -30,6 +30,7 @@ struct rollout_storage {
   std::vector<episode> episodes;
   std::vector<double> rewards;  // These two are empty unless they were asked for.
   Eigen::MatrixXd actions;
+  std::vector<std::uint32_t> row_of_record;  // Likewise.
   std::vector<std::string> warnings;
 };
 
@@ -118,6 +119,10 @@ class rollouts {
 
   /// Each assumption that was made in reading the file. An analysis repeats them.
   [[nodiscard]] const std::vector<std::string>& warnings() const noexcept { return data_.warnings; }
+
+  /// For each record of the file, in its order, the row that holds its state, or `max_rows` if it was left out.
+  /// Empty unless the file was read with `keep_order`.
+  [[nodiscard]] std::span<const std::uint32_t> file_order() const noexcept { return data_.row_of_record; }
 
   /// Throws if rewards were not kept: a predicate that compared with NaN instead would never find a failure.
   [[nodiscard]] double reward(std::size_t row) const {

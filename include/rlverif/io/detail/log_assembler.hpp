@@ -36,7 +36,8 @@ class log_assembler {
     assembler.arrange_states();
     assembler.find_outcome_column();
     for (std::size_t index = 0; index < assembler.episodes_.rows.size(); ++index) assembler.add_episode(index);
-    assembler.find_final_labels();
+    if (options.keep_order) assembler.record_order();
+ assembler.find_final_labels();
     const bool after_reset =
         options.autoreset == autoreset_mode::next_step && options.final_reward == final_reward_mode::detect;
     log_rules::apply(log, assembler.episodes_, after_reset ? final_reward_mode::filler : options.final_reward,
@@ -83,6 +84,20 @@ class log_assembler {
         log_->states.col(row).swap(log_->states.col(target[row]));
         std::swap(target[row], target[target[row]]);
       }
+    }
+  }
+
+  void record_order() {
+    data_.row_of_record.assign(log_->size(), max_rows);
+    bool warned = log_->steps.empty();
+    for (std::size_t index = 0; index < episodes_.rows.size(); ++index) {
+      const row_list rows = episodes_.rows[index];
+      for (std::size_t step = 0; step < rows.size(); ++step)
+        data_.row_of_record[rows[step]] = static_cast<std::uint32_t>(data_.episodes[index].first + step);
+      if (warned || log_->steps[rows[0]] <= 1) continue;
+      warned = true;
+      log_->warn(rows[0], fmt::format("an episode begins at step {}, but steps are counted from its first row",
+                                      log_->steps[rows[0]]));
     }
   }
 

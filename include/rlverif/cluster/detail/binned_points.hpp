@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// Ascending thresholds that cut one feature into at most `bins` ranges. Those not needed are infinite.
+struct feature_cuts {
+  static constexpr std::size_t bins = 64;
+  std::array<double, bins - 1> at{};
+
+  /// At the quantiles of `values`, halfway between neighbours. With few distinct values, each gets a range.
+  [[nodiscard]] static feature_cuts of(std::vector<double> values) {
+    std::ranges::sort(values);
+    feature_cuts cuts;
+    cuts.at.fill(std::numeric_limits<double>::infinity());
+    std::size_t distinct = 1;
+    for (std::size_t i = 1; i < values.size(); ++i) distinct += values[i - 1] < values[i] ? 1U : 0U;
+    for (std::size_t i = 1, used = 0, first = 0; i < values.size() && used + 1 < bins; ++i) {
+      if (values[i - 1] == values[i]) continue;
+      // Ties fill a range beyond its share, so the share is worked out anew from what is left.
+      if (distinct > bins && (i - first) * (bins - used) < values.size() - first) continue;
+      const double halfway = values[i - 1] + (values[i] - values[i - 1]) / 2;
+      cuts.at[used++] = halfway < values[i] ? halfway : values[i - 1];
+      first = i;
+    }
+    return cuts;
+  }
+
+  /// The number of thresholds below `value`.
+  [[nodiscard]] std::uint8_t bin_of(double value) const noexcept {
+    // Two rounds of independent comparisons are quicker than six that wait for each other.
+    std::size_t eighth = 0;
+    for (std::size_t k = 1; k < 8; ++k) eighth += at[8 * k - 1] < value ? 1U : 0U;
+    std::size_t bin = 8 * eighth;
+    for (std::size_t k = 0; k < 7; ++k) bin += at[8 * eighth + k] < value ? 1U : 0U;
+    return static_cast<std::uint8_t>(bin);
+  }
+};
+
+/// Points with each coordinate replaced by the number of its range, stored feature by feature.
+class binned_points {
+ public:
+  /// `value(point, feature)` is a coordinate.
+  template <class Value>
+  binned_points(std::size_t points, std::size_t features, const Value& value) : size_{points}, bins_(points * features) {
+    std::vector<double> column(points);
+    for (std::size_t feature = 0; feature < features; ++feature) {
+      for (std::size_t i = 0; i < points; ++i) column[i] = value(i, feature);
+      const feature_cuts& cuts = cuts_.emplace_back(feature_cuts::of(column));
+      for (std::size_t i = 0; i < points; ++i) bins_[feature * points + i] = cuts.bin_of(column[i]);
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] std::size_t features() const noexcept { return cuts_.size(); }
+  [[nodiscard]] const feature_cuts& cuts(std::size_t feature) const noexcept { return cuts_[feature]; }
+  [[nodiscard]] std::span<const std::uint8_t> column(std::size_t feature) const noexcept {
+    return std::span{bins_}.subspan(feature * size_, size_);
+  }
+
+ private:
+  std::size_t size_;
+  std::vector<feature_cuts> cuts_;
+  std::vector<std::uint8_t> bins_;
+};
+
+}  // namespace rlverif::detail

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <rlverif/risk/detail/course_table.hpp>
+#include <rlverif/risk/score.hpp>
+#include <rlverif/stats/binomial.hpp>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rlverif {
+
+/// An alarm that sounds when the risk is above a threshold, and what it did on the episodes that set the threshold.
+struct risk_alarm {
+  /// Statistical if the model itself never saw those episodes. Sampled if they were scored by its cross-validation.
+  guarantee rests_on = guarantee::sampled;
+  double threshold = 1;
+  double allowed = 0;        ///< The rate of false alarms that was asked for.
+  proportion false_alarms;   ///< Among the episodes that did not fail.
+  proportion caught;         ///< Among those that failed: the alarm sounded before the failure.
+  double median_lead = 0;    ///< Steps from the first alarm to the failure, among those caught.
+};
+
+namespace detail {
+
+/// 0 for no values.
+[[nodiscard]] inline double median(std::vector<double> values) {
+  if (values.empty()) return 0;
+  std::ranges::sort(values);
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
+
+inline void check_false_alarms(double rate) {
+  if (!(rate > 0) || !(rate < 1))
+    throw input_error{"a rate of false alarms must be above 0 and below 1, like 0.1, but is " + shortest_text(rate)};
+}
+
+/// Split conformal prediction: of m + 1 like episodes that do not fail, the new one has one of the k highest peaks of
+/// risk with probability k / (m + 1).
+template <class Risk>
+[[nodiscard]] std::optional<risk_alarm> set_alarm(const course_table& table, const std::vector<Risk>& risk, double rate,
+                                                  double confidence) {
+  check_false_alarms(rate);
+  const auto rows_of = [&](const course& run) { return std::span{risk}.subspan(run.first, run.steps); };
+  std::vector<double> peaks;
+  for (const course& run : table.courses) {
+    if (!run.failed) peaks.push_back(run.steps > 0 ? std::ranges::max(rows_of(run)) : 0);
+  }
+  const auto rank = static_cast<std::size_t>(rate * static_cast<double>(peaks.size() + 1) + 1e-9);
+  if (rank == 0 || peaks.empty()) return std::nullopt;
+  std::ranges::sort(peaks, std::greater{});
+  risk_alarm alarm{.threshold = peaks[std::min(rank, peaks.size()) - 1], .allowed = rate, .false_alarms = {}, .caught = {}};
+  const auto sounds = [&](double value) { return value > alarm.threshold; };
+  std::vector<double> leads;
+  for (const course& run : table.courses) {
+    const auto rows = rows_of(run);
+    if (const auto first = std::ranges::find_if(rows, sounds); run.failed && first != rows.end())
+      leads.push_back(static_cast<double>(rows.end() - first));
+  }
+  alarm.false_alarms =
+      clopper_pearson(static_cast<std::size_t>(std::ranges::count_if(peaks, sounds)), peaks.size(), confidence);
+  alarm.caught = clopper_pearson(leads.size(), table.failures, confidence);
+  alarm.median_lead = median(std::move(leads));
+  return alarm;
+}
+
+}  // namespace detail
+
+/// The lowest threshold at which a new episode that does not fail sounds the alarm with probability at most
+/// `false_alarms`. That holds if the model was not fitted to `data`, and new episodes are like those.
+/// Throws unless at least 1 / false_alarms - 1 of them did not fail.
+template <int Dim>
+[[nodiscard]] risk_alarm calibrate_alarm(const risk_model& model, const rollouts<Dim>& data, double false_alarms = 0.1,
+                                         double confidence = 0.95) {
+  const detail::course_table table{data};
+  std::optional<risk_alarm> alarm = detail::set_alarm(table, score_risk(model, data).risk, false_alarms, confidence);
+  if (!alarm) {
+    throw input_error{"a false-alarm rate of " + detail::shortest_text(false_alarms) + " takes " +
+                      detail::shortest_text(std::ceil(1 / false_alarms - 1 - 1e-9)) +
+                      " episodes that do not fail to calibrate, but there are " + std::to_string(table.others())};
+  }
+  alarm->rests_on = guarantee::statistical;
+  return *alarm;
+}
+
+}  // namespace rlverif

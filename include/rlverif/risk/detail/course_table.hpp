@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <rlverif/data/rollouts.hpp>
+#include <string>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// One way in which episodes end.
+struct end_kind {
+  std::string label;
+  outcome end = outcome::cut_off;
+  bool decisive = false;  ///< The label alone shows the outcome, wherever it occurs.
+};
+
+/// An episode up to its outcome: `steps` rows under way from the row `first`, and then the row that ends it.
+struct course {
+  const episode* run = nullptr;
+  std::size_t first = 0;
+  std::size_t steps = 0;
+  std::size_t end = 0;  ///< Its place in `course_table::ends`.
+  bool failed = false;
+};
+
+/// What the risk analysis needs of rollouts, at any dimension, so that it is compiled once. They must outlive it.
+struct course_table {
+  std::vector<std::string> features;
+  point_view<dynamic> states;
+  std::vector<course> courses;
+  std::vector<end_kind> ends;
+  std::vector<std::string> labels_under_way;
+  std::size_t failures = 0;
+
+  template <int Dim>
+  explicit course_table(const rollouts<Dim>& data)
+      : features{data.feature_names()},
+        states{data.size() > 0 ? data.states()[0].data() : nullptr, data.dimension(), data.size()} {
+    std::vector<bool> under_way(data.labels().size());
+    for (const episode& run : data.episodes()) {
+      const std::size_t last = data.counted_end(run) - 1;
+      for (std::size_t row = run.first; row < last; ++row) under_way[data.label_of(row)] = true;
+      const end_kind kind{data.labels().name(data.label_of(last)), data.outcome_of(run)};
+      const auto same = [&](const end_kind& other) { return other.label == kind.label && other.end == kind.end; };
+      const auto end = static_cast<std::size_t>(std::ranges::find_if(ends, same) - ends.begin());
+      if (end == ends.size()) ends.push_back(kind);
+      courses.push_back({&run, run.first, last - run.first, end, kind.end == outcome::failed});
+      failures += courses.back().failed ? 1U : 0U;
+    }
+    for (std::size_t label = 0; label < under_way.size(); ++label) {
+      if (under_way[label]) labels_under_way.push_back(data.labels().name(label));
+    }
+    for (end_kind& kind : ends) {
+      // The reader gives "terminated" to any flagged end that has no label, so it cannot vouch for a good one.
+      const bool alone = std::ranges::count(ends, kind.label, &end_kind::label) == 1 &&
+                         std::ranges::count(labels_under_way, kind.label) == 0 &&
+                         kind.label != ending_label(ending::terminated) &&
+                         kind.label != ending_label(ending::truncated) && kind.label != running_label;
+      kind.decisive = kind.end == outcome::failed || (kind.end == outcome::finished && alone);
+    }
+  }
+
+  [[nodiscard]] std::size_t others() const noexcept { return courses.size() - failures; }
+
+  /// The model's inputs are the features and then the step.
+  [[nodiscard]] double input(const course& from, std::size_t step, std::size_t which) const noexcept {
+    return which < features.size() ? states[from.first + step][static_cast<Eigen::Index>(which)]
+                                   : static_cast<double>(step);
+  }
+};
+
+}  // namespace rlverif::detail

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <rlverif/risk/alarm.hpp>
+#include <rlverif/risk/detail/course_table.hpp>
+#include <rlverif/risk/detail/mode_finder.hpp>
+#include <rlverif/risk/risk_result.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// The failures of some episodes, each by its label and its last state before failing.
+struct failure_list {
+  Eigen::MatrixXd states;
+  std::vector<std::string> labels;
+  std::vector<std::size_t> places;  ///< Among the episodes of its own table.
+
+  /// `order` lists the table's features in the order wanted.
+  void add(const course_table& table, std::span<const Eigen::Index> order) {
+    states.conservativeResize(std::ssize(order), static_cast<Eigen::Index>(places.size() + table.failures));
+    for (std::size_t index = 0; index < table.courses.size(); ++index) {
+      const course& run = table.courses[index];
+      if (!run.failed) continue;
+      const vec_view<dynamic> last = table.states[run.first + std::max<std::size_t>(run.steps, 1) - 1];
+      for (Eigen::Index axis = 0; const Eigen::Index from : order) states(axis++, std::ssize(places)) = last[from];
+      const std::string& label = table.ends[run.end].label;
+      const auto same = std::ranges::find_if(labels, [&](const auto& other) { return equal_ignoring_case(other, label); });
+      labels.push_back(same != labels.end() ? std::string{*same} : label);
+      places.push_back(index);
+    }
+  }
+};
+
+/// Says of each group of failures where its risk jumps, and which features drive it there.
+class mode_explainer {
+ public:
+  [[nodiscard]] static std::vector<failure_mode> modes(const course_table& table, const risk_result& fitted,
+                                                       const risk_options& options) {
+    mode_explainer explainer{table, fitted, options.seed};
+    failure_list failures;
+    failures.add(table, match_features(table.features, table.features));
+    std::vector<failure_mode> modes;
+    for (const failure_group& group : mode_finder::find(failures.states, failures.labels, fitted.importance)) {
+      failure_mode& mode = modes.emplace_back();
+      mode.definition = group.definition;
+      for (const std::size_t member : group.members) mode.episodes.push_back(failures.places[member]);
+      mode.share = clopper_pearson(group.members.size(), table.failures, options.confidence);
+      mode.example = failures.places[group.typical];
+      mode.example_name = table.courses[mode.example].run->name;
+      mode.example_steps = table.courses[mode.example].steps;
+      if (fitted.validation.beats_constant) explainer.explain(mode);
+    }
+    return modes;
+  }
+
+ private:
+  static constexpr std::size_t comparisons = 1000;  // For each mode.
+
+  struct moment {
+    const course* run;
+    std::size_t step;
+  };
+
+  mode_explainer(const course_table& table, const risk_result& fitted, std::uint64_t seed)
+      : table_{&table}, fitted_{&fitted}, random_{random_stream{seed}.split(3)} {
+    for (const course& run : table.courses) {
+      if (!run.failed && run.steps > 0) others_.push_back(&run);
+    }
+    std::ranges::stable_sort(others_, std::greater{}, &course::steps);
+  }
+
+  void explain(failure_mode& mode) {
+    std::vector<moment> moments;
+    std::vector<double> steps;
+    std::vector<double> left;
+    std::vector<double> before;
+    std::vector<double> after;
+    for (const std::size_t index : mode.episodes) {
+      const course& run = table_->courses[index];
+      if (run.steps == 0) continue;
+      const std::span risk = std::span{fitted_->held_out_risk}.subspan(run.first, run.steps);
+      const std::size_t window = std::max<std::size_t>(1, run.steps / 10);
+      const auto earlier = [&](std::size_t step) { return risk[step - std::min(step, window)]; };
+      std::size_t best = 0;
+      for (std::size_t step = 1; step < run.steps; ++step) {
+        if (risk[step] - earlier(step) > risk[best] - earlier(best)) best = step;
+      }
+      // An episode whose risk hardly rises was in danger from the start, so its start is what needs explaining.
+      const bool rises = risk[best] - earlier(best) >= std::ranges::max(risk) / 10;
+      moments.push_back({&run, rises ? best : 0});
+      if (!rises) continue;
+      steps.push_back(static_cast<double>(best));
+      left.push_back(static_cast<double>(run.steps - best));
+      before.push_back(earlier(best));
+      after.push_back(risk[best]);
+    }
+    if (2 * steps.size() >= mode.episodes.size()) mode.jump = {median(steps), median(left), median(before), median(after)};
+    if (!moments.empty() && !others_.empty()) mode.drivers = drivers(moments);
+  }
+
+  /// The state at that step of a random episode that did not fail and lasted so long, or else the latest there is.
+  [[nodiscard]] vec_view<dynamic> usual_state(std::size_t step) {
+    step = std::min(step, others_.front()->steps - 1);
+    const auto lasted = std::ranges::partition_point(others_, [&](const course* run) { return run->steps > step; });
+    return table_->states[others_[random_.below(static_cast<std::uint64_t>(lasted - others_.begin()))]->first + step];
+  }
+
+  [[nodiscard]] std::vector<risk_driver> drivers(const std::vector<moment>& moments) {
+    std::vector<risk_driver> found;
+    for (std::size_t feature = 0; feature < table_->features.size(); ++feature) {
+      if (fitted_->importance[feature] < 0.005) continue;
+      const auto axis = static_cast<Eigen::Index>(feature);
+      std::vector<double> values;
+      std::vector<double> usual;
+      double fall = 0;
+      for (std::size_t k = 0; k < comparisons; ++k) {
+        const auto [run, step] = moments[k * moments.size() / comparisons];
+        Eigen::VectorXd x = table_->states[run->first + step];
+        fall += fitted_->model.risk(x, step);
+        values.push_back(x[axis]);
+        usual.push_back(x[axis] = usual_state(step)[axis]);
+        fall -= fitted_->model.risk(x, step);
+      }
+      found.push_back({feature, median(values), median(usual), fall / comparisons});
+    }
+    std::ranges::stable_sort(found, std::greater{}, &risk_driver::effect);
+    const double least = found.empty() ? 0 : std::max(1e-3, found.front().effect / 10);
+    std::erase_if(found, [&](const risk_driver& driver) { return driver.effect < least; });
+    found.resize(std::min<std::size_t>(found.size(), 3));
+    return found;
+  }
+
+  const course_table* table_;
+  const risk_result* fitted_;
+  random_stream random_;
+  std::vector<const course*> others_;  // The longest first.
+};
+
+}  // namespace rlverif::detail

@@ -1,0 +1,186 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <numeric>
+#include <rlverif/cluster/detail/booster.hpp>
+#include <rlverif/core/budget.hpp>
+#include <rlverif/core/executor.hpp>
+#include <rlverif/risk/detail/course_table.hpp>
+#include <rlverif/risk/risk_result.hpp>
+#include <utility>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// A fold for each episode. Failures and the others are dealt out in turn, so every fold has its share of both.
+[[nodiscard]] inline std::vector<std::uint8_t> deal_folds(const course_table& table, std::size_t folds,
+                                                          random_stream random) {
+  std::vector<std::uint32_t> order(table.courses.size());
+  std::iota(order.begin(), order.end(), 0U);
+  for (std::size_t i = order.size(); i > 1; --i) std::swap(order[i - 1], order[random.below(i)]);
+  std::vector<std::uint8_t> fold(order.size());
+  std::size_t dealt = 0;
+  for (const bool failed : {true, false}) {
+    for (const std::uint32_t index : order) {
+      if (table.courses[index].failed == failed) fold[index] = static_cast<std::uint8_t>(dealt++ % folds);
+    }
+  }
+  return fold;
+}
+
+/// A sample of the rows under way, ready for boosting.
+struct training_rows {
+  struct origin {
+    std::uint32_t course, step;
+  };
+  std::vector<origin> origins;
+  std::vector<float> outcomes;
+  binned_points points;
+
+  training_rows(const course_table& table, random_stream random)
+      : origins{sample(table, random)},
+        points{origins.size(), table.features.size() + 1, [&](std::size_t i, std::size_t input) {
+                 return table.input(table.courses[origins[i].course], origins[i].step, input);
+               }} {
+    for (const origin& row : origins) outcomes.push_back(table.courses[row.course].failed ? 1 : 0);
+  }
+
+  /// The rows whose episode's number passes a test.
+  template <class Test>
+  [[nodiscard]] std::vector<std::uint32_t> where(const Test& test) const {
+    std::vector<std::uint32_t> rows;
+    for (std::uint32_t i = 0; i < origins.size(); ++i) {
+      if (test(origins[i].course)) rows.push_back(i);
+    }
+    return rows;
+  }
+
+ private:
+  [[nodiscard]] static std::vector<origin> sample(const course_table& table, random_stream random) {
+    std::size_t rows = 0;
+    for (const course& run : table.courses) rows += run.steps;
+    std::vector<origin> chosen;
+    std::uint32_t index = 0;
+    std::size_t passed = 0;
+    for (const std::uint32_t row : spread_sample(rows, boosting_points(table.features.size() + 1), random)) {
+      while (row >= passed + table.courses[index].steps) passed += table.courses[index++].steps;
+      chosen.push_back({index, static_cast<std::uint32_t>(row - passed)});
+    }
+    return chosen;
+  }
+};
+
+struct fitted_forest {
+  forest trees;
+  double offset = 0;  ///< The log-odds of a score of 0.
+};
+
+struct chosen_forests {
+  risk_candidate size;
+  std::vector<risk_candidate> tried;
+  std::vector<fitted_forest> without_fold;
+  fitted_forest whole;
+  std::vector<double> gains;
+};
+
+/// Chooses the depth and number of trees by their Brier score on held-out episodes.
+///
+/// An outcome that is hundreds of steps away is a noisy thing to learn from. So the best trees are fitted again, to
+/// Sutton's (1988) lambda-return: a mean of their own predictions later in the episode, which ends in the outcome.
+template <executor Executor>
+class tree_search {
+ public:
+  [[nodiscard]] static chosen_forests run(const course_table& table, const std::vector<std::uint8_t>& fold_of,
+                                          std::size_t folds, const risk_options& options, Executor& workers) {
+    tree_search search{table, fold_of, folds, options, workers};
+    search.best_.size.brier = std::numeric_limits<double>::infinity();
+    search.attempt(boosting_settings::lone_tree(4), 1);
+    for (const std::size_t depth : {5U, 2U, 8U}) {
+      if (!options.time.spent())
+        search.attempt(boosting_settings::ensemble(depth, search.rows_.points.features()), forest::max_trees);
+    }
+    const risk_candidate first = search.best_.size;
+    for (std::size_t refits = 1; first.trees > 1 && refits <= 2 && !options.time.spent(); ++refits) {
+      search.targets_ = search.returns_;
+      search.attempt(boosting_settings::ensemble(first.depth, search.rows_.points.features()), forest::max_trees, refits);
+    }
+    return std::move(search.best_);
+  }
+
+ private:
+  tree_search(const course_table& table, const std::vector<std::uint8_t>& fold_of, std::size_t folds,
+              const risk_options& options, Executor& workers)
+      : random_{random_stream{options.seed}.split(1)}, table_{&table}, rows_{table, random_}, targets_(folds + 1, rows_.outcomes), time_{options.time}, workers_{&workers} {
+    // The last learner sees every episode. It grows beside the others, so a spent budget leaves all of one size.
+    for (std::size_t fold = 0; fold <= folds; ++fold) {
+      fitted_.push_back(rows_.where([&](std::size_t index) { return fold_of[index] != fold; }));
+      held_out_.push_back(rows_.where([&](std::size_t index) { return fold_of[index] == fold; }));
+    }
+  }
+
+  /// Adds trees in growing batches, until two batches in a row gain too little to be worth their cost.
+  void attempt(const boosting_settings& settings, std::size_t most, std::size_t refits = 0) {
+    std::vector<booster> learners;
+    for (const std::vector<std::uint32_t>& fitted : fitted_)
+      learners.emplace_back(rows_.points, targets_[learners.size()], fitted, settings, random_.split(learners.size()));
+    risk_candidate least{.depth = settings.depth, .brier = std::numeric_limits<double>::infinity()};
+    std::vector<double> errors(learners.size());
+    for (std::size_t trees = 0, idle = 0; trees < most && idle < 2 && (trees == 0 || !time_.spent());) {
+      trees = std::min(most, trees + std::clamp<std::size_t>(trees, 4, 32));
+      workers_->for_each(learners.size(), [&](std::size_t fold) {
+        while (learners[fold].trees().size() < trees) learners[fold].add_tree();
+        errors[fold] = 0;
+        for (const std::uint32_t i : held_out_[fold])
+          errors[fold] += std::pow(learners[fold].probability(i) - rows_.outcomes[i], 2);
+      });
+      const double brier = std::accumulate(errors.begin(), errors.end(), 0.0) / static_cast<double>(rows_.points.size());
+      idle = brier < 0.999 * least.brier ? 0 : idle + 1;
+      if (idle == 0) least = {.trees = trees, .depth = settings.depth, .refits = refits, .brier = brier};
+    }
+    best_.tried.push_back(least);
+    if (refits > 0 || least.brier < best_.size.brier) {
+      returns_.clear();
+      for (const booster& learner : learners) returns_.push_back(lambda_returns(learner));
+    }
+    if (!(least.brier < best_.size.brier)) return;
+    best_.size = least;
+    best_.without_fold.clear();
+    for (const booster& learner : learners) {
+      const auto first = learner.trees().begin();
+      best_.without_fold.push_back({forest{{first, first + static_cast<std::ptrdiff_t>(least.trees)}}, learner.offset()});
+    }
+    best_.whole = std::move(best_.without_fold.back());
+    best_.without_fold.pop_back();
+    best_.gains = learners.back().gains();
+  }
+
+  /// Its weights fall by e over a tenth of the mean length of an episode.
+  [[nodiscard]] std::vector<float> lambda_returns(const booster& learner) const {
+    double steps = 0;
+    for (const course& run : table_->courses) steps += static_cast<double>(run.steps);
+    const double memory = steps / static_cast<double>(table_->courses.size()) / 10;
+    std::vector<float> returns = rows_.outcomes;
+    for (std::size_t i = returns.size(); i-- > 1;) {
+      const auto [course, step] = rows_.origins[i - 1];
+      if (course != rows_.origins[i].course) continue;
+      const double kept = std::exp(-(rows_.origins[i].step - step + 0.0) / memory);
+      returns[i - 1] = static_cast<float>(std::lerp(learner.probability(i), double{returns[i]}, kept));
+    }
+    return returns;
+  }
+
+  random_stream random_;
+  const course_table* table_;
+  training_rows rows_;
+  std::vector<std::vector<float>> targets_, returns_;  // For each learner.
+  budget time_;
+  Executor* workers_;
+  std::vector<std::vector<std::uint32_t>> fitted_, held_out_;
+  chosen_forests best_;
+};
+
+}  // namespace rlverif::detail

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <optional>
+#include <rlverif/cluster/outcome_trees.hpp>
+#include <rlverif/core/guarantee.hpp>
+#include <rlverif/markov/model.hpp>
+#include <rlverif/risk/detail/data_hull.hpp>
+#include <rlverif/risk/detail/phase_chain.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rlverif {
+namespace detail {
+
+struct risk_parts {
+  std::vector<std::string> features;
+  std::vector<std::string> labels_under_way;
+  score_bands bands;  ///< Over the features and then the step.
+  phase_chain chain;
+  data_hull hull;
+  std::size_t longest = 0;  ///< The most steps of a recorded episode.
+};
+
+}  // namespace detail
+
+/// A finite Markov chain that predicts failure, and the map from a state and its step into that chain.
+///
+/// A point is anything with `x[i]` for each of `features()`, in that order. Threads may share a model.
+/// `fit_risk` makes one, and `load_risk_model` reads one.
+class risk_model {
+ public:
+  static constexpr guarantee rests_on = guarantee::learned_model;
+
+  std::optional<double> alarm_threshold;  ///< An alarm sounds at a risk above this; see `calibrate_alarm`.
+
+  /// For the library's own use. Throws if the parts do not fit together.
+  explicit risk_model(detail::risk_parts parts) : parts_{std::move(parts)} {
+    const std::size_t count = parts_.features.size();
+    const detail::data_hull& hull = parts_.hull;
+    if (count == 0 || parts_.bands.trees().features() > count + 1 || parts_.bands.size() != parts_.chain.bands ||
+        hull.lower.size() != count || hull.upper.size() != count || hull.scale.size() != count ||
+        hull.anchors.size() % count != 0)
+      throw input_error{"the parts of the model differ in size"};
+    parts_.chain.check();
+    risks_ = parts_.chain.risks();
+  }
+
+  [[nodiscard]] const std::vector<std::string>& features() const noexcept { return parts_.features; }
+  [[nodiscard]] std::size_t states() const noexcept { return risks_.size(); }
+
+  /// The state of the chain for an episode that is at `x` after `step` steps, and has not ended.
+  template <class Point>
+  [[nodiscard]] state_id state_of(const Point& x, std::size_t step) const noexcept {
+    const std::size_t count = parts_.features.size();
+    const std::int32_t score = parts_.bands.trees().score(
+        [&](std::uint32_t input) { return input < count ? static_cast<double>(x[input]) : static_cast<double>(step); });
+    return static_cast<state_id>(parts_.chain.phase_of(step) * parts_.chain.bands + parts_.bands.cell_at(score));
+  }
+
+  /// The probability of reaching a failure from a state of the chain.
+  [[nodiscard]] double risk(state_id state) const noexcept { return risks_[state]; }
+
+  /// The same from `state_of(x, step)`. It is 1 for a point that has a NaN or the wrong size, which never reads as safe.
+  template <class Point>
+  [[nodiscard]] double risk(const Point& x, std::size_t step) const noexcept {
+    return is_state(x) ? risks_[state_of(x, step)] : 1;
+  }
+
+  /// Whether no recorded state was like this one, or no recorded episode lasted so long. Its risk is then a guess.
+  template <class Point>
+  [[nodiscard]] bool far_from_data(const Point& x, std::size_t step) const noexcept {
+    return !is_state(x) || step > parts_.longest || !parts_.hull.contains(x);
+  }
+
+  /// P(fail within t steps) from the start, for t = 0 .. horizon.
+  [[nodiscard]] std::vector<double> curve(std::size_t horizon) const { return parts_.chain.curve(horizon); }
+
+  [[nodiscard]] dtmc chain() const { return parts_.chain.stepwise(); }
+
+  /// The chain for `check`, with a reward of 1 a step, "steps", and the labels "fail", "finished" and "cut_off". Of the
+  /// user's labels it has those that occur only at episodes' ends, and the one under way if there is just one.
+  [[nodiscard]] markov_model labelled() const {
+    const detail::phase_chain& inner = parts_.chain;
+    markov_model model{chain()};
+    model.rests_on = rests_on;
+    const auto set_of = [&](const std::string& name) -> state_set& {
+      return model.labels.try_emplace(name, states()).first->second;
+    };
+    for (std::size_t state = 0; state < states(); ++state) {
+      if (const std::string* label = label_of(state)) set_of(*label)[state] = true;
+    }
+    for (const outcome end : {outcome::failed, outcome::finished, outcome::cut_off}) {
+      const std::string name{end == outcome::failed ? "fail" : to_string(end)};
+      if (end != outcome::failed && (model.labels.contains(name) || is_under_way(name))) continue;
+      state_set& ended = set_of(name) = state_set(states());
+      for (std::size_t k = 0; k < inner.ends.size(); ++k) ended[inner.under_way() + k] = inner.ends[k].end == end;
+    }
+    model.rewards.push_back({.name = "steps", .of_state = std::vector<double>(states(), 1)});
+    return model;
+  }
+
+  /// The user's label that a state of the chain keeps, if any.
+  [[nodiscard]] const std::string* label_of(std::size_t state) const noexcept {
+    const bool lone = parts_.labels_under_way.size() == 1;
+    if (state < parts_.chain.under_way()) return lone ? parts_.labels_under_way.data() : nullptr;
+    const std::string& label = parts_.chain.ends[state - parts_.chain.under_way()].label;
+    return lone || !is_under_way(label) ? &label : nullptr;
+  }
+
+  /// For the library's writers.
+  [[nodiscard]] const detail::risk_parts& parts() const noexcept { return parts_; }
+
+ private:
+  [[nodiscard]] bool is_under_way(const std::string& label) const noexcept {
+    return std::ranges::count(parts_.labels_under_way, label) > 0;
+  }
+
+  template <class Point>
+  [[nodiscard]] bool is_state(const Point& x) const noexcept {
+    if constexpr (requires { std::size(x); }) {
+      if (std::cmp_not_equal(std::size(x), parts_.features.size())) return false;
+    }
+    bool numbers = true;
+    for (std::uint32_t axis = 0; axis < parts_.features.size(); ++axis) numbers &= !std::isnan(x[axis]);
+    return numbers;
+  }
+
+  detail::risk_parts parts_;
+  std::vector<double> risks_;
+};
+
+}  // namespace rlverif
