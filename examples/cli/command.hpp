@@ -57,6 +57,12 @@ void note(std::string_view kind, std::string_view message);
 /// Fails before the long work if the file cannot be written, and never lets an output replace an input.
 void check_output(std::string_view flag, const std::string& path, const std::vector<std::string>& inputs);
 
+/// Adds `--report`, which names an HTML page to write.
+void add_report_option(CLI::App& arguments, std::string& path);
+
+/// The command line as it was typed, quoted so that a shell reads the same words.
+[[nodiscard]] const std::string& command_line();
+
 [[nodiscard]] command add_analyze(CLI::App& program);
 [[nodiscard]] command add_check(CLI::App& program);
 [[nodiscard]] command add_eval(CLI::App& program);

@@ -4,9 +4,11 @@
 #include <filesystem>
 #include <iostream>
 #include <new>
+#include <rlverif/core/detail/text.hpp>
 #include <rlverif/core/error.hpp>
 #include <rlverif/core/version.hpp>
 #include <rlverif/io/detail/output_file.hpp>
+#include <rlverif/report/detail/markup.hpp>
 #include <string>
 
 #include "command.hpp"
@@ -43,6 +45,10 @@ void add_output_option(CLI::App& arguments, std::string& output) {
       ->type_name("NAME");
 }
 
+void add_report_option(CLI::App& arguments, std::string& path) {
+  arguments.add_option("--report", path, "Also write the answer as a self-contained page")->type_name("FILE.html");
+}
+
 void print(std::string_view text) {
   if (!(std::cout << text << std::flush)) throw input_error{"cannot write to standard output"};
 }
@@ -59,7 +65,30 @@ void check_output(std::string_view flag, const std::string& path, const std::vec
 
 namespace {
 
+std::string typed_command;
+
+/// Bytes that a page cannot show are spelled out as in Bash: `$'\x0a'`.
+std::string shell_word(std::string_view word) {
+  const auto plain = [](char c) {
+    return detail::is_letter(c) || detail::is_digit(c) ||
+           std::string_view{"_-+=.,:/@%"}.find(c) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return std::string{word};
+  std::string quoted = "'";
+  while (!word.empty()) {
+    const std::size_t size = detail::character_size(word);
+    if (size == 0) {
+      quoted += fmt::format(R"('$'\x{:02x}'')", static_cast<unsigned char>(word[0]));
+    } else {
+      quoted += word[0] == '\'' ? R"('\'')" : word.substr(0, size);
+    }
+    word.remove_prefix(std::max<std::size_t>(size, 1));
+  }
+  return quoted + '\'';
+}
+
 status run(int count, char** words) {
+  for (int i = 0; i < count; ++i) typed_command += (i > 0 ? " " : "") + shell_word(words[i]);
   CLI::App program{"Tells whether a reinforcement-learning policy is safe.", "rlverif"};
   program.set_version_flag("--version", "rlverif " + std::string{version});
   program.require_subcommand(0, 1);
@@ -78,6 +107,9 @@ status run(int count, char** words) {
 }
 
 }  // namespace
+
+const std::string& command_line() { return typed_command; }
+
 }  // namespace rlverif::cli
 
 int main(int count, char** words) {
