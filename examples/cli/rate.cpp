@@ -6,7 +6,10 @@
 #include <rlverif/io/read_points.hpp>
 #include <rlverif/io/read_scores.hpp>
 #include <rlverif/io/region_file.hpp>
+#include <rlverif/report/preimage_html.hpp>
 #include <rlverif/report/ranking.hpp>
+#include <rlverif/report/ranking_html.hpp>
+#include <rlverif/report/rate_html.hpp>
 #include <string>
 #include <vector>
 
@@ -49,7 +52,7 @@ template <class Options>
 struct tree_flags {
   common_flags common;
   Options options;
-  std::string output;
+  std::string output, report;
 
   void add_to(CLI::App& arguments) {
     arguments.add_option("--confidence", options.confidence, "Of statistical claims")->capture_default_str();
@@ -59,7 +62,22 @@ struct tree_flags {
         ->transform(whole_number(1, 1'000'000'000))
         ->capture_default_str();
     add_output_option(arguments, output);
+    add_report_option(arguments, report);
     common.add_to(arguments);
+  }
+
+  /// Checks the page's file, and that of the command's other output if there is one.
+  void check_outputs(const std::vector<std::string>& inputs, const std::string& flag, const std::string& path) const {
+    if (!path.empty()) check_output(flag, path, inputs);
+    if (report.empty()) return;
+    check_output("--report", report, inputs);
+    const auto place = [](const std::string& file) { return weakly_canonical(std::filesystem::absolute(file)); };
+    if (!path.empty() && place(path) == place(report)) throw input_error{"--report and " + flag + " both name " + path};
+  }
+
+  template <class Result>
+  void write_page(const Result& result, const report_subject& subject) const {
+    if (!report.empty()) detail::output_file{report, to_html(result, subject, {command_line(), common.seed})}.commit();
   }
 
   /// The options of a run that starts now, and has a share of the time limit.
@@ -91,11 +109,18 @@ struct rate_flags {
         ->excludes("--method");
     tree.add_to(arguments);
   }
+
+  void check_outputs() const {
+    std::vector<std::string> inputs = models;
+    inputs.insert(inputs.end(), requirements.begin(), requirements.end());
+    inputs.insert(inputs.end(), {states, scores});
+    tree.check_outputs(inputs, "--csv", csv);
+  }
 };
 
 /// Each checkpoint's rates. The time limit is shared evenly among the runs that are left, and so is the chance of error
-/// among a checkpoint's properties.
-ranking rates_of(const rate_flags& flags) {
+/// among a checkpoint's properties. If a page is wanted, the subject gains each property's inputs.
+ranking rates_of(const rate_flags& flags, report_subject& subject) {
   const budget time = budget::seconds(flags.tree.common.timeout);
   thread_pool workers{flags.tree.common.threads};
   const point_table states = flags.states.empty() ? point_table{} : read_points(flags.states);
@@ -110,6 +135,8 @@ ranking rates_of(const rate_flags& flags) {
         options.confidence = 1 - (1 - options.confidence) / static_cast<double>(flags.requirements.size());
       rates.push_back(
           load_problem(model, requirement, flags.tree.output).solve([&](const network& net, const property& required) {
+            if (!flags.tree.report.empty() && ranked.entries.empty())
+              subject.properties.push_back(inputs_of(net, required, requirement));
             return flags.states.empty() ? run_rate(net, required, options, workers)
                                         : run_rate(net, required, inputs_among(states, required.names.inputs));
           }));
@@ -129,8 +156,11 @@ status judged(const ranking& ranked, const common_flags& common) {
 }
 
 status rate_one(const rate_flags& flags) {
-  const ranking ranked = rates_of(flags);
+  flags.check_outputs();
+  report_subject subject{.policy = flags.models[0], .states = flags.states};
+  const ranking ranked = rates_of(flags, subject);
   const ranking::entry& only = ranked.entries[0];
+  flags.tree.write_page(only.rates, subject);
   detail::json all = detail::json_of(only.mean);
   std::string text;
   for (std::size_t i = 0; i < only.rates.size(); ++i) {
@@ -142,13 +172,11 @@ status rate_one(const rate_flags& flags) {
 }
 
 status rank(const rate_flags& flags) {
-  std::vector<std::string> inputs = flags.models;
-  inputs.insert(inputs.end(), flags.requirements.begin(), flags.requirements.end());
-  inputs.insert(inputs.end(), {flags.states, flags.scores});
-  if (!flags.csv.empty()) check_output("--csv", flags.csv, inputs);
+  flags.check_outputs();
   const std::vector<std::filesystem::path> models{flags.models.begin(), flags.models.end()};
   const checkpoint_scores scores = flags.scores.empty() ? checkpoint_scores{} : read_scores(flags.scores, models);
-  ranking ranked = rates_of(flags);
+  report_subject subject{.states = flags.states};
+  ranking ranked = rates_of(flags, subject);
   ranked.score_names = scores.columns;
   for (std::size_t i = 0; i < scores.rows.size(); ++i) {
     if (!scores.rows[i]) note("warning", flags.scores + " has no row for " + flags.models[i]);
@@ -157,6 +185,7 @@ status rank(const rate_flags& flags) {
   std::ranges::sort(ranked.entries, {},
                     [](const ranking::entry& next) { return std::tie(next.mean.estimate, next.checkpoint); });
   if (!flags.csv.empty()) detail::output_file{flags.csv, to_csv(ranked)}.commit();
+  flags.tree.write_page(ranked, subject);
   print(flags.tree.common.json ? to_json(ranked) : to_text(ranked));
   return judged(ranked, flags.tree.common);
 }
@@ -169,13 +198,17 @@ struct preimage_flags {
 status list_preimage(const preimage_flags& flags) {
   const common_flags& common = flags.tree.common;
   const preimage_options options = flags.tree.started(common.timeout);
-  if (!flags.save.empty()) check_output("--save", flags.save, {flags.model, flags.requirement});
+  flags.tree.check_outputs({flags.model, flags.requirement}, "--save", flags.save);
+  report_subject subject{.policy = flags.model};
   thread_pool workers{common.threads};
   const preimage_result result = load_problem(flags.model, flags.requirement, flags.tree.output)
                                      .solve([&](const network& net, const property& required) {
+                                       if (!flags.tree.report.empty())
+                                         subject.properties.push_back(inputs_of(net, required, flags.requirement));
                                        return run_preimage(net, required, options, workers);
                                      });
   if (!flags.save.empty()) save_regions(result.found, flags.save);
+  flags.tree.write_page(result, subject);
   print(common.json ? to_json(result) : to_text(result));
   return common.require_safe && !result.empty ? status::not_shown_safe : status::answered;
 }

@@ -61,6 +61,12 @@ class domain {
 
   [[nodiscard]] const std::vector<part>& parts() const noexcept { return parts_; }
 
+  [[nodiscard]] std::vector<box<>> boxes() const {
+    std::vector<box<>> all;
+    std::ranges::transform(boxes_, std::back_inserter(all), &query::outer);
+    return all;
+  }
+
   /// How far a share of the parts' boxes may be from one of the true boxes, whose ends need not be doubles.
   [[nodiscard]] double doubt() const noexcept { return doubt_; }
 
