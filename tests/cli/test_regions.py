@@ -3,7 +3,9 @@
 import csv
 import json
 import re
+import shlex
 import shutil
+from html.parser import HTMLParser
 
 import numpy as np
 from program import ROOT, ProgramTest
@@ -125,3 +127,93 @@ class Regions(ProgramTest):
         wanted = points[:, 0] - points[:, 1] >= 1
         self.assertFalse((listed & ~wanted).any())
         self.assertGreater(listed.sum(), 0.98 * wanted.sum())
+
+
+class Page(HTMLParser):
+    """A page's tags and attributes, and its texts by the class or else the name of the element that holds them."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.source = path.read_bytes().decode()
+        self.tags, self.attributes, self.open, self.texts = set(), set(), [], {}
+        self.feed(self.source)
+        self.text = " ".join(text for texts in self.texts.values() for text in texts)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.attributes.update(name for name, _ in attrs)
+        if tag != "meta":
+            self.open.append((tag, (dict(attrs).get("class") or tag).split()[0]))
+
+    def handle_endtag(self, tag):
+        if self.open.pop()[0] != tag:
+            raise AssertionError(f"</{tag}> closes another element")
+
+    def handle_data(self, data):
+        if self.open:
+            self.texts.setdefault(self.open[-1][1], []).append(data)
+
+
+class Pages(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.eighth = self.write("eighth.txt", HEAD + "never gap >= 1")
+        self.report = self.folder / "page.html"
+
+    def page(self, *arguments):
+        self.call(*arguments, "--report", self.report)
+        page = Page(self.report)
+        self.assertEqual(page.open, [])
+        self.assertFalse(page.tags & {"script", "link", "img", "iframe", "a", "use", "image"})
+        self.assertFalse({name for name in page.attributes if re.search("^on|href|src", name)})
+        self.assertNotRegex(page.source, r"url\(|@import|https?:|\b(nan|inf)\b")
+        return page
+
+    def test_a_rate_says_what_it_rests_on(self):
+        for method, tag in (("formal", "proved"), ("sample", "statistical, 95% confidence"), ("sfv", "sampled")):
+            page = self.page("rate", PLAIN, self.eighth, "--method", method, "--seed", 7)
+            self.assertEqual(page.texts["tag"], [tag])
+            self.assertRegex(page.texts["sentence"][0], r"violates the property on (about )?1[123]\.\d%")
+            self.assertIn("with seed 7", page.text)
+            self.assertIn("-1 to 1", page.texts["number"])
+        states = self.write("states.csv", "x,y\n0.9,-0.9\n0,0\n")
+        page = self.page("rate", PLAIN, self.eighth, "--states", states)
+        self.assertIn("50.0% of the recorded states", page.texts["sentence"][0])
+
+    def test_hostile_names_stay_text_and_the_command_can_be_run_again(self):
+        name = '<script>"it\'s" & <img src=x>'
+        net = shutil.copy(PLAIN, self.folder / f"{name}.onnx")
+        required = shutil.copy(self.eighth, self.folder / f"{name}.txt")
+        for command in ("rate", "rank", "preimage"):
+            page = self.page(command, net, required)
+            self.assertIn(f"{name}.onnx", page.texts["h1"][0] + page.texts["sentence"][0])
+            words = [command, net, required, "--report", self.report]
+            self.assertEqual(shlex.split(page.texts["pre"][0])[1:], list(map(str, words)))
+        broken = shutil.copy(PLAIN, self.folder / "a\udcff\x1b.onnx")
+        self.assertIn(r"a'$'\xff'''$'\x1b''.onnx", self.page("rate", broken, required).texts["pre"][0])
+
+    def test_equal_checkpoints_are_not_told_apart(self):
+        nets = [shutil.copy(PLAIN, self.folder / f"{name}.onnx") for name in "ab"]
+        page = self.page("rank", *nets, self.eighth, "--scores", self.write("s.csv", "name,<script>\na,1\nb,2\n"))
+        self.assertIn("cannot be told apart from 1 other checkpoint", page.texts["sentence"][0])
+        self.assertIn("<script>", page.texts["name"])
+
+    def test_regions_are_measured_and_drawn_for_what_they_are(self):
+        for method in ("formal", "outer", "exact", "sampled", "forest"):
+            page = self.page("preimage", PLAIN, self.eighth, "--method", method)
+            self.assertIn("The regions as they are", page.text)
+            self.assertAlmostEqual(float(re.search(r"about ([\d.]+)%", page.text)[1]), 12.5, delta=1.5)
+        line = self.write("line.txt", HEAD + "when y = 0.1\nnever gap >= 0.5")
+        self.assertIn("the only free input", self.page("preimage", PLAIN, line).text)
+        page = self.page("preimage", PLAIN, self.write("none.txt", HEAD + "never gap >= 3"))
+        self.assertIn("No input in the box violates", page.texts["sentence"][0])
+        corner = self.write("corner.txt", "input a, b, c, d from 0 to 1\nnever b > 0.5 and d > 0.75")
+        page = self.page("preimage", ROOT / "examples/data/cartpole.onnx", corner)
+        for words in ("least evenly along b and d", "A projection", "A slice", "about 12.5%"):
+            self.assertIn(words, page.text)
+
+    def test_a_page_that_cannot_be_written_is_refused_first(self):
+        for command in ("rate", "rank", "preimage"):
+            self.refuses("cannot write", command, "absent.onnx", self.eighth, "--report", self.folder / "no/page.html")
+            self.refuses("would overwrite", command, PLAIN, self.eighth, "--report", self.eighth)
+        self.refuses("both name", "preimage", PLAIN, self.eighth, "--save", self.report, "--report", self.report)

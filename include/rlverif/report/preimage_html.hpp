@@ -6,7 +6,6 @@
 #include <array>
 #include <cstddef>
 #include <limits>
-#include <numeric>
 #include <rlverif/regions/preimage_result.hpp>
 #include <rlverif/report/detail/input_table.hpp>
 #include <rlverif/report/detail/plot.hpp>
@@ -49,7 +48,10 @@ struct region_figures {
   const box<>& whole;
   const region_survey& survey;
 
-  [[nodiscard]] plot_axis axis(std::size_t k) const { return {input_label(inputs, k), whole[k].lower, whole[k].upper}; }
+  [[nodiscard]] plot_axis axis(std::size_t k) const {
+    const interval view = survey.view(k);
+    return {input_label(inputs, k) + (view.width() < whole[k].width() ? " (enlarged)" : ""), view.lower, view.upper};
+  }
 
   [[nodiscard]] plot_style fill() const {
     if (found.claim == region_claim::outer) return {"may violate; the rest is proved safe", colours::orange};
@@ -59,9 +61,10 @@ struct region_figures {
   [[nodiscard]] html_figure profile(std::size_t k) const {
     plot chart{
         "The regions along one input", axis(k), {"Share in the regions", 0, 1, axis_unit::percent}, {full_width, 240}};
-    const double width = whole[k].width() / region_survey::bins;
+    const interval view = survey.view(k);
+    const double width = view.width() / region_survey::bins;
     for (double i = 0; const double share : survey.projection(k, k)) {
-      chart.rectangle(whole[k].lower + i * width, whole[k].lower + (i + 1) * width, 0, share, fill());
+      chart.rectangle(view.lower + i * width, view.lower + (i + 1) * width, 0, share, fill());
       ++i;
     }
     return {chart.draw(), "The share of each stretch of the only free input that lies in the regions, from samples."};
@@ -71,10 +74,12 @@ struct region_figures {
     std::vector<double> cells = survey.projection(across, up);
     std::ranges::replace(cells, 0.0, std::numeric_limits<double>::quiet_NaN());
     plot chart{"Projection of the regions onto two inputs", axis(across), axis(up), {half_width, 350}};
-    chart.heat_map({whole[across].lower,
-                    whole[across].upper,
-                    whole[up].lower,
-                    whole[up].upper,
+    const interval x = survey.view(across);
+    const interval y = survey.view(up);
+    chart.heat_map({x.lower,
+                    x.upper,
+                    y.lower,
+                    y.upper,
                     region_survey::bins,
                     std::move(cells),
                     {.name = "Share in the regions", .lower = 0, .unit = axis_unit::percent}});
@@ -87,7 +92,7 @@ struct region_figures {
     constexpr std::size_t most = 5000;
     std::vector<outline> shapes;
     for (const polytope& region : found.regions) {
-      if (outline shape = slice_of(region, across, up, survey.typical_point()); !shape.x.empty())
+      if (outline shape = slice_of(region, across, up, survey.largest()[0].centre); !shape.x.empty())
         shapes.push_back(std::move(shape));
     }
     const bool flat = survey.informative().size() == 2;
@@ -113,18 +118,13 @@ struct region_figures {
     for (std::size_t i = 2; i < std::min<std::size_t>(free.size(), 6); ++i) {
       const interval side = whole[free[i]];
       text += fmt::format("{}{} = {:.{}g}", i > 2 ? ", " : "", input_label(inputs, free[i]),
-                          survey.typical_point()[static_cast<Eigen::Index>(free[i])],
+                          survey.largest()[0].centre[static_cast<Eigen::Index>(free[i])],
                           digits_to_tell(side.lower, side.upper));
     }
     return free.size() > 6 ? fmt::format("{} and {} more at that region's centre", text, free.size() - 6) : text;
   }
 
   [[nodiscard]] html_table largest() const {
-    const std::vector<double>& shares = survey.shares();
-    std::vector<std::size_t> order(shares.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](std::size_t i) { return -shares[i]; });
-    order.resize(std::min<std::size_t>(order.size(), 10));
     std::vector<std::size_t> shown = survey.informative();
     shown.resize(std::min<std::size_t>(shown.size(), 4));
     html_table table{.columns = {{"Index"}, {"Share of box", true}, {"Cuts", true}},
@@ -134,8 +134,8 @@ struct region_figures {
     if (shown.size() < survey.informative().size())
       table.caption += fmt::format(" {} of {} free inputs are shown.", shown.size(), survey.informative().size());
     for (const std::size_t k : shown) table.columns.push_back({input_label(inputs, k), true});
-    for (const std::size_t i : order) {
-      std::vector<std::string> row{std::to_string(i), shares[i] > 0 ? percent(shares[i]) : "too small",
+    for (const auto& [i, share, centre] : survey.largest()) {
+      std::vector<std::string> row{std::to_string(i), share > 0 ? percent(share) : "too small",
                                    std::to_string(found.regions[i].b.size())};
       for (const std::size_t k : shown) row.push_back(side_text(found.regions[i].bounds[k], 3));
       table.rows.push_back(std::move(row));
@@ -146,7 +146,7 @@ struct region_figures {
   void add_to(html_page& page) const {
     const std::vector<std::size_t>& free = survey.informative();
     if (!free.empty()) page.section("Where the regions lie");
-    if (!free.empty() && survey.share() == 0) {
+    if (!free.empty() && (survey.share() == 0 || survey.largest()[0].share == 0)) {
       page.paragraph("The regions are too thin to draw: no sample fell in any of them.");
     } else if (free.size() == 1) {
       page.figures({profile(free[0])});
@@ -182,7 +182,7 @@ struct region_figures {
     for (const polytope& region : found.regions) enclose(whole, region.bounds);
     const region_survey survey{found, whole, made.seed};
     page.key_figures(
-        {{found.claim == region_claim::outer ? "Share of the regions that violates" : "Share of violations covered",
+        {{found.claim == region_claim::outer ? "Violating share of regions" : "Share of violations covered",
           "at least " + percent(result.coverage_lower, -1), guarantee_tag(result.coverage_rests_on, result.confidence)},
          {"Estimate of that share", percent(result.coverage), "no guarantee"},
          {"Size of the regions", survey.share() > 0 ? "about " + percent(survey.share()) : "too small to sample",

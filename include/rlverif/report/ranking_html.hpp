@@ -19,12 +19,12 @@ namespace rlverif {
 
 namespace detail {
 
-/// Calls the first the safest only if its interval is clear of all the others. That needs every interval to hold, so
-/// their chances of error add up.
+/// Calls the first the safest only if that is proved. A confidence is that of one interval, and chances of error add
+/// up.
 [[nodiscard]] inline page_verdict ranking_verdict(const std::string& first, std::span<const violation_rate> safe) {
   const violation_rate all = average(safe);
   const violation_rate& best = safe[0];
-  page_verdict verdict{"", all.rests_on, all.confidence, verdict_tone::neutral, rate_basis(all.rests_on)};
+  page_verdict verdict{"", all.rests_on, best.confidence, verdict_tone::neutral, rate_basis(all.rests_on)};
   const bool sampled = all.rests_on == guarantee::sampled;
   const auto rivals = static_cast<std::size_t>(std::ranges::count_if(safe.subspan(1), [&](const violation_rate& next) {
     return sampled ? next.estimate == best.estimate : next.upper >= best.lower;
@@ -34,13 +34,15 @@ namespace detail {
   } else if (rivals > 0) {
     verdict.sentence = fmt::format("{} has a safe rate of {}, and cannot be told apart from {}.", first,
                                    share_text(best), counted(rivals, "other checkpoint"));
-    verdict.confidence = best.confidence;
+
   } else {
     verdict.sentence = fmt::format("{} {} the safest of {} checkpoints, with a safe rate of {}.", first,
-                                   sampled ? "looks" : "is", safe.size(), share_text(best));
-    if (all.rests_on == guarantee::statistical)
-      verdict.basis =
-          fmt::format("That all {} intervals hold at once; each has {:.6g}%.", safe.size(), 100 * best.confidence);
+                                   all.rests_on == guarantee::proved ? "is" : "looks", safe.size(), share_text(best));
+  }
+  if (all.rests_on == guarantee::statistical && safe.size() > 1) {
+    verdict.basis = "For each interval on its own.";
+    if (all.confidence >= 0.5)
+      verdict.basis += fmt::format(" All {} hold together with at least {:.6g}%.", safe.size(), 100 * all.confidence);
   }
   return verdict;
 }

@@ -37,8 +37,8 @@ namespace detail {
   std::vector<key_figure> keys{{"Violation rate", share_text(mean), footing},
                                {"Safe rate", share_text(complement(mean)), footing}};
   if (mean.rests_on != guarantee::sampled) {
-    keys.push_back({"Estimated violation", percent(mean.estimate), "a guess within that"});
-    keys.push_back({"Undecided", percent(mean.upper - mean.lower), "its width"});
+    keys.push_back({"Estimated violation", percent(mean.estimate), "no guarantee"});
+    keys.push_back({"Undecided", percent(mean.upper - mean.lower), "between the two ends"});
   }
   return keys;
 }
@@ -67,9 +67,9 @@ namespace detail {
     page.section("What is decided");
     page.figures({{decided_plot(whole, names, rates),
                    "The undecided share may turn out either way. The bar shows how much, not where."}});
-    page.figures({{interval_plot("Violation rate", names, rates), "The undecided part, enlarged. The claim is the " +
-                                                                      interval_name(mean.rests_on) +
-                                                                      "; the estimate carries no guarantee."}});
+    page.figures({{interval_plot("Violation rate", {rates.size() == 1 ? names[0] : "mean"}, std::span{&mean, 1}),
+                   "The undecided part, enlarged. The claim is the " + interval_name(mean.rests_on) +
+                       "; the estimate carries no guarantee."}});
   }
   html_table table{
       {{"Property"}, {"Violation rate", true}, {"Estimate", true}, {"Rests on"}, {"Boxes", true}, {"Samples", true}}};

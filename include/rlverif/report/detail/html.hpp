@@ -102,7 +102,7 @@ class html_page {
       return fmt::format("{} {}", content.columns[column].numeric ? "number" : "text",
                          text.size() <= 20 && content.columns.size() <= 8 ? "short" : "long");
     };
-    body_.add("<table>");
+    body_.add(R"(<table class="{}">)", content.columns.size() <= 2 ? "narrow" : "wide");
     if (!content.caption.empty()) body_.add("<caption>{}</caption>", content.caption);
     body_.add("<thead><tr>");
     for (std::size_t i = 0; i < content.columns.size(); ++i)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <rlverif/report/detail/html.hpp>
 #include <rlverif/report/detail/numbers.hpp>
@@ -74,7 +75,8 @@ inline void add_input_section(html_page& page, const report_subject& subject) {
 }
 
 [[nodiscard]] inline std::string page_title(std::string_view what, const report_subject& subject) {
-  return fmt::format("{}{}{}", what, subject.policy.empty() ? "" : " of ", subject.policy);
+  const std::string file = subject.policy.substr(subject.policy.rfind('/') + 1);
+  return fmt::format("{}{}{}", what, file.empty() ? "" : " of ", file);
 }
 
 }  // namespace rlverif::detail

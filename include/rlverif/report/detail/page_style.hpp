@@ -30,11 +30,13 @@ font-size:13px;font-weight:600;color:#1b2129;background:#fff}
 .keys dd{margin:0}
 .keys .value{font-size:19px;font-weight:600}
 table{width:100%;margin:14px 0;border-collapse:collapse;font-size:14px;font-variant-numeric:tabular-nums}
+table.narrow{width:auto;min-width:50%}
 caption,figcaption{text-align:left;font-size:13.5px;color:#525c69}
 caption{padding-bottom:6px}
 th,td{padding:5px 8px;text-align:left;vertical-align:top;border-bottom:1px solid #e4e8ec}
 th{vertical-align:bottom;border-bottom:1.5px solid #6b7684}
 .number{text-align:right}
+.number+.text{padding-left:24px}
 .short{overflow-wrap:normal}
 .figures{display:flex;gap:24px;margin:16px 0}
 figure{flex:1 1 0;min-width:0;margin:0}
@@ -50,7 +52,7 @@ font:12.5px/1.5 ui-monospace,Menlo,Consolas,"Liberation Mono",monospace}
 @media screen and (max-width:640px){.figures{flex-direction:column}figure{flex:none}}
 @page{margin:16mm 14mm}
 @media print{body{padding:0;max-width:none;font-size:13px}table{font-size:12px}
-h2,h3,caption{break-after:avoid}.verdict,.warnings,.keys,.figures,tr,footer{break-inside:avoid}}
+h2,h3,caption{break-after:avoid}.verdict,.warnings,.keys,.figures,.narrow,tr,footer{break-inside:avoid}}
 )css";
 
 }  // namespace rlverif::detail

@@ -53,8 +53,11 @@ struct outline {
   const auto i = static_cast<Eigen::Index>(across);
   const auto j = static_cast<Eigen::Index>(up);
   through[i] = through[j] = 0;
-  for (Eigen::Index row = 0; row < region.b.size(); ++row)
-    shape = shape.cut(region.a(row, i), region.a(row, j), region.b[row] - region.a.row(row).dot(through));
+  for (Eigen::Index row = 0; row < region.b.size(); ++row) {
+    double room = region.b[row];
+    for (Eigen::Index k = 0; k < through.size(); ++k) room -= region.a(row, k) * through[k];
+    shape = shape.cut(region.a(row, i), region.a(row, j), room);
+  }
   return shape;
 }
 
