@@ -102,7 +102,7 @@ struct region_figures {
     if (shapes.size() > most) {
       caption += fmt::format(" Only the largest {} of {} are drawn.", most, shapes.size());
       if (found.claim == region_claim::outer) style.label = "may violate";
-      std::ranges::stable_sort(shapes, {}, [](const outline& shape) { return -shape.area(); });
+      std::ranges::sort(shapes, {}, [](const outline& shape) { return -shape.area(); });
       shapes.resize(most);
     }
     if (found.claim != region_claim::outer) caption += " White is not proved safe.";

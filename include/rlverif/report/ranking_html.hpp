@@ -13,6 +13,7 @@
 #include <rlverif/report/subject.hpp>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace rlverif {
@@ -97,7 +98,8 @@ namespace detail {
 [[nodiscard]] inline std::string to_html(ranking ranked, const report_subject& subject, const provenance& made) {
   using namespace detail;
   if (ranked.entries.empty()) throw input_error{"a ranking's page needs at least one checkpoint"};
-  std::ranges::stable_sort(ranked.entries, {}, [](const ranking::entry& next) { return next.mean.estimate; });
+  std::ranges::sort(ranked.entries, {},
+                    [](const ranking::entry& next) { return std::tie(next.mean.estimate, next.checkpoint); });
   std::vector<std::string> names;
   std::vector<violation_rate> safe;
   for (const ranking::entry& next : ranked.entries) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstddef>
+#include <rlverif/core/detail/text.hpp>
 #include <rlverif/report/detail/input_table.hpp>
 #include <rlverif/report/detail/rate_figures.hpp>
 #include <rlverif/report/provenance.hpp>
@@ -56,6 +57,7 @@ namespace detail {
   page.key_figures(rate_keys(mean));
 
   std::vector<std::string> names;
+  names.reserve(rates.size());
   for (std::size_t i = 0; i < rates.size(); ++i)
     names.push_back(i < subject.properties.size() ? subject.properties[i].property : fmt::format("property {}", i + 1));
   names = without_common_folder(names);

@@ -60,7 +60,7 @@ class axis_scale {
     const auto usable = [&](const std::optional<double>& end) {
       return end && std::isfinite(*end) && (!log_ || *end > 0);
     };
-    bool fixed_lower = usable(axis.lower);
+    const bool fixed_lower = usable(axis.lower);
     bool fixed_upper = usable(axis.upper);
     if (data.least > data.most) data = {log_ ? 1.0 : 0.0, log_ ? 10.0 : 1.0};
     lower_ = std::clamp(fixed_lower ? *axis.lower : data.least, log_ ? tiny : -huge, huge);

@@ -34,13 +34,13 @@ struct key_figure {
   std::string note{};
 };
 
-struct table_column {
+struct html_column {
   std::string name;
   bool numeric = false;  ///< Set to the right.
 };
 
 struct html_table {
-  std::vector<table_column> columns{};
+  std::vector<html_column> columns{};
   std::vector<std::vector<std::string>> rows{};  ///< Missing cells are blank.
   std::string caption{};
 };

@@ -21,7 +21,7 @@ namespace rlverif::detail {
 
 /// Widens `whole`, which may still have no size, to hold `part`.
 inline void enclose(box<>& whole, const box<>& part) {
-  if (whole.size() == 0) whole = part;
+  if (whole.lower.size() == 0) whole = part;
   if (whole.size() != part.size()) throw input_error{"the boxes of a report differ in their number of inputs"};
   whole = box<>::between(whole.lower.cwiseMin(part.lower), whole.upper.cwiseMax(part.upper));
 }

@@ -25,7 +25,7 @@ font-size:13px;font-weight:600;color:#1b2129;background:#fff}
 .warnings{margin:16px 0;padding:10px 16px;border:1px solid #e69f00;background:#fffaeb}
 .warnings ul{margin:2px 0;padding-left:20px}
 .keys{display:flex;flex-wrap:wrap;gap:12px;margin:16px 0}
-.keys div{flex:1 1 150px;padding:10px 14px;border:1px solid #d5dae0}
+.keys div{flex:1 1 auto;padding:10px 14px;border:1px solid #d5dae0}
 .keys dt,.keys .note{font-size:13px;color:#525c69}
 .keys dd{margin:0}
 .keys .value{font-size:19px;font-weight:600}
@@ -51,7 +51,8 @@ pre{margin:0;padding:8px 12px;white-space:pre-wrap;background:#f3f5f7;color:#1b2
 font:12.5px/1.5 ui-monospace,Menlo,Consolas,"Liberation Mono",monospace}
 @media screen and (max-width:640px){.figures{flex-direction:column}figure{flex:none}}
 @page{margin:16mm 14mm}
-@media print{body{padding:0;max-width:none;font-size:13px}table{font-size:12px}
+@media print{body{padding:0;max-width:none;font-size:13px}table,caption,figcaption{font-size:12px}
+.keys .value{font-size:16px}th,td{padding:3px 8px}
 h2,h3,caption{break-after:avoid}.verdict,.warnings,.keys,.figures,.narrow,tr,footer{break-inside:avoid}}
 )css";
 

@@ -29,7 +29,7 @@ struct plot_frame {
   plot_size size;
   axis_scale x, y;
   std::optional<axis_scale> colour;
-  bool downwards;  ///< Categories read from the top.
+  bool downwards = false;  ///< Categories read from the top.
   double label_room = std::min(widest_label(y), 0.35 * size.width);
   double left = 30 + label_room;
   double right = size.width - (colour ? 58 + widest_label(*colour) : std::clamp(widest_label(x) / 2, 10.0, 50.0));

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <rlverif/report/detail/plot_frame.hpp>
 #include <rlverif/report/detail/thinning.hpp>
 #include <span>
@@ -93,11 +94,16 @@ struct heat_grid {
 
 [[nodiscard]] inline markup band_path(const plot_mark& mark, const plot_frame& frame) {
   const std::size_t half = mark.x.size() / 2;
-  std::vector<pixel> outline = thinned_line(pixels_of(mark, frame, 0, half), 1200);
+  const std::vector<pixel> lower = thinned_line(pixels_of(mark, frame, 0, half), 1200);
   const std::vector<pixel> upper = thinned_line(pixels_of(mark, frame, half, 2 * half), 1200);
-  outline.insert(outline.end(), upper.rbegin(), upper.rend());
-  std::ranges::stable_sort(outline, {}, &pixel::piece);
-  return path_through(outline, true);
+  std::vector<pixel> around;
+  for (std::size_t i = 0; i < lower.size(); ++i) {
+    around.push_back(lower[i]);
+    if (i + 1 < lower.size() && lower[i + 1].piece == lower[i].piece) continue;
+    const auto back = std::ranges::equal_range(upper, lower[i].piece, {}, &pixel::piece);
+    std::ranges::reverse_copy(back, std::back_inserter(around));
+  }
+  return path_through(around, true);
 }
 
 [[nodiscard]] inline markup drawn(const plot_mark& mark, const plot_frame& frame) {

@@ -40,7 +40,7 @@ class region_survey {
         volumes_[i] *= regions_[i].bounds[k].width() / whole_[k].width();
     }
     std::iota(order_.begin(), order_.end(), 0);
-    std::ranges::stable_sort(order_, {}, [&](std::size_t i) { return -volumes_[i]; });
+    std::ranges::sort(order_, {}, [&](std::size_t i) { return std::pair{-volumes_[i], i}; });
     choose_weight();
     measure();
     find_largest();
@@ -149,8 +149,8 @@ class region_survey {
       share_ += weight_;
       for (const std::size_t k : free_) ++counts[k][bin(x, k, whole_[k])];
     });
-    std::ranges::stable_sort(free_, {}, [&](std::size_t k) {
-      return -std::inner_product(counts[k].begin(), counts[k].end(), counts[k].begin(), 0.0);
+    std::ranges::sort(free_, {}, [&](std::size_t k) {
+      return std::pair{-std::inner_product(counts[k].begin(), counts[k].end(), counts[k].begin(), 0.0), k};
     });
   }
 
