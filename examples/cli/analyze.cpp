@@ -1,8 +1,13 @@
 
+#include <algorithm>
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <rlverif/abstraction/labelled_model.hpp>
 #include <rlverif/io/export_prism.hpp>
+#include <rlverif/io/risk_file.hpp>
 #include <rlverif/logic/parse_formula.hpp>
+#include <rlverif/markov/interval_estimator.hpp>
 #include <rlverif/report/analysis.hpp>
 #include <string>
 #include <vector>
@@ -22,6 +27,8 @@ struct analyze_flags {
   std::size_t restarts = 0;
   std::vector<std::string> clusters;
   std::string recipe = "default", metric = "euclidean", start, objective, export_prefix, asked;
+  std::string chain, save, calibration;
+  bool no_risk = false, intervals = false;
   double smoothing = 0;
 };
 
@@ -49,6 +56,11 @@ dynamic_pipeline<squared_euclidean> configure(const analyze_flags& flags) {
     if (flags.objective == to_string(rule)) options.select = rule;
   }
   for (const std::string& text : flags.clusters) options.clusters.push_back(parse_clusters(text));
+  const bool needs_risk = !flags.save.empty() || !flags.calibration.empty() || flags.chain == "risk";
+  options.with_risk = needs_risk || (recipe.options.with_risk && !flags.no_risk);
+  const bool about_clusters = flags.recipe == "paper" || flags.smoothing > 0 || !flags.start.empty() ||
+                              !flags.objective.empty() || flags.intervals;
+  if (flags.chain.empty() ? about_clusters : flags.chain == "clusters") options.chain = chain_kind::clusters;
   options.seed = flags.common.seed;
   options.time = budget::seconds(flags.common.timeout);
   options.progress = [quiet = budget::seconds(2)](std::string_view stage) {
@@ -57,33 +69,72 @@ dynamic_pipeline<squared_euclidean> configure(const analyze_flags& flags) {
   return settings;
 }
 
+bool has_labels(const markov_model& model, const pctl::formula& asked) {
+  if (asked.kind == pctl::op::label) return asked.name == "init" || model.labels.contains(asked.name);
+  return std::ranges::all_of(asked.parts, [&](const pctl::formula& part) { return has_labels(model, part); });
+}
+
+/// Adds the answer to `--property`. It is of the reported chain, or of the clusters if only they have its labels.
+void add_property(std::string& output, const analysis<dynamic>& result, const pctl::formula& asked,
+                  const analyze_flags& flags, budget time) {
+  std::optional<markov_model> model;
+  if (result.risk && result.answers.chain == chain_kind::risk) model = result.risk->model.labelled();
+  const bool of_risk = model && (flags.chain == "risk" || has_labels(*model, asked));
+  if (!of_risk) {
+    const abstraction<dynamic>& clusters = result.model.clusters;
+    model = labelled_model(clusters, flags.intervals
+                                         ? interval_estimator{flags.options.confidence}.estimate(clusters.counts)
+                                         : markov_model{result.model.chain});
+  }
+  const std::string answer = answer_property(*model, asked, time.at_least(1), flags.common.json);
+  if (!flags.common.json) {
+    output += fmt::format("\n{} (in the {} chain)\n  {}", detail::printable(flags.asked), of_risk ? "risk" : "cluster",
+                          answer);
+    return;
+  }
+  detail::json whole = detail::json::parse(output);
+  whole["property"] = detail::json::parse(answer);
+  whole["property"]["chain"] = to_string(of_risk ? chain_kind::risk : chain_kind::clusters);
+  output = detail::dump(whole);
+}
+
+void check_outputs(const analyze_flags& flags) {
+  const std::vector inputs{flags.input.path, flags.calibration};
+  for (const char* suffix : {".tra", ".lab", ".states.csv"}) {
+    if (!flags.export_prefix.empty()) check_output("--export", flags.export_prefix + suffix, inputs);
+  }
+  if (!flags.save.empty()) check_output("--save", flags.save, inputs);
+  if (std::error_code absent; std::filesystem::equivalent(flags.input.path, flags.calibration, absent))
+    throw input_error{"--calibration needs episodes that the model is not fitted to"};
+  if (flags.intervals && flags.chain == "risk") throw input_error{"--intervals is for the cluster chain"};
+}
+
 status analyze(const analyze_flags& flags) {
   const auto settings = configure(flags);
   const pctl::formula asked = flags.asked.empty() ? pctl::formula{} : pctl::parse(flags.asked);
-  for (const char* suffix : {".tra", ".lab", ".states.csv"}) {
-    if (!flags.export_prefix.empty()) check_output("--export", flags.export_prefix + suffix, {flags.input.path});
-  }
+  check_outputs(flags);
   const rollouts<> data = flags.input.read();
+  std::optional<rollouts<>> unseen;
+  if (rollout_flags other = flags.input; !(other.path = flags.calibration).empty())
+    unseen = other.read_features(data.feature_names());
   settings.options.progress(fmt::format("read {} rows in {} episodes", data.size(), data.episodes().size()));
 
   analysis<dynamic> result = run_pipeline(settings, flags.metric, data, flags.common.threads);
+  if (!result.risk && (unseen || !flags.save.empty() || flags.chain == "risk"))
+    throw input_error{result.no_risk_because};
+  if (result.risk && unseen) {
+    result.risk->alarm =
+        calibrate_alarm(result.risk->model, *unseen, flags.options.false_alarms, flags.options.confidence);
+    result.risk->model.alarm_threshold = result.risk->alarm->threshold;
+  }
+  if (result.risk && !flags.save.empty()) save_risk_model(result.risk->model, flags.save);
   if (2 * result.observed.cut_off > result.observed.episodes) {
     result.warnings.emplace_back(
         "most episodes count as cut off; if lasting that long is success, name their last label with --success");
   }
   for (std::size_t i = data.warnings().size(); i < result.warnings.size(); ++i) note("warning", result.warnings[i]);
   std::string output = flags.common.json ? to_json(result) : to_text(result);
-  if (!flags.asked.empty()) {
-    const markov_model model = labelled_model(result.model.clusters, markov_model{result.model.chain});
-    const std::string answer = answer_property(model, asked, settings.options.time.at_least(1), flags.common.json);
-    if (flags.common.json) {
-      detail::json whole = detail::json::parse(output);
-      whole["property"] = detail::json::parse(answer);
-      output = detail::dump(whole);
-    } else {
-      output += fmt::format("\n{}\n  {}", detail::printable(flags.asked), answer);
-    }
-  }
+  if (!flags.asked.empty()) add_property(output, result, asked, flags, settings.options.time);
   if (!flags.export_prefix.empty()) export_prism(result, flags.export_prefix);
   print(output);
   if (!flags.common.require_safe) return status::answered;
@@ -96,7 +147,7 @@ status analyze(const analyze_flags& flags) {
 }  // namespace
 
 command add_analyze(CLI::App& program) {
-  CLI::App& arguments = *program.add_subcommand("analyze", "How often recorded episodes fail, and along which path");
+  CLI::App& arguments = *program.add_subcommand("analyze", "How often recorded episodes fail, and where and why");
   const auto flags = std::make_shared<analyze_flags>();
   flags->input.add_to(arguments);
   flags->common.add_to(arguments);
@@ -135,16 +186,31 @@ command add_analyze(CLI::App& program) {
       ->transform(one_of({"recorded", "uniform"}));
   model("--objective", flags->objective, "Report the multiplier that minimises this (default: by recipe)")
       ->transform(one_of({"weighted", "penalised", "fitted"}));
-  arguments
-      .add_option_function<std::size_t>(
-          "--horizon", [&options](std::size_t steps) { options.horizon = steps; },
-          "Also give the probability of failing within this many steps")
-      ->transform(whole_number(0, 1'000'000))
+  model("--chain", flags->chain, "The chain to check and export (default: risk, unless a flag is about the clusters')")
+      ->transform(one_of({"risk", "clusters"}));
+  add_horizon_option(arguments, options.horizon, "Also give the probability of failing within this many steps")
       ->group("Model");
-  model("--property", flags->asked, "Also check this PCTL or LTL property over the labels");
+  CLI::Option* asked = model("--property", flags->asked, "Also check this PCTL or LTL property over the labels");
+  arguments
+      .add_flag("--intervals", flags->intervals, "Check it with confidence intervals on the clusters' transitions")
+      ->needs(asked)
+      ->group("Model");
   model("--max-path-steps", options.max_path_steps, "The longest counterexample to consider")
       ->transform(whole_number(0, max_rows));
   model("--confidence", options.confidence, "Of the failure rate's interval")->capture_default_str();
+  const auto risk = [&](const char* name, auto& value, const char* help) {
+    return arguments.add_option(name, value, help)->group("Risk model");
+  };
+  CLI::Option* save = risk("--save", flags->save, "Write the model, for `rlverif risk`")->type_name("MODEL");
+  risk("--folds", options.folds, "Of the cross-validation")->transform(whole_number(2, 20))->capture_default_str();
+  risk("--false-alarms", options.false_alarms, "The share of good episodes in which the alarm may sound")
+      ->capture_default_str();
+  CLI::Option* calibration = risk("--calibration", flags->calibration,
+                                  "Set the alarm on these other episodes, which makes its rate a guarantee")
+                                 ->type_name("ROLLOUTS");
+  arguments.add_flag("--no-risk", flags->no_risk, "Fit no risk model")
+      ->excludes(save, calibration)
+      ->group("Risk model");
   return {&arguments, [flags] { return analyze(*flags); }};
 }
 

@@ -64,6 +64,8 @@ void add_report_option(CLI::App& arguments, std::string& path);
 [[nodiscard]] const std::string& command_line();
 
 [[nodiscard]] command add_analyze(CLI::App& program);
+[[nodiscard]] command add_risk(CLI::App& program);
+[[nodiscard]] command add_compare(CLI::App& program);
 [[nodiscard]] command add_check(CLI::App& program);
 [[nodiscard]] command add_eval(CLI::App& program);
 [[nodiscard]] command add_verify(CLI::App& program);

@@ -71,4 +71,17 @@ rollouts<> rollout_flags::read() const {
   return data;
 }
 
+rollouts<> rollout_flags::read_features(const std::vector<std::string>& features) const {
+  rollout_flags chosen = *this;
+  if (options.columns.features.empty() && options.feature_names.empty()) chosen.options.columns.features = features;
+  return chosen.read();
+}
+
+CLI::Option* add_horizon_option(CLI::App& arguments, std::optional<std::size_t>& horizon, const char* help) {
+  return arguments
+      .add_option_function<std::size_t>(
+          "--horizon", [&horizon](std::size_t steps) { horizon = steps; }, help)
+      ->transform(whole_number(0, max_horizon));
+}
+
 }  // namespace rlverif::cli

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <cstddef>
+#include <optional>
 #include <rlverif/data/rollouts.hpp>
 #include <rlverif/io/read_options.hpp>
 #include <string>
+#include <vector>
 
 namespace rlverif::cli {
 
@@ -16,6 +19,13 @@ struct rollout_flags {
 
   /// Prints each warning about the file.
   [[nodiscard]] rollouts<> read() const;
+
+  /// The same for a file that must have these features, unless the flags choose or name its features themselves.
+  [[nodiscard]] rollouts<> read_features(const std::vector<std::string>& features) const;
 };
+
+inline constexpr std::size_t max_horizon = 1'000'000;
+
+CLI::Option* add_horizon_option(CLI::App& arguments, std::optional<std::size_t>& horizon, const char* help);
 
 }  // namespace rlverif::cli

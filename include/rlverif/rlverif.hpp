@@ -34,6 +34,7 @@
 #include <rlverif/regions/preimage.hpp>
 #include <rlverif/regions/probable_bounds.hpp>
 #include <rlverif/regions/smoothing.hpp>
+#include <rlverif/risk/compare.hpp>
 #include <rlverif/sim/collect.hpp>
 #include <rlverif/stats/binomial.hpp>
 #include <rlverif/verify/verify.hpp>

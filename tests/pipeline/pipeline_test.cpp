@@ -48,7 +48,7 @@ TEST_CASE("a frequency chain gives the observed rates at every size, however epi
       CHECK(row.p_fail.width() < 1e-8);
     }
     CHECK(result.model.multiplier == 64);
-    CHECK_THAT(result.model.p_fail_or_cut_off.middle(),
+    CHECK_THAT(result.answers.p_fail_or_cut_off.middle(),
                near(share(result.observed.failures + result.observed.cut_off)));
     CHECK(result.model.likeliest.value().states.back().name.starts_with("crashed_"));
     CHECK(result.model.likeliest.value().probability >= result.model.shortest.value().probability * (1 - 1e-12));
@@ -68,8 +68,8 @@ TEST_CASE("a small log gives the model that can be worked out by hand", "[pipeli
   CHECK(result.observed.failure_rate_with_cut_off.upper == clopper_pearson(4, 5).upper);
   CHECK(result.observed.failure_rate_with_cut_off.lower == clopper_pearson(3, 5).lower);
   CHECK(result.model.chain.size() == 6);  // 0, 1, 2, 9, 7 and the sink of the cut-off episode.
-  CHECK_THAT(result.model.p_fail_within_horizon.middle(), near(0.2));
-  CHECK_FALSE(result.model.invariant_holds);
+  CHECK_THAT(result.answers.p_fail_within_horizon.middle(), near(0.2));
+  CHECK_FALSE(result.answers.invariant_holds);
   CHECK(names_of(result.model.shortest) == "0 9 ");
   CHECK(names_of(result.model.likeliest) == "0 1 2 9 ");
   CHECK_THAT(result.model.likeliest.value().probability, near(0.4));

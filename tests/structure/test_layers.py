@@ -12,7 +12,7 @@ LEVELS = (
     "nn env cluster markov monitor",
     "bounds sim abstraction",
     "verify",
-    "regions reach falsify smc shield",
+    "regions risk reach falsify smc shield",
     "pipeline",
     "io external",
     "report",

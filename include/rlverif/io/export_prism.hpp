@@ -44,7 +44,8 @@ struct prism_labels {
     }
   }
 
-  [[nodiscard]] std::string text(std::span<const abstract_state> states) const {
+  [[nodiscard]] std::string text(std::span<const abstract_state> states,
+                                 std::span<const weighted_state> initial) const {
     std::string result;
     for (std::size_t i = 0; i < names.size(); ++i)
       result += fmt::format("{}=\"{}\"{}", i, names[i], i + 1 < names.size() ? ' ' : '\n');
@@ -54,7 +55,12 @@ struct prism_labels {
       if (!states[i].label.empty()) held += fmt::format(" {}", number.at(states[i].label));
       if (!held.empty()) result += fmt::format("{}:{}\n", i, held);
     }
-    return result + fmt::format("{}: 0\n", states.size());
+    // The added start has the label that all real starts share, so that `"driving" U "fail"` keeps its value.
+    const std::string& first = states[initial.front().state].label;
+    const bool shared = !first.empty() && std::ranges::all_of(initial, [&](const weighted_state& start) {
+      return states[start.state].label == first;
+    });
+    return result + fmt::format("{}: 0{}\n", states.size(), shared ? fmt::format(" {}", number.at(first)) : "");
   }
 };
 
@@ -75,21 +81,59 @@ template <int Dim>
   return text + '\n';
 }
 
-}  // namespace detail
+[[nodiscard]] inline std::vector<abstract_state> named_states(const risk_model& model) {
+  const phase_chain& chain = model.parts().chain;
+  std::vector<abstract_state> states(model.states());
+  for (std::size_t state = 0; state < states.size(); ++state) {
+    if (const std::string* label = model.label_of(state)) states[state].label = *label;
+    if (state < chain.under_way()) {
+      states[state].name = fmt::format("step{}_band{}", chain.first_steps[state / chain.bands], state % chain.bands);
+    } else {
+      states[state].name = chain.ends[state - chain.under_way()].label;
+      states[state].end = chain.ends[state - chain.under_way()].end;
+    }
+  }
+  return states;
+}
 
-/// Writes the reported chain in PRISM's explicit format as PREFIX.tra and PREFIX.lab, and its states' names and centres
-/// as PREFIX.states.csv. `P=? [ F "fail" ]` there is `p_fail`. PRISM has no initial distribution, so an added state
-/// steps into ours, and a step bound there is one more than here.
-template <int Dim>
-void export_prism(const analysis<Dim>& result, const std::filesystem::path& prefix) {
+inline void write_prism(const dtmc& chain, const std::string& labels, const std::string& table,
+                        const std::filesystem::path& prefix) {
   const auto named = [&](const char* suffix) { return std::filesystem::path{prefix} += suffix; };
-  const detail::prism_labels labels{result.model.clusters.states};
-  const detail::output_file transitions{named(".tra"), detail::prism_transitions(result.model.chain)};
-  const detail::output_file labelling{named(".lab"), labels.text(result.model.clusters.states)};
-  const detail::output_file states{named(".states.csv"), detail::state_table(result, labels)};
+  const output_file transitions{named(".tra"), prism_transitions(chain)};
+  const output_file labelling{named(".lab"), labels};
+  const output_file states{named(".states.csv"), table};
   transitions.commit();
   labelling.commit();
   states.commit();
+}
+
+}  // namespace detail
+
+/// Writes the chain in PRISM's explicit format as PREFIX.tra and PREFIX.lab, and its states' names and risks as
+/// PREFIX.states.csv. PRISM has no initial distribution, so an added state steps into ours, and a step bound there is
+/// one more than here.
+inline void export_prism(const risk_model& model, const std::filesystem::path& prefix) {
+  const std::vector<abstract_state> states = detail::named_states(model);
+  const detail::prism_labels labels{states};
+  std::string table = "state,name,prism_label,risk\n";
+  for (state_id state = 0; state < states.size(); ++state) {
+    const std::string& label = states[state].label;
+    table += fmt::format("{},{},{},{}\n", state, detail::csv_text(states[state].name),
+                         label.empty() ? "" : labels.names[labels.number.at(label)], model.risk(state));
+  }
+  const dtmc chain = model.chain();
+  detail::write_prism(chain, labels.text(states, chain.initial()), table, prefix);
+}
+
+/// The same for the reported chain, so that `P=? [ F "fail" ]` there is `p_fail`. Clusters are listed with their
+/// centres.
+template <int Dim>
+void export_prism(const analysis<Dim>& result, const std::filesystem::path& prefix) {
+  if (result.risk && result.answers.chain == chain_kind::risk) return export_prism(result.risk->model, prefix);
+  const std::vector<abstract_state>& states = result.model.clusters.states;
+  const detail::prism_labels labels{states};
+  detail::write_prism(result.model.chain, labels.text(states, result.model.chain.initial()),
+                      detail::state_table(result, labels), prefix);
 }
 
 }  // namespace rlverif

@@ -39,7 +39,7 @@ struct read_options {
   final_reward_mode final_reward = final_reward_mode::detect;
   bool keep_rewards = false;  ///< For `recorded_state::reward`, at 8 bytes a row.
   bool keep_actions = false;  ///< For `recorded_state::action`, at 8 bytes a number.
-  bool keep_order = false;  ///< For `rollouts::file_order`, at 4 bytes a row.
+  bool keep_order = false;    ///< For `rollouts::file_order`, at 4 bytes a row.
 };
 
 }  // namespace rlverif

@@ -11,8 +11,9 @@
 #include <rlverif/core/budget.hpp>
 #include <rlverif/markov/checker.hpp>
 #include <rlverif/pipeline/objectives.hpp>
-#include <rlverif/pipeline/observed.hpp>
 #include <rlverif/pipeline/sweep.hpp>
+#include <rlverif/risk/observed.hpp>
+#include <rlverif/risk/risk_result.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,16 @@ enum class start_from : std::uint8_t {
   recorded,  ///< Where the episodes did.
   uniform,   ///< In every cluster alike, final ones included.
 };
+
+/// Which of an analysis's two chains is meant.
+enum class chain_kind : std::uint8_t {
+  risk,      ///< Over bands of risk and steps. It predicts whether and when an episode fails.
+  clusters,  ///< Over clusters of states. It has every label, and its paths can be read centre by centre.
+};
+
+[[nodiscard]] constexpr std::string_view to_string(chain_kind chain) noexcept {
+  return chain == chain_kind::risk ? "risk" : "clusters";
+}
 
 /// A label's number of clusters at multiplier 1.
 struct label_clusters {
@@ -38,6 +49,10 @@ struct analysis_options {
   start_from start = start_from::recorded;
   selection select = selection::largest;
   objective_weights weights{};
+  bool with_risk = true;                     ///< Whether to fit a risk model, where the episodes allow one.
+  chain_kind chain = chain_kind::risk;       ///< The one to report. Without a risk model it is the clusters'.
+  std::size_t folds = risk_options{}.folds;  ///< These two are as in `risk_options`.
+  double false_alarms = risk_options{}.false_alarms;
   std::optional<std::size_t> horizon{};  ///< If set, also find the probability of failing within this many steps.
   std::size_t max_path_steps = std::numeric_limits<std::size_t>::max();  ///< The bound on counterexamples.
   double confidence = 0.95;
@@ -48,20 +63,29 @@ struct analysis_options {
   std::function<void(std::string_view)> progress{};
 };
 
-/// The reported chain and what was proved of it. None of this is a claim about the real system.
+/// The chain over the clusters of one multiplier. None of this is a claim about the real system.
 template <int Dim>
-struct failure_model {
+struct cluster_model {
   static constexpr guarantee rests_on = guarantee::learned_model;
   std::size_t multiplier = 1;
   abstraction<Dim> clusters;
   dtmc chain;
+  bracket p_fail{};  ///< P(F fail).
+  /// Paths begin in clusters where episodes did, also under a uniform start. Empty if none is within the bound.
+  std::optional<counterexample<Dim>> likeliest{}, shortest{};
+};
+
+/// What was proved of the reported chain.
+struct chain_answers {
+  static constexpr guarantee rests_on = guarantee::learned_model;
+  chain_kind chain = chain_kind::clusters;
+  std::size_t states = 0;
+  std::size_t transitions = 0;
   bracket p_fail{};             ///< P(F fail).
   bracket p_fail_or_cut_off{};  ///< The same if every cut-off episode had gone on to fail.
   std::optional<std::size_t> horizon{};
   bracket p_fail_within_horizon{};  ///< P(F<=horizon fail), if a horizon was given.
   bool invariant_holds = false;     ///< A [ G !fail ]. True only says that no failure was recorded.
-  /// Paths begin in clusters where episodes did, also under a uniform start. Empty if none is within the bound.
-  std::optional<counterexample<Dim>> likeliest{}, shortest{};
 };
 
 template <int Dim>
@@ -73,7 +97,10 @@ struct analysis {
   start_from start = start_from::recorded;
   selection select = selection::largest;
   objective_weights weights;
-  failure_model<Dim> model;
+  cluster_model<Dim> model;
+  std::optional<risk_result> risk;
+  std::string no_risk_because;  ///< Why there is none, if one was wanted.
+  chain_answers answers;
   bool complete = true;  ///< False if the time budget ran out.
   std::vector<std::string> warnings;
 };

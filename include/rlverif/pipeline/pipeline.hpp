@@ -13,6 +13,7 @@
 #include <rlverif/pipeline/detail/checked_model.hpp>
 #include <rlverif/pipeline/detail/label_clustering.hpp>
 #include <rlverif/pipeline/detail/warnings.hpp>
+#include <rlverif/risk/fit.hpp>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,7 +21,8 @@
 namespace rlverif {
 
 /// From rollouts to a checked failure model: cluster each label, count the steps between clusters, check the chain, and
-/// repeat at each multiplier. Every part is a template parameter, so the verifier is compiled for one environment.
+/// repeat at each multiplier; and beside that `fit_risk`. Every part is a template parameter, so the verifier is
+/// compiled for one environment.
 ///
 ///     const analysis<8> result = pipeline<8>{.options = {.horizon = 200}}.run(data);
 template <int Dim = dynamic, class Metric = squared_euclidean, class Clusterer = kmeans,
@@ -56,12 +58,14 @@ struct pipeline {
     const observed_outcomes observed = observe(data, options.confidence);
     if (observed.episodes == 0) throw input_error{"there are no episodes to analyse"};
     const std::vector<std::size_t> multipliers = sorted_multipliers();
+    const detail::course_table courses{data};
+    std::optional<risk_result> risk = fit_risk_model(courses, workers);
     const detail::label_clustering<Dim, Metric, Clusterer, Executor> clusters{data, metric, clusterer, options,
                                                                               workers};
     if (options.progress) options.progress("chose the base numbers of clusters");
 
     auto [rows, model] = sweep(clusters, multipliers, data.size(), workers);
-    detail::finish_model(model, data, checker, options, checking_time());
+    detail::add_paths(model, data, options);
     analysis<Dim> result{.feature_names = data.feature_names(),
                          .observed = observed,
                          .base_clusters = clusters.base(),
@@ -70,9 +74,15 @@ struct pipeline {
                          .select = options.select,
                          .weights = options.weights,
                          .model = std::move(model),
+                         .risk = std::move(risk),
+                         .no_risk_because = {},
+                         .answers = {},
                          .complete = !options.time.spent(),
                          .warnings = {}};
+    result.answers = detail::answers_of(result, checker, options, checking_time());
+    result.complete = result.complete && (!result.risk || result.risk->complete);
     result.warnings = detail::warnings_for(result, data, options);
+    if (options.with_risk && !result.risk) result.no_risk_because = detail::risk_obstacle(courses);
     return result;
   }
 
@@ -86,17 +96,34 @@ struct pipeline {
     return multipliers;
   }
 
+  /// It has half of the time that is left.
+  template <class Executor>
+  [[nodiscard]] std::optional<risk_result> fit_risk_model(const detail::course_table& courses,
+                                                          Executor& workers) const {
+    const risk_options wanted{
+        .folds = options.folds,
+        .false_alarms = options.false_alarms,
+        .confidence = options.confidence,
+        .seed = options.seed,
+        .time = options.time.limited() ? budget::seconds(options.time.seconds_left() / 2) : budget{}};
+    detail::check_options_of(wanted);
+    if (!options.with_risk || !detail::risk_obstacle(courses).empty()) return std::nullopt;
+    risk_result fitted = detail::fit_courses(courses, wanted, workers);
+    if (options.progress) options.progress("fitted the risk model");
+    return fitted;
+  }
+
   /// A chain is checked in far less time than its clusters take, so it gets a moment even after the deadline.
   [[nodiscard]] budget checking_time() const { return options.time.at_least(0.05); }
 
   /// The rows that were finished in time, and the model of the selected one.
   template <class Clusters, class Executor>
-  [[nodiscard]] std::pair<std::vector<sweep_row>, failure_model<Dim>> sweep(const Clusters& clusters,
+  [[nodiscard]] std::pair<std::vector<sweep_row>, cluster_model<Dim>> sweep(const Clusters& clusters,
                                                                             const std::vector<std::size_t>& multipliers,
                                                                             std::size_t data_rows,
                                                                             Executor& workers) const {
     std::vector<sweep_row> rows;
-    std::vector<failure_model<Dim>> candidates;
+    std::vector<cluster_model<Dim>> candidates;
     std::mutex guard;
     const auto fit = [&](std::size_t task) {
       // Longest first balances the threads best, but under a time limit the quick rows must come first.
@@ -123,7 +150,7 @@ struct pipeline {
 
     std::ranges::sort(rows, {}, &sweep_row::multiplier);
     const std::size_t chosen = rows[select_row(rows, options.select, options.weights)].multiplier;
-    return {std::move(rows), std::move(*std::ranges::find(candidates, chosen, &failure_model<Dim>::multiplier))};
+    return {std::move(rows), std::move(*std::ranges::find(candidates, chosen, &cluster_model<Dim>::multiplier))};
   }
 };
 
@@ -133,7 +160,8 @@ template <int Dim = dynamic>
 [[nodiscard]] pipeline<Dim> paper_pipeline() {
   return {.options = {.elbow = {.max_points = std::numeric_limits<std::size_t>::max()},
                       .start = start_from::uniform,
-                      .select = selection::weighted},
+                      .select = selection::weighted,
+                      .with_risk = false},
           .clusterer = {{.restarts = 4, .min_gain = 0, .seed_trials = 1}}};
 }
 

@@ -10,6 +10,7 @@
 #include <rlverif/pipeline/analysis.hpp>
 #include <rlverif/report/detail/analysis_json.hpp>
 #include <rlverif/report/detail/numbers.hpp>
+#include <rlverif/report/detail/risk_summary.hpp>
 #include <span>
 #include <string>
 #include <vector>
@@ -89,8 +90,9 @@ template <int Dim>
 template <int Dim>
 [[nodiscard]] std::string path_text(const char* title, const counterexample<Dim>& path,
                                     const std::vector<std::string>& features) {
-  std::string text = fmt::format("\n{} path to failure (of the learned model): {}, probability {:.3g}\n", title,
-                                 counted(path.states.size() - 1, "step"), path.probability);
+  std::string text =
+      fmt::format("\n{} path to failure through the clusters (of the learned model): {}, probability {:.3g}\n", title,
+                  counted(path.states.size() - 1, "step"), path.probability);
 
   for (std::size_t i = 0; i < path.states.size(); ++i) {
     const auto& state = path.states[i];
@@ -108,22 +110,26 @@ template <int Dim>
                     printable(closest.name), closest.matched, path.states.size(), counted(closest.steps, "step"));
 }
 
+[[nodiscard]] inline std::string answers_text(const chain_answers& answers, start_from start, bool cut_off) {
+  const bool uniform = answers.chain == chain_kind::clusters && start == start_from::uniform;
+  std::string text = fmt::format("\nOf the learned model (the {} chain: {}, {}, {} start):\n  P(fail) = {}",
+                                 answers.chain == chain_kind::risk ? "risk" : "cluster",
+                                 counted(answers.states, "state"), counted(answers.transitions, "transition"),
+                                 uniform ? "uniform" : "recorded", percent(answers.p_fail));
+  text += cut_off ? fmt::format(", or {} if cut-off episodes fail\n", percent(answers.p_fail_or_cut_off)) : "\n";
+  if (answers.horizon)
+    text += fmt::format("  P(fail within {}) = {}\n", counted(*answers.horizon, "step"),
+                        percent(answers.p_fail_within_horizon));
+  return text + (answers.invariant_holds ? "  A[G !fail] holds, but only because no failure was recorded\n"
+                                         : "  A[G !fail] is false: failure is reachable\n");
+}
+
 template <int Dim>
 [[nodiscard]] std::string model_text(const analysis<Dim>& result) {
-  const failure_model<Dim>& model = result.model;
-  std::string text = fmt::format("\nOf the learned model ({}, {}, {} start):\n  P(fail) = {}",
-                                 counted(model.chain.size(), "state"), counted(model.chain.transitions(), "transition"),
-                                 result.start == start_from::uniform ? "uniform" : "recorded", percent(model.p_fail));
-  text += result.observed.cut_off > 0
-              ? fmt::format(", or {} if cut-off episodes fail\n", percent(model.p_fail_or_cut_off))
-              : "\n";
-  if (model.horizon)
-    text += fmt::format("  P(fail within {}) = {}\n", counted(*model.horizon, "step"),
-                        percent(model.p_fail_within_horizon));
-  text += model.invariant_holds ? "  A[G !fail] holds, but only because no failure was recorded\n"
-                                : "  A[G !fail] is false: failure is reachable\n";
+  const cluster_model<Dim>& model = result.model;
+  std::string text = answers_text(result.answers, result.start, result.observed.cut_off > 0);
   if (!model.likeliest || !model.shortest)
-    return model.invariant_holds ? text : text + "  No path to failure is within the step bound\n";
+    return result.answers.invariant_holds ? text : text + "  No path to failure is within the step bound\n";
   if (model.likeliest->states.size() == model.shortest->states.size())
     return text + path_text("Likeliest and shortest", *model.likeliest, result.feature_names);
   return text + path_text("Likeliest", *model.likeliest, result.feature_names) +
@@ -138,8 +144,11 @@ template <int Dim>
   std::string bases;
   for (const auto& [label, clusters] : result.base_clusters)
     bases += fmt::format("{}{} {}", bases.empty() ? "" : ", ", detail::printable(label), clusters);
-  return fmt::format("{}{}\nSweep (of learned models) on {}\nClusters at 1X: {}\n{}",
-                     detail::observed_text(result.observed), detail::model_text(result),
+  std::string risk = result.risk ? detail::risk_text(*result.risk) : "";
+  if (!result.no_risk_because.empty())
+    risk = fmt::format("\nThe data are too few to predict failure: {}.\n", result.no_risk_because);
+  return fmt::format("{}{}{}\nSweep (of learned models) on {}\nClusters at 1X: {}\n{}",
+                     detail::observed_text(result.observed), risk, detail::model_text(result),
                      detail::quote_all(result.feature_names), bases,
                      detail::sweep_text(result.sweep, result.model.multiplier, result.select, result.weights));
 }
@@ -149,16 +158,17 @@ template <int Dim>
 [[nodiscard]] std::string to_json(const analysis<Dim>& result) {
   using detail::json;
   using detail::json_of;
-  const failure_model<Dim>& model = result.model;
+  const cluster_model<Dim>& model = result.model;
+  const chain_answers& answers = result.answers;
   json bases = json::object();
   for (const auto& [label, clusters] : result.base_clusters) bases[label] = clusters;
   json endings = json::array();
   for (const auto& [label, end, episodes] : result.observed.endings)
     endings.push_back({{"label", label}, {"outcome", to_string(end)}, {"episodes", episodes}});
   json within = nullptr;
-  if (model.horizon) {
-    within = {{"steps", *model.horizon}, {"value", model.p_fail_within_horizon.middle()}};
-    within.update(json_of(model.p_fail_within_horizon));
+  if (answers.horizon) {
+    within = {{"steps", *answers.horizon}, {"value", answers.p_fail_within_horizon.middle()}};
+    within.update(json_of(answers.p_fail_within_horizon));
   }
   return detail::dump({
       {"episodes", result.observed.episodes},
@@ -169,17 +179,19 @@ template <int Dim>
       {"failure_rate", json_of(result.observed.failure_rate)},
       {"failure_rate_with_cut_off", json_of(result.observed.failure_rate_with_cut_off)},
       {"model",
-       {{"rests_on", to_string(failure_model<Dim>::rests_on)},
+       {{"rests_on", to_string(cluster_model<Dim>::rests_on)},
+        {"chain", to_string(answers.chain)},
+        {"states", answers.states},
+        {"transitions", answers.transitions},
         {"multiplier", model.multiplier},
-        {"states", model.chain.size()},
-        {"transitions", model.chain.transitions()},
         {"start", result.start == start_from::uniform ? "uniform" : "recorded"},
         {"selection", to_string(result.select)}}},
-      {"p_fail", model.p_fail.middle()},
-      {"p_fail_bracket", json_of(model.p_fail)},
-      {"p_fail_with_cut_off", json_of(bracket{model.p_fail.lower, model.p_fail_or_cut_off.upper})},
+      {"p_fail", answers.p_fail.middle()},
+      {"p_fail_bracket", json_of(answers.p_fail)},
+      {"p_fail_with_cut_off", json_of(bracket{answers.p_fail.lower, answers.p_fail_or_cut_off.upper})},
       {"p_fail_within", within},
-      {"invariant_holds", model.invariant_holds},
+      {"invariant_holds", answers.invariant_holds},
+      {"risk_model", result.risk ? json_of(*result.risk) : json()},
       {"counterexample", json_of(model.likeliest, result.feature_names)},
       {"shortest_counterexample", json_of(model.shortest, result.feature_names)},
       {"features", result.feature_names},

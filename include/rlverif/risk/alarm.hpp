@@ -20,10 +20,10 @@ struct risk_alarm {
   /// Statistical if the model itself never saw those episodes. Sampled if they were scored by its cross-validation.
   guarantee rests_on = guarantee::sampled;
   double threshold = 1;
-  double allowed = 0;        ///< The rate of false alarms that was asked for.
-  proportion false_alarms;   ///< Among the episodes that did not fail.
-  proportion caught;         ///< Among those that failed: the alarm sounded before the failure.
-  double median_lead = 0;    ///< Steps from the first alarm to the failure, among those caught.
+  double allowed = 0;       ///< The rate of false alarms that was asked for.
+  proportion false_alarms;  ///< Among the episodes that did not fail.
+  proportion caught;        ///< Among those that failed: the alarm sounded before the failure.
+  double median_lead = 0;   ///< Steps from the first alarm to the failure, among those caught.
 };
 
 namespace detail {
@@ -54,7 +54,8 @@ template <class Risk>
   const auto rank = static_cast<std::size_t>(rate * static_cast<double>(peaks.size() + 1) + 1e-9);
   if (rank == 0 || peaks.empty()) return std::nullopt;
   std::ranges::sort(peaks, std::greater{});
-  risk_alarm alarm{.threshold = peaks[std::min(rank, peaks.size()) - 1], .allowed = rate, .false_alarms = {}, .caught = {}};
+  risk_alarm alarm{
+      .threshold = peaks[std::min(rank, peaks.size()) - 1], .allowed = rate, .false_alarms = {}, .caught = {}};
   const auto sounds = [&](double value) { return value > alarm.threshold; };
   std::vector<double> leads;
   for (const course& run : table.courses) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <rlverif/stats/binomial.hpp>
@@ -33,9 +34,9 @@ struct risk_jump {
 /// That is a fact about the model, and need not be a cause.
 struct risk_driver {
   std::size_t feature = 0;
-  double value = 0;   ///< The median at the jump.
-  double usual = 0;   ///< The median at the same steps of episodes that did not fail.
-  double effect = 0;  ///< The mean fall in risk when it alone is replaced.
+  std::array<double, 3> values{};  ///< Its quartiles at the jump.
+  std::array<double, 3> usual{};   ///< Its quartiles at the same steps of episodes that did not fail.
+  double effect = 0;               ///< The mean fall in risk when it alone is replaced.
 };
 
 struct failure_mode {

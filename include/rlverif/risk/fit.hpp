@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <optional>
 #include <rlverif/core/thread_pool.hpp>
 #include <rlverif/data/rollouts.hpp>
@@ -18,6 +17,12 @@
 
 namespace rlverif {
 namespace detail {
+
+inline void check_options_of(const risk_options& options) {
+  if (options.folds < 2 || options.folds > 20)
+    throw input_error{"the folds must number from 2 to 20, not " + std::to_string(options.folds)};
+  check_false_alarms(options.false_alarms);
+}
 
 /// Why no risk model can be fitted, or nothing.
 [[nodiscard]] inline std::string risk_obstacle(const course_table& table) {
@@ -48,12 +53,6 @@ template <executor Executor>
   return log_odds;
 }
 
-[[nodiscard]] inline std::vector<double> shares_of(std::vector<double> weights) {
-  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
-  for (double& weight : weights) weight = sum > 0 ? weight / sum : 0;
-  return weights;
-}
-
 [[nodiscard]] inline risk_model assemble_model(const course_table& table, const fitted_forest& fitted,
                                                const banding& bands, std::uint64_t seed) {
   std::vector<std::int32_t> edges;
@@ -69,9 +68,7 @@ template <executor Executor>
 
 template <executor Executor>
 [[nodiscard]] risk_result fit_courses(const course_table& table, const risk_options& options, Executor& workers) {
-  if (options.folds < 2 || options.folds > 20)
-    throw input_error{"the folds must number from 2 to 20, not " + std::to_string(options.folds)};
-  check_false_alarms(options.false_alarms);
+  check_options_of(options);
   if (const std::string obstacle = risk_obstacle(table); !obstacle.empty()) throw input_error{obstacle};
   const std::size_t folds = std::min(options.folds, table.courses.size());
   const std::vector<std::uint8_t> fold_of = deal_folds(table, folds, random_stream{options.seed}.split(0));

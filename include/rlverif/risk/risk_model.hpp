@@ -54,6 +54,9 @@ class risk_model {
   [[nodiscard]] const std::vector<std::string>& features() const noexcept { return parts_.features; }
   [[nodiscard]] std::size_t states() const noexcept { return risks_.size(); }
 
+  /// The most steps of an episode that it was fitted to.
+  [[nodiscard]] std::size_t longest_episode() const noexcept { return parts_.longest; }
+
   /// The state of the chain for an episode that is at `x` after `step` steps, and has not ended.
   template <class Point>
   [[nodiscard]] state_id state_of(const Point& x, std::size_t step) const noexcept {
@@ -66,7 +69,8 @@ class risk_model {
   /// The probability of reaching a failure from a state of the chain.
   [[nodiscard]] double risk(state_id state) const noexcept { return risks_[state]; }
 
-  /// The same from `state_of(x, step)`. It is 1 for a point that has a NaN or the wrong size, which never reads as safe.
+  /// The same from `state_of(x, step)`. It is 1 for a point that has a NaN or the wrong size, which never reads as
+  /// safe.
   template <class Point>
   [[nodiscard]] double risk(const Point& x, std::size_t step) const noexcept {
     return is_state(x) ? risks_[state_of(x, step)] : 1;
@@ -83,23 +87,26 @@ class risk_model {
 
   [[nodiscard]] dtmc chain() const { return parts_.chain.stepwise(); }
 
+  /// The states in which episodes have this outcome.
+  [[nodiscard]] state_set states_with(outcome end) const {
+    const detail::phase_chain& inner = parts_.chain;
+    state_set ended(states());
+    for (std::size_t k = 0; k < inner.ends.size(); ++k) ended[inner.under_way() + k] = inner.ends[k].end == end;
+    return ended;
+  }
+
   /// The chain for `check`, with a reward of 1 a step, "steps", and the labels "fail", "finished" and "cut_off". Of the
   /// user's labels it has those that occur only at episodes' ends, and the one under way if there is just one.
   [[nodiscard]] markov_model labelled() const {
-    const detail::phase_chain& inner = parts_.chain;
     markov_model model{chain()};
     model.rests_on = rests_on;
-    const auto set_of = [&](const std::string& name) -> state_set& {
-      return model.labels.try_emplace(name, states()).first->second;
-    };
     for (std::size_t state = 0; state < states(); ++state) {
-      if (const std::string* label = label_of(state)) set_of(*label)[state] = true;
+      if (const std::string* label = label_of(state))
+        model.labels.try_emplace(*label, states()).first->second[state] = true;
     }
-    for (const outcome end : {outcome::failed, outcome::finished, outcome::cut_off}) {
-      const std::string name{end == outcome::failed ? "fail" : to_string(end)};
-      if (end != outcome::failed && (model.labels.contains(name) || is_under_way(name))) continue;
-      state_set& ended = set_of(name) = state_set(states());
-      for (std::size_t k = 0; k < inner.ends.size(); ++k) ended[inner.under_way() + k] = inner.ends[k].end == end;
+    model.labels["fail"] = states_with(outcome::failed);
+    for (const outcome end : {outcome::finished, outcome::cut_off}) {
+      if (const std::string name{to_string(end)}; !is_under_way(name)) model.labels.try_emplace(name, states_with(end));
     }
     model.rewards.push_back({.name = "steps", .of_state = std::vector<double>(states(), 1)});
     return model;

@@ -24,7 +24,8 @@ struct risk_options {
 struct risk_candidate {
   std::size_t trees = 0;
   std::size_t depth = 0;
-  /// 0 if the trees learned from outcomes, and otherwise how often they were fitted again to their own later predictions.
+  /// 0 if the trees learned from outcomes, and otherwise how often they were fitted again to their own later
+  /// predictions.
   std::size_t refits = 0;
   std::size_t bands = 0;  ///< 0 for the trees' own prediction, without a chain.
   double brier = 0;

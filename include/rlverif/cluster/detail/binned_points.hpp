@@ -49,7 +49,8 @@ class binned_points {
  public:
   /// `value(point, feature)` is a coordinate.
   template <class Value>
-  binned_points(std::size_t points, std::size_t features, const Value& value) : size_{points}, bins_(points * features) {
+  binned_points(std::size_t points, std::size_t features, const Value& value)
+      : size_{points}, bins_(points * features) {
     std::vector<double> column(points);
     for (std::size_t feature = 0; feature < features; ++feature) {
       for (std::size_t i = 0; i < points; ++i) column[i] = value(i, feature);

@@ -83,7 +83,7 @@ class booster {
       std::uint8_t* leaf = leaf_of_.data();
       for (std::size_t i = 0, count = leaf_of_.size(); i < count; ++i) leaf[i] |= column[i] > best.bin ? bit : 0;
       for (drawn& point : drawn_) point.leaf = leaf[point.index];
- tree.questions.push_back({best.feature, points_->cuts(best.feature).at[best.bin]});
+      tree.questions.push_back({best.feature, points_->cuts(best.feature).at[best.bin]});
       gains_[best.feature] += best.gain;
     }
     std::vector<slope> sums(std::size_t{1} << tree.questions.size());

@@ -44,8 +44,8 @@ class forest {
     if (trees_.size() > max_trees) throw input_error{"there are too many trees"};
     std::map<std::uint32_t, std::set<double>> thresholds;
     for (const oblivious_tree& tree : trees_) {
-      if (tree.questions.size() > oblivious_tree::max_depth ||
-          tree.leaves.size() != std::size_t{1} << tree.questions.size())
+      if (tree.questions.size() > oblivious_tree::max_depth || tree.leaves.size() != std::size_t{1}
+                                                                                         << tree.questions.size())
         throw input_error{"a tree's leaves do not match its questions"};
       stride_ = std::max(stride_, tree.leaves.size());
       for (const auto [feature, threshold] : tree.questions) {

@@ -37,7 +37,7 @@ class log_assembler {
     assembler.find_outcome_column();
     for (std::size_t index = 0; index < assembler.episodes_.rows.size(); ++index) assembler.add_episode(index);
     if (options.keep_order) assembler.record_order();
- assembler.find_final_labels();
+    assembler.find_final_labels();
     const bool after_reset =
         options.autoreset == autoreset_mode::next_step && options.final_reward == final_reward_mode::detect;
     log_rules::apply(log, assembler.episodes_, after_reset ? final_reward_mode::filler : options.final_reward,

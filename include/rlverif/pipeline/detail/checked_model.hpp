@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <rlverif/abstraction/counterexample.hpp>
 #include <rlverif/cluster/metric.hpp>
 #include <rlverif/markov/paths.hpp>
@@ -20,7 +21,7 @@ template <int Dim>
 
 /// The chain with its failure probability, which every row of the sweep needs.
 template <int Dim, class Estimator, class Checker>
-[[nodiscard]] failure_model<Dim> make_model(abstraction<Dim> clusters, std::size_t multiplier,
+[[nodiscard]] cluster_model<Dim> make_model(abstraction<Dim> clusters, std::size_t multiplier,
                                             const Estimator& estimator, const Checker& checker, start_from start,
                                             budget time) {
   dtmc chain = estimator.estimate(clusters.counts);
@@ -36,7 +37,7 @@ template <int Dim, class Estimator, class Checker>
 }
 
 template <int Dim>
-[[nodiscard]] sweep_row row_of(const failure_model<Dim>& model) {
+[[nodiscard]] sweep_row row_of(const cluster_model<Dim>& model) {
   const auto path =
       shortest_path(model.chain, model.clusters.states_with(outcome::failed), from_recorded_starts(model.clusters));
   return {.multiplier = model.multiplier,
@@ -46,20 +47,42 @@ template <int Dim>
           .counterexample_length = path ? path->states.size() : 0};
 }
 
-/// Adds the answers that only the reported model needs.
-template <int Dim, class Checker>
-void finish_model(failure_model<Dim>& model, const rollouts<Dim>& data, const Checker& checker,
-                  const analysis_options& options, budget time) {
-  const state_set failed = model.clusters.states_with(outcome::failed);
-  state_set either = model.clusters.states_with(outcome::cut_off);
+template <class Checker>
+[[nodiscard]] chain_answers answers_of(const dtmc& chain, const state_set& failed, state_set cut_off,
+                                       const Checker& checker, std::optional<std::size_t> horizon, budget time) {
+  chain_answers answers{.states = chain.size(),
+                        .transitions = chain.transitions(),
+                        .p_fail = checker.check(chain, reachability{failed}, time).initial,
+                        .horizon = horizon,
+                        .invariant_holds = never_reaches(chain, failed)};
+  state_set either = std::move(cut_off);
   for (std::size_t state = 0; state < either.size(); ++state) either[state] = either[state] || failed[state];
-  model.p_fail_or_cut_off =
-      either == failed ? model.p_fail : checker.check(model.chain, reachability{either}, time).initial;
-  model.horizon = options.horizon;
-  if (options.horizon)
-    model.p_fail_within_horizon = checker.check(model.chain, reachability{failed, options.horizon}, time).initial;
-  model.invariant_holds = never_reaches(model.chain, failed);
+  answers.p_fail_or_cut_off =
+      either == failed ? answers.p_fail : checker.check(chain, reachability{either}, time).initial;
+  if (horizon) answers.p_fail_within_horizon = checker.check(chain, reachability{failed, horizon}, time).initial;
+  return answers;
+}
 
+/// Checks the chain that the options ask for.
+template <int Dim, class Checker>
+[[nodiscard]] chain_answers answers_of(const analysis<Dim>& result, const Checker& checker,
+                                       const analysis_options& options, budget time) {
+  if (!result.risk || options.chain == chain_kind::clusters) {
+    const abstraction<Dim>& clusters = result.model.clusters;
+    return answers_of(result.model.chain, clusters.states_with(outcome::failed), clusters.states_with(outcome::cut_off),
+                      checker, options.horizon, time);
+  }
+  const risk_model& model = result.risk->model;
+  chain_answers answers = answers_of(model.chain(), model.states_with(outcome::failed),
+                                     model.states_with(outcome::cut_off), checker, options.horizon, time);
+  answers.chain = chain_kind::risk;
+  return answers;
+}
+
+/// Adds the paths to failure, which only the chosen multiplier needs.
+template <int Dim>
+void add_paths(cluster_model<Dim>& model, const rollouts<Dim>& data, const analysis_options& options) {
+  const state_set failed = model.clusters.states_with(outcome::failed);
   const auto standardised = weighted_euclidean::standardised(data.states());
   vec<Dim> per_deviation = vec<Dim>::Zero(data.dimension());
   for (Eigen::Index axis = 0; axis < data.dimension(); ++axis) per_deviation[axis] = standardised.axis_scale(axis);

@@ -114,7 +114,8 @@ class balanced_flow {
         const double lean = deviation(a) / spreads[row];
         step[a.column] += flow * (1 - deviation(a) * own);
         hessian[a.column * columns_ + a.column] += flow;
-        for (const entry& b : cells) hessian[a.column * columns_ + b.column] -= flow * b.share * (1 + lean * deviation(b));
+        for (const entry& b : cells)
+          hessian[a.column * columns_ + b.column] -= flow * b.share * (1 + lean * deviation(b));
       }
     }
     solve(hessian, step);

@@ -98,9 +98,11 @@ class chain_builder {
   }
 
   /// The bands' risks, moved alike in log-odds until they expect as many failures as the phase's counts lead to.
-  [[nodiscard]] std::vector<double> targets_for(const Eigen::MatrixXd& counts, const std::vector<double>& values) const {
+  [[nodiscard]] std::vector<double> targets_for(const Eigen::MatrixXd& counts,
+                                                const std::vector<double>& values) const {
     double failures = 0;
-    for (std::size_t j = 0; j < values.size(); ++j) failures += values[j] * counts.col(static_cast<Eigen::Index>(j)).sum();
+    for (std::size_t j = 0; j < values.size(); ++j)
+      failures += values[j] * counts.col(static_cast<Eigen::Index>(j)).sum();
     const Eigen::VectorXd visits = counts.rowwise().sum();
     std::vector<double> targets(band_risks_.size());
     for (double low = -16, high = 16; high - low > 1e-6;) {
@@ -141,7 +143,8 @@ class chain_builder {
         const double probability = part * flow(static_cast<Eigen::Index>(band), column);
         if (probability > 1e-9) row.push_back({static_cast<state_id>(state), probability});
       };
-      for (std::size_t next = 0; next < bands; ++next) add((phase + 1) * bands + next, static_cast<Eigen::Index>(next), 1);
+      for (std::size_t next = 0; next < bands; ++next)
+        add((phase + 1) * bands + next, static_cast<Eigen::Index>(next), 1);
       for (std::size_t end = 0; end < weights.size(); ++end)
         add(chain_.under_way() + end, end_column(failing(end)), weights[end] / totals[failing(end) ? 1 : 0]);
       normalise(row);
@@ -155,8 +158,8 @@ class chain_builder {
     for (weighted_state& next : row) next.probability /= sum;
   }
 
-  /// Shrinkage moves P(fail) a little. Doob's transform multiplies the odds of every risk by one factor to bring it back
-  /// to the observed rate, and leaves the times of the failures as they are.
+  /// Shrinkage moves P(fail) a little. Doob's transform multiplies the odds of every risk by one factor to bring it
+  /// back to the observed rate, and leaves the times of the failures as they are.
   void match_failure_rate(std::span<const course> courses, const std::vector<double>& risk) {
     const auto failures = static_cast<double>(std::ranges::count(courses, true, &course::failed));
     const double factor = std::exp(logit(failures / static_cast<double>(courses.size())) -

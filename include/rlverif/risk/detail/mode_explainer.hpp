@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -14,38 +15,16 @@
 
 namespace rlverif::detail {
 
-/// The failures of some episodes, each by its label and its last state before failing.
-struct failure_list {
-  Eigen::MatrixXd states;
-  std::vector<std::string> labels;
-  std::vector<std::size_t> places;  ///< Among the episodes of its own table.
-
-  /// `order` lists the table's features in the order wanted.
-  void add(const course_table& table, std::span<const Eigen::Index> order) {
-    states.conservativeResize(std::ssize(order), static_cast<Eigen::Index>(places.size() + table.failures));
-    for (std::size_t index = 0; index < table.courses.size(); ++index) {
-      const course& run = table.courses[index];
-      if (!run.failed) continue;
-      const vec_view<dynamic> last = table.states[run.first + std::max<std::size_t>(run.steps, 1) - 1];
-      for (Eigen::Index axis = 0; const Eigen::Index from : order) states(axis++, std::ssize(places)) = last[from];
-      const std::string& label = table.ends[run.end].label;
-      const auto same = std::ranges::find_if(labels, [&](const auto& other) { return equal_ignoring_case(other, label); });
-      labels.push_back(same != labels.end() ? std::string{*same} : label);
-      places.push_back(index);
-    }
-  }
-};
-
 /// Says of each group of failures where its risk jumps, and which features drive it there.
 class mode_explainer {
  public:
   [[nodiscard]] static std::vector<failure_mode> modes(const course_table& table, const risk_result& fitted,
                                                        const risk_options& options) {
     mode_explainer explainer{table, fitted, options.seed};
-    failure_list failures;
+    last_states failures;
     failures.add(table, match_features(table.features, table.features));
     std::vector<failure_mode> modes;
-    for (const failure_group& group : mode_finder::find(failures.states, failures.labels, fitted.importance)) {
+    for (const failure_group& group : mode_finder::find(failures, fitted.importance)) {
       failure_mode& mode = modes.emplace_back();
       mode.definition = group.definition;
       for (const std::size_t member : group.members) mode.episodes.push_back(failures.places[member]);
@@ -99,7 +78,8 @@ class mode_explainer {
       before.push_back(earlier(best));
       after.push_back(risk[best]);
     }
-    if (2 * steps.size() >= mode.episodes.size()) mode.jump = {median(steps), median(left), median(before), median(after)};
+    if (2 * steps.size() >= mode.episodes.size())
+      mode.jump = {median(steps), median(left), median(before), median(after)};
     if (!moments.empty() && !others_.empty()) mode.drivers = drivers(moments);
   }
 
@@ -108,6 +88,11 @@ class mode_explainer {
     step = std::min(step, others_.front()->steps - 1);
     const auto lasted = std::ranges::partition_point(others_, [&](const course* run) { return run->steps > step; });
     return table_->states[others_[random_.below(static_cast<std::uint64_t>(lasted - others_.begin()))]->first + step];
+  }
+
+  [[nodiscard]] static std::array<double, 3> quartiles(std::vector<double> values) {
+    std::ranges::sort(values);
+    return {values[values.size() / 4], values[values.size() / 2], values[3 * values.size() / 4]};
   }
 
   [[nodiscard]] std::vector<risk_driver> drivers(const std::vector<moment>& moments) {
@@ -126,7 +111,7 @@ class mode_explainer {
         usual.push_back(x[axis] = usual_state(step)[axis]);
         fall -= fitted_->model.risk(x, step);
       }
-      found.push_back({feature, median(values), median(usual), fall / comparisons});
+      found.push_back({feature, quartiles(values), quartiles(usual), fall / comparisons});
     }
     std::ranges::stable_sort(found, std::greater{}, &risk_driver::effect);
     const double least = found.empty() ? 0 : std::max(1e-3, found.front().effect / 10);

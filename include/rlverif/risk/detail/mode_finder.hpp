@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <functional>
 #include <rlverif/core/types.hpp>
+#include <rlverif/risk/detail/course_table.hpp>
 #include <rlverif/risk/failure_mode.hpp>
 #include <span>
 #include <string>
@@ -13,6 +14,33 @@
 
 namespace rlverif::detail {
 
+/// Some episodes, each by its last state under way.
+struct last_states {
+  Eigen::MatrixXd failures, others;  ///< A column for each.
+  std::vector<std::string> labels;   ///< Of the failures, as is the next.
+  std::vector<std::size_t> places;   ///< Among the episodes of its own table.
+
+  /// `order` lists the table's features in the order wanted.
+  void add(const course_table& table, std::span<const Eigen::Index> order) {
+    Eigen::Index failure = failures.cols();
+    Eigen::Index other = others.cols();
+    failures.conservativeResize(std::ssize(order), failure + static_cast<Eigen::Index>(table.failures));
+    others.conservativeResize(std::ssize(order), other + static_cast<Eigen::Index>(table.others()));
+    for (std::size_t index = 0; index < table.courses.size(); ++index) {
+      const course& run = table.courses[index];
+      const vec_view<dynamic> last = table.states[run.first + std::max<std::size_t>(run.steps, 1) - 1];
+      double* column = run.failed ? failures.col(failure++).data() : others.col(other++).data();
+      std::ranges::transform(order, column, [&](Eigen::Index axis) { return last[axis]; });
+      if (!run.failed) continue;
+      const std::string& label = table.ends[run.end].label;
+      const auto same =
+          std::ranges::find_if(labels, [&](const auto& seen) { return equal_ignoring_case(seen, label); });
+      labels.push_back(same != labels.end() ? std::string{*same} : label);
+      places.push_back(index);
+    }
+  }
+};
+
 struct failure_group {
   mode_definition definition;
   std::vector<std::size_t> members;
@@ -20,16 +48,17 @@ struct failure_group {
 };
 
 /// Groups failures by label, and then by their last states, with one threshold on one feature at a time, so that a
-/// group can be named. A split must part two humps of its feature, and the one is taken that most lowers the weighted
-/// squared distance to the groups' means.
+/// group can be named. A split must part two humps of its feature, or failures on either side of what is usual. Of
+/// those, the one is taken that most lowers the weighted squared distance to the groups' means.
 class mode_finder {
  public:
   static constexpr std::size_t most_splits = 3;
 
-  /// `states` has a column for each failure. `importance` weighs the features, each measured by its own spread.
-  [[nodiscard]] static std::vector<failure_group> find(const Eigen::MatrixXd& states, std::span<const std::string> labels,
+  /// `importance` weighs the features, each measured by its own spread.
+  [[nodiscard]] static std::vector<failure_group> find(const last_states& episodes,
                                                        std::span<const double> importance) {
-    const mode_finder finder{states, importance};
+    const mode_finder finder{episodes, importance};
+    const std::vector<std::string>& labels = episodes.labels;
     std::vector<failure_group> groups;
     for (std::size_t i = 0; i < labels.size(); ++i) {
       const auto same = std::ranges::find(groups, labels[i], [](const auto& group) { return group.definition.label; });
@@ -58,9 +87,13 @@ class mode_finder {
     double gain = 0;
   };
 
-  mode_finder(const Eigen::MatrixXd& states, std::span<const double> importance)
-      : states_{&states}, scaled_{states}, least_{std::max<std::size_t>(5, static_cast<std::size_t>(states.cols()) / 20)} {
+  mode_finder(const last_states& episodes, std::span<const double> importance)
+      : states_{&episodes.failures},
+        scaled_{episodes.failures},
+        least_{std::max<std::size_t>(5, episodes.labels.size() / 20)} {
+    const Eigen::MatrixXd& states = episodes.failures;
     for (Eigen::Index axis = 0; axis < states.rows() && states.cols() > 0; ++axis) {
+      usual_.push_back(usual_range(episodes.others.row(axis)));
       const Eigen::ArrayXd centred = states.row(axis).array() - states.row(axis).mean();
       const double deviation = std::sqrt(centred.square().mean());
       weights_.push_back(deviation > 1e-9 * std::abs(states(axis, 0)) ? importance[static_cast<std::size_t>(axis)] : 0);
@@ -70,6 +103,13 @@ class mode_finder {
       }
     }
     total_ = scaled_.squaredNorm();
+  }
+
+  /// From the tenth to the ninetieth percentile. Half of a like sample has its median well inside.
+  [[nodiscard]] static std::pair<double, double> usual_range(Eigen::VectorXd values) {
+    if (values.size() < 10) return {-max_coordinate, max_coordinate};
+    std::sort(values.begin(), values.end());
+    return {values[values.size() / 10], values[values.size() - 1 - values.size() / 10]};
   }
 
   [[nodiscard]] double value(std::size_t feature, std::size_t member) const noexcept {
@@ -103,7 +143,9 @@ class mode_finder {
         const double low = value(feature, members[k - 1]);
         const double high = value(feature, members[k]);
         const double factor = count / (static_cast<double>(k) * (count - static_cast<double>(k)));
-        if (k < least_ || low == high || factor * below[axis] * below[axis] <= humps) continue;
+        const bool two_sided = value(feature, members[k / 2]) < usual_[feature].first &&
+                               value(feature, members[(k + members.size()) / 2]) > usual_[feature].second;
+        if (k < least_ || low == high || (!two_sided && factor * below[axis] * below[axis] <= humps)) continue;
         if (const double gain = factor * below.squaredNorm(); gain > best.gain) {
           best = {feature, roundest(low, high), gain};
           improved = true;
@@ -145,7 +187,8 @@ class mode_finder {
   const Eigen::MatrixXd* states_;
   Eigen::MatrixXd scaled_;
   std::vector<double> weights_;
-  std::size_t least_;  // Members of a group.
+  std::vector<std::pair<double, double>> usual_;  // For each feature, in episodes that did not fail.
+  std::size_t least_;                             // Members of a group.
   double total_ = 0;
 };
 

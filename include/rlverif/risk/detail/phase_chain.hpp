@@ -46,7 +46,8 @@ struct phase_chain {
   /// Throws unless it is such a chain.
   void check() {
     if (bands == 0 || first_steps.empty() || first_steps[0] != 0 || rows.size() != under_way() || !(last_length >= 1) ||
-        !std::isfinite(last_length) || std::ranges::adjacent_find(first_steps, std::greater_equal{}) != first_steps.end())
+        !std::isfinite(last_length) ||
+        std::ranges::adjacent_find(first_steps, std::greater_equal{}) != first_steps.end())
       throw input_error{"the chain's phases do not match its states"};
     const auto check_row = [&](std::vector<weighted_state>& row, std::size_t phase, const auto& name) {
       tidy_distribution(row, size(), name);

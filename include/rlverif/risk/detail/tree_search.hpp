@@ -74,6 +74,12 @@ struct training_rows {
   }
 };
 
+[[nodiscard]] inline std::vector<double> shares_of(std::vector<double> weights) {
+  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (double& weight : weights) weight = sum > 0 ? weight / sum : 0;
+  return weights;
+}
+
 struct fitted_forest {
   forest trees;
   double offset = 0;  ///< The log-odds of a score of 0.
@@ -99,14 +105,17 @@ class tree_search {
     tree_search search{table, fold_of, folds, options, workers};
     search.best_.size.brier = std::numeric_limits<double>::infinity();
     search.attempt(boosting_settings::lone_tree(4), 1);
-    for (const std::size_t depth : {5U, 2U, 8U}) {
+    for (const std::size_t depth : {5U, 2U}) {
       if (!options.time.spent())
         search.attempt(boosting_settings::ensemble(depth, search.rows_.points.features()), forest::max_trees);
     }
-    const risk_candidate first = search.best_.size;
-    for (std::size_t refits = 1; first.trees > 1 && refits <= 2 && !options.time.spent(); ++refits) {
+    // Targets with less noise bear deeper trees.
+    const auto deeper = boosting_settings::ensemble(std::min<std::size_t>(search.best_.size.depth + 3, 8),
+                                                    search.rows_.points.features());
+    for (std::size_t refits = 1; refits <= 3 && search.best_.size.refits + 1 == refits && !options.time.spent();
+         ++refits) {
       search.targets_ = search.returns_;
-      search.attempt(boosting_settings::ensemble(first.depth, search.rows_.points.features()), forest::max_trees, refits);
+      search.attempt(deeper, forest::max_trees, refits);
     }
     return std::move(search.best_);
   }
@@ -114,7 +123,12 @@ class tree_search {
  private:
   tree_search(const course_table& table, const std::vector<std::uint8_t>& fold_of, std::size_t folds,
               const risk_options& options, Executor& workers)
-      : random_{random_stream{options.seed}.split(1)}, table_{&table}, rows_{table, random_}, targets_(folds + 1, rows_.outcomes), time_{options.time}, workers_{&workers} {
+      : random_{random_stream{options.seed}.split(1)},
+        table_{&table},
+        rows_{table, random_},
+        targets_(folds + 1, rows_.outcomes),
+        time_{options.time},
+        workers_{&workers} {
     // The last learner sees every episode. It grows beside the others, so a spent budget leaves all of one size.
     for (std::size_t fold = 0; fold <= folds; ++fold) {
       fitted_.push_back(rows_.where([&](std::size_t index) { return fold_of[index] != fold; }));
@@ -137,21 +151,21 @@ class tree_search {
         for (const std::uint32_t i : held_out_[fold])
           errors[fold] += std::pow(learners[fold].probability(i) - rows_.outcomes[i], 2);
       });
-      const double brier = std::accumulate(errors.begin(), errors.end(), 0.0) / static_cast<double>(rows_.points.size());
+      const double brier =
+          std::accumulate(errors.begin(), errors.end(), 0.0) / static_cast<double>(rows_.points.size());
       idle = brier < 0.999 * least.brier ? 0 : idle + 1;
       if (idle == 0) least = {.trees = trees, .depth = settings.depth, .refits = refits, .brier = brier};
     }
     best_.tried.push_back(least);
-    if (refits > 0 || least.brier < best_.size.brier) {
-      returns_.clear();
-      for (const booster& learner : learners) returns_.push_back(lambda_returns(learner));
-    }
     if (!(least.brier < best_.size.brier)) return;
+    returns_.clear();
+    for (const booster& learner : learners) returns_.push_back(lambda_returns(learner));
     best_.size = least;
     best_.without_fold.clear();
     for (const booster& learner : learners) {
       const auto first = learner.trees().begin();
-      best_.without_fold.push_back({forest{{first, first + static_cast<std::ptrdiff_t>(least.trees)}}, learner.offset()});
+      best_.without_fold.push_back(
+          {forest{{first, first + static_cast<std::ptrdiff_t>(least.trees)}}, learner.offset()});
     }
     best_.whole = std::move(best_.without_fold.back());
     best_.without_fold.pop_back();

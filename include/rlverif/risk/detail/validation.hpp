@@ -61,7 +61,8 @@ class held_out_trial {
     const double gain = scores.constant_brier - scores.brier;
     double squares = 0;
     for (std::size_t i = 0; i < errors_.size(); ++i)
-      squares += std::pow(errors_[i].constant - errors_[i].model - gain * static_cast<double>(table.courses[i].steps), 2);
+      squares +=
+          std::pow(errors_[i].constant - errors_[i].model - gain * static_cast<double>(table.courses[i].steps), 2);
     scores.gain_error = std::sqrt(squares) / rows;
     scores.beats_constant = gain > std::max(2.33 * scores.gain_error, 0.01 * scores.constant_brier);
     scores.enough_data = std::min(table.failures, table.others()) >= 20;
@@ -84,7 +85,8 @@ class held_out_trial {
                 const banding& bands) {
     std::vector<course> fitted;
     std::vector<course> held_out;
-    for (std::size_t i = 0; i < fold_of.size(); ++i) (fold_of[i] == fold ? held_out : fitted).push_back(table.courses[i]);
+    for (std::size_t i = 0; i < fold_of.size(); ++i)
+      (fold_of[i] == fold ? held_out : fitted).push_back(table.courses[i]);
     const phase_chain chain = chain_builder::build(table, fitted, bands.band_of_row, bands.risks(fitted));
     const auto state_of = [&](const course& run, std::size_t step) {
       return chain.phase_of(step) * chain.bands + bands.band_of_row[run.first + step];
@@ -93,7 +95,8 @@ class held_out_trial {
     tally all{0.5, 1};
     for (const course& run : fitted) {
       for (std::size_t step = 0; step < run.steps; ++step) {
-        for (tally* sum : {&cells[state_of(run, step)], &all}) *sum = {sum->failing + (run.failed ? 1 : 0), sum->rows + 1};
+        for (tally* sum : {&cells[state_of(run, step)], &all})
+          *sum = {sum->failing + (run.failed ? 1 : 0), sum->rows + 1};
       }
     }
     const std::vector<double> risks = chain.risks();
@@ -143,7 +146,8 @@ class held_out_trial {
 
 /// In a Markov chain, the risks just before and just after a state are uncorrelated given that state. Each episode
 /// adds up the products of their deviations from the state's means, and the sums are tested for a mean of zero.
-[[nodiscard]] inline markov_test test_markov(const course_table& table, const phase_chain& chain, const banding& bands) {
+[[nodiscard]] inline markov_test test_markov(const course_table& table, const phase_chain& chain,
+                                             const banding& bands) {
   const std::vector<double> risks = chain.risks();
   const auto for_visits = [&](const course& run, const auto& body) {
     const auto state = [&](std::size_t phase) {

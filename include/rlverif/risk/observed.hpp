@@ -30,6 +30,47 @@ struct observed_outcomes {
   std::vector<ending_count> endings;  ///< In order of appearance.
 };
 
+namespace detail {
+
+template <int Dim>
+[[nodiscard]] std::vector<std::string> labels_seen(const rollouts<Dim>& data) {
+  std::vector<bool> occurs(data.labels().size());
+  for (std::size_t row = 0; row < data.size(); ++row) occurs[data.label_of(row)] = true;
+  std::vector<std::string> seen;
+  for (std::size_t label = 0; label < occurs.size(); ++label) {
+    if (occurs[label]) seen.push_back(data.labels().name(label));
+  }
+  return seen;
+}
+
+[[nodiscard]] inline std::string never_occurs(const std::vector<std::string>& seen) {
+  return " never occurs; the labels seen are " + quote_all(seen);
+}
+
+/// Signs that the failure labels were misspelled, which would count failures as successes.
+template <int Dim>
+[[nodiscard]] std::vector<std::string> label_warnings(const rollouts<Dim>& data) {
+  const label_set& labels = data.labels();
+  const std::vector<std::string> seen = labels_seen(data);
+  const auto occurs = [&](std::size_t label) { return std::ranges::count(seen, labels.name(label)) > 0; };
+  std::vector<std::string> warnings;
+  for (std::size_t label = 0; label < labels.size(); ++label) {
+    if (!labels.is_failure(label)) continue;
+    if (!occurs(label)) warnings.push_back("the failure label " + quote(labels.name(label)) + never_occurs(seen));
+    const std::string name = lower_case(labels.name(label));
+    for (std::size_t other = 0; other < labels.size(); ++other) {
+      if (labels.meaning(other) || name.size() < 3 || lower_case(labels.name(other)).find(name) == std::string::npos ||
+          !occurs(other))
+        continue;
+      warnings.push_back("the label " + quote(labels.name(other)) +
+                         " is not counted as a failure, although it resembles " + quote(labels.name(label)));
+    }
+  }
+  return warnings;
+}
+
+}  // namespace detail
+
 template <int Dim>
 [[nodiscard]] observed_outcomes observe(const rollouts<Dim>& data, double confidence = 0.95) {
   bool defined = false;

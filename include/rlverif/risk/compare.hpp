@@ -1,0 +1,127 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <rlverif/risk/detail/mode_explainer.hpp>
+#include <rlverif/risk/detail/tree_search.hpp>
+#include <rlverif/risk/observed.hpp>
+#include <rlverif/stats/difference.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rlverif {
+
+struct comparison_options {
+  double confidence = 0.95;
+  std::uint64_t seed = 0;
+};
+
+enum class mode_change : std::uint8_t {
+  unclear,  ///< Both policies have it, and chance could explain the difference.
+  came,     ///< Only the second policy's episodes have it.
+  went,     ///< Only the first's.
+  rose,
+  fell,
+};
+
+[[nodiscard]] constexpr std::string_view to_string(mode_change change) noexcept {
+  switch (change) {
+    case mode_change::came: return "came";
+    case mode_change::went: return "went";
+    case mode_change::rose: return "rose";
+    case mode_change::fell: return "fell";
+    case mode_change::unclear: break;
+  }
+  return "unclear";
+}
+
+struct compared_mode {
+  mode_definition definition;
+  std::size_t before = 0;  ///< Episodes of the first policy.
+  std::size_t after = 0;
+  /// In its rate among all episodes. The error is split among the modes, whose definitions are taken as given.
+  proportion_difference difference;
+  mode_change change = mode_change::unclear;
+};
+
+struct policy_comparison {
+  static constexpr guarantee rests_on = guarantee::statistical;
+  std::vector<std::string> feature_names;
+  observed_outcomes before, after;
+  proportion_difference difference;  ///< In the failure rate. Negative if the second policy fails less.
+  /// The same, with each end computed as if the cut-off episodes that speak against it had gone on to fail.
+  proportion_difference difference_with_cut_off;
+  std::vector<compared_mode> modes;
+  std::vector<std::string> warnings;
+};
+
+namespace detail {
+
+/// Adds each feature's share of what a few trees learn about failure. `order` is as for `last_states`.
+inline void add_importance(std::vector<double>& sums, const course_table& table, const std::vector<Eigen::Index>& order,
+                           std::uint64_t seed) {
+  const training_rows rows{table, random_stream{seed}};
+  const std::vector<std::uint32_t> all = rows.where([](std::size_t) { return true; });
+  booster learner{rows.points, rows.outcomes, all, boosting_settings::ensemble(5, order.size()), random_stream{seed}};
+  for (int tree = 0; tree < 32; ++tree) learner.add_tree();
+  const std::vector<double> shares = shares_of(learner.gains());
+  for (std::size_t k = 0; k < order.size(); ++k) sums[k] += shares[static_cast<std::size_t>(order[k])];
+}
+
+/// The modes of both policies' failures together, found without regard to whose they are.
+[[nodiscard]] inline std::vector<compared_mode> compare_modes(const course_table& before, const course_table& after,
+                                                              const comparison_options& options) {
+  last_states failures;
+  std::vector<double> importance(before.features.size(), 0.1 / static_cast<double>(before.features.size()));
+  for (const course_table* table : {&before, &after}) {
+    const std::vector<Eigen::Index> order = match_features(before.features, table->features);
+    failures.add(*table, order);
+    if (table->failures > 0 && table->others() > 0) add_importance(importance, *table, order, options.seed);
+  }
+  const std::vector<failure_group> groups = mode_finder::find(failures, shares_of(importance));
+  std::vector<compared_mode> modes;
+  for (const failure_group& group : groups) {
+    const double confidence = 1 - (1 - options.confidence) / static_cast<double>(groups.size());
+    compared_mode& mode = modes.emplace_back();
+    mode.definition = group.definition;
+    for (const std::size_t member : group.members) ++(member < before.failures ? mode.before : mode.after);
+    mode.difference = difference_of(clopper_pearson(mode.after, after.courses.size(), confidence),
+                                    clopper_pearson(mode.before, before.courses.size(), confidence));
+    if (mode.difference.excludes_zero())
+      mode.change = mode.difference.lower > 0 ? mode_change::rose : mode_change::fell;
+    if (mode.before == 0 || mode.after == 0) mode.change = mode.before == 0 ? mode_change::came : mode_change::went;
+  }
+  return modes;
+}
+
+}  // namespace detail
+
+/// How the failures of a second policy differ from those of a first. Features are matched by name.
+/// The intervals assume that all episodes are independent.
+template <int Dim>
+[[nodiscard]] policy_comparison compare_policies(const rollouts<Dim>& before, const rollouts<Dim>& after,
+                                                 const comparison_options& options = {}) {
+  if (before.episodes().empty() || after.episodes().empty()) throw input_error{"there are no episodes to compare"};
+  policy_comparison result;
+  result.feature_names = before.feature_names();
+  result.before = observe(before, options.confidence);
+  result.after = observe(after, options.confidence);
+  result.difference = difference_of(result.after.failure_rate, result.before.failure_rate);
+  const auto worst = [&](const observed_outcomes& seen) {
+    return clopper_pearson(seen.failures + seen.cut_off, seen.episodes, options.confidence);
+  };
+  result.difference_with_cut_off = result.difference;
+  result.difference_with_cut_off.lower = difference_of(result.after.failure_rate, worst(result.before)).lower;
+  result.difference_with_cut_off.upper = difference_of(worst(result.after), result.before.failure_rate).upper;
+  result.modes = detail::compare_modes(detail::course_table{before}, detail::course_table{after}, options);
+  for (const rollouts<Dim>* data : {&before, &after}) {
+    const std::string which = data == &before ? "first policy: " : "second policy: ";
+    for (const std::string& warning : data->warnings()) result.warnings.push_back(which + warning);
+    for (const std::string& warning : detail::label_warnings(*data)) result.warnings.push_back(which + warning);
+  }
+  return result;
+}
+
+}  // namespace rlverif
