@@ -54,8 +54,8 @@ def faiss_fit(points: Points, seed: int) -> tuple[float, float]:
 
 
 def whole_process(rollouts: Path, fail: str, threads: int) -> tuple[float, float]:
-    """Seconds and peak megabytes of the default analysis, through GNU time: our own child inherits our peak."""
-    command = [str(BIN / "rlverif"), "analyze", str(rollouts), "--fail", fail, "--threads", str(threads)]
+    """Seconds and peak megabytes of the analysis by clusters, through GNU time: our own child inherits our peak."""
+    command = [str(BIN / "rlverif"), "analyze", str(rollouts), "--fail", fail, "--no-risk", "--threads", str(threads)]
     report = subprocess.run(["time", "-f", "%e %M", *command], check=True, capture_output=True, text=True).stderr
     seconds, kibibytes = report.split()[-2:]
     return float(seconds), int(kibibytes) * 1024 / 1e6

@@ -1,4 +1,4 @@
-"""What the network benchmarks share: running the program, and reading Google Benchmark's output."""
+"""What the benchmarks share: running the program, and reading Google Benchmark's output."""
 
 import json
 import os
@@ -35,8 +35,9 @@ def rlverif(*arguments: object) -> Run:
         return Run(json.load(out), usage.ru_utime + usage.ru_stime, wall, int(peak.read()) / 1000)
 
 
-def microbenchmarks(program: str) -> dict[str, dict[str, float]]:
+def microbenchmarks(program: str, *arguments: Path) -> dict[str, dict[str, float]]:
     """The median of five interleaved repetitions of each."""
     flags = ["repetitions=5", "enable_random_interleaving=true", "min_time=0.2", "format=json"]
-    done = subprocess.run([BIN / program, *(f"--benchmark_{flag}" for flag in flags)], check=True, capture_output=True)
+    command = [str(BIN / program), *map(str, arguments), *(f"--benchmark_{flag}" for flag in flags)]
+    done = subprocess.run(command, check=True, capture_output=True)
     return {row["run_name"]: row for row in json.loads(done.stdout)["benchmarks"] if row["name"].endswith("_median")}

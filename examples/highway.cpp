@@ -11,7 +11,7 @@ int main(int count, char** arguments) try {
   const auto data = read_rollouts<25>(arguments[1], {.fail = {"collision"}});
 
   const pipeline<25, weighted_euclidean, kmeans, dirichlet_estimator, elimination> verifier{
-      .options = {.clusters = {{"driving", 8}}, .multipliers = {1, 4, 16}},
+      .options = {.clusters = {{"driving", 8}}, .multipliers = {1, 4, 16}, .with_risk = false},
       .metric = weighted_euclidean::standardised(data.states()),
       .clusterer = {{.restarts = 5}},
       .estimator = {.alpha = 0.1},

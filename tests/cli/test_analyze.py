@@ -9,7 +9,7 @@ import numpy as np
 from program import ROOT, ProgramTest
 
 HIGHWAY = ROOT / "examples/data/highway.csv.gz"
-QUICK = ("analyze", HIGHWAY, "--fail", "collision", "--multipliers", "1,4")
+QUICK = ("analyze", HIGHWAY, "--fail", "collision", "--multipliers", "1,4", "--no-risk")
 RULE = ("--fail", "crashed", "--label", "crashed=terminated and reward <= -100", "--multipliers", "1")
 
 

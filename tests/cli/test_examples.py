@@ -24,12 +24,18 @@ class Examples(ProgramTest):
     def test_fixed_dimensions_count_what_the_program_counts(self):
         for name, fail in (("lunarlander", "crashed"), ("highway", "collision")):
             sample = ROOT / f"examples/data/{name}.csv.gz"
-            expected = self.call("analyze", sample, "--fail", fail, "--multipliers", 1).stdout.splitlines()[0]
+            expected = self.call(
+                "analyze", sample, "--fail", fail, "--multipliers", 1, "--no-risk"
+            ).stdout.splitlines()[0]
             self.assertEqual(self.call(sample, program=f"example_{name}").stdout.splitlines()[0], expected)
 
     def test_a_verifier_refuses_another_environment(self):
         done = self.call(ROOT / "examples/data/highway.csv.gz", program="example_lunarlander", status=2)
         self.assertIn("compiled for 8 features, but the rollouts have 25", done.stderr)
+
+    def test_the_risk_example_sounds_its_alarm_before_the_collision(self):
+        done = self.call(ROOT / "examples/data/highway.csv.gz", self.folder / "model", program="example_risk")
+        self.assertTrue(done.stdout.endswith("alarm\n"))
 
     def test_cartpole_sometimes_fails(self):
         failures = int(self.call(program="example_cartpole").stdout.split()[0])

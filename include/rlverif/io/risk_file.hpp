@@ -38,6 +38,19 @@ inline constexpr int risk_version = 1;
                  text.size());  // NOLINT(*-reinterpret-cast): zlib's bytes
 }
 
+/// A name that is not UTF-8 is stored as its bytes, so that it still matches the file that it came from.
+[[nodiscard]] inline nlohmann::ordered_json stored_name(const std::string& name) {
+  using json = nlohmann::ordered_json;
+  const bool is_text = json::parse(json(name).dump(-1, ' ', false, json::error_handler_t::replace)) == name;
+  return is_text ? json(name) : json(std::vector<std::uint8_t>(name.begin(), name.end()));
+}
+
+[[nodiscard]] inline nlohmann::ordered_json stored_names(const std::vector<std::string>& names) {
+  auto list = nlohmann::ordered_json::array();
+  for (const std::string& name : names) list.push_back(stored_name(name));
+  return list;
+}
+
 [[nodiscard]] inline nlohmann::ordered_json stored_row(const std::vector<weighted_state>& row) {
   auto numbers = nlohmann::ordered_json::array();
   for (const auto [state, probability] : row) {
@@ -59,12 +72,12 @@ inline constexpr int risk_version = 1;
   }
   json ends = json::array();
   for (const auto& [label, end, decisive] : parts.chain.ends)
-    ends.push_back({{"label", label}, {"outcome", to_string(end)}, {"decisive", decisive}});
+    ends.push_back({{"label", stored_name(label)}, {"outcome", to_string(end)}, {"decisive", decisive}});
   json rows = json::array();
   for (const std::vector<weighted_state>& row : parts.chain.rows) rows.push_back(stored_row(row));
   const data_hull& hull = parts.hull;
-  return {{"features", parts.features},
-          {"labels_under_way", parts.labels_under_way},
+  return {{"features", stored_names(parts.features)},
+          {"labels_under_way", stored_names(parts.labels_under_way)},
           {"alarm_threshold", model.alarm_threshold ? json(*model.alarm_threshold) : json()},
           {"longest", parts.longest},
           {"trees", trees},
@@ -91,8 +104,8 @@ class risk_reader {
     const json& hull = stored.at("hull");
     score_bands bands{trees(stored.at("trees")), wholes<std::int32_t>(stored.at("edges"))};
     phase_chain inner = chain(stored, bands.size());
-    risk_model result{{.features = stored.at("features").get<std::vector<std::string>>(),
-                       .labels_under_way = stored.at("labels_under_way").get<std::vector<std::string>>(),
+    risk_model result{{.features = names(stored.at("features")),
+                       .labels_under_way = names(stored.at("labels_under_way")),
                        .bands = std::move(bands),
                        .chain = std::move(inner),
                        .hull = {.lower = hull.at("lower").get<std::vector<double>>(),
@@ -119,6 +132,18 @@ class risk_reader {
     std::vector<Integer> numbers;
     for (const json& number : list) numbers.push_back(whole<Integer>(number));
     return numbers;
+  }
+
+  [[nodiscard]] static std::string name(const json& stored) {
+    if (!stored.is_array()) return stored.get<std::string>();
+    const auto bytes = wholes<std::uint8_t>(stored);
+    return {bytes.begin(), bytes.end()};
+  }
+
+  [[nodiscard]] static std::vector<std::string> names(const json& list) {
+    std::vector<std::string> all;
+    for (const json& stored : list) all.push_back(name(stored));
+    return all;
   }
 
   [[nodiscard]] static forest trees(const json& list) {
@@ -151,7 +176,7 @@ class risk_reader {
       const auto* found = std::ranges::find(outcomes, end.at("outcome").get<std::string>(),
                                             [](outcome kind) { return to_string(kind); });
       if (found == outcomes.end()) throw input_error{"an outcome is not known"};
-      result.ends.push_back({end.at("label").get<std::string>(), *found, end.at("decisive").get<bool>()});
+      result.ends.push_back({name(end.at("label")), *found, end.at("decisive").get<bool>()});
     }
     for (const json& numbers : stored.at("rows")) result.rows.push_back(row(numbers));
     return result;
@@ -183,8 +208,7 @@ class risk_reader {
 
 /// Writes a model that `load_risk_model` reads back exactly.
 inline void save_risk_model(const risk_model& model, const std::filesystem::path& path) {
-  const std::string body =
-      detail::stored_model(model).dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace);
+  const std::string body = detail::stored_model(model).dump();
   detail::output_file{path, fmt::format("{{\"format\":\"{}\",\"version\":{},\"crc32\":{}}}\n{}\n", detail::risk_format,
                                         detail::risk_version, detail::checksum_of(body), body)}
       .commit();

@@ -1,0 +1,146 @@
+"""Saving a risk model, scoring with it, and comparing two policies."""
+
+import csv
+import gzip
+import json
+import random
+import zlib
+
+import numpy as np
+from program import ROOT, ProgramTest
+from test_analyze import read_export
+
+FORMAT_1 = ROOT / "tests/io/files/risk_v1.model"
+FIT = ("--fail", "crashed", "--multipliers", "1")
+
+
+def walks(episodes, seed, up=0.5):
+    """Walks from 2 that crash at 0 and land at 4, as rows of episode, step, x, noise and label."""
+    draw, rows = random.Random(seed), []
+    for episode in range(episodes):
+        x, step = 2, 0
+        while True:
+            rows.append([episode, step, x, round(draw.random(), 3), {0: "crashed", 4: "landed"}.get(x, "walking")])
+            if x in (0, 4):
+                break
+            x, step = x + (1 if draw.random() < up else -1), step + 1
+    return rows
+
+
+class Risk(ProgramTest):
+    def log(self, rows, name="log.csv", header="episode,step,x,noise,label"):
+        return self.write(name, header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in rows))
+
+    def test_risks_and_the_curve_are_those_of_the_exported_chain(self):
+        rows, model = walks(200, 1), self.folder / "model"
+        asked = ("--property", 'P=? [ "walking" U<=4 "crashed" ]', "--horizon", 4)
+        got = self.ask("analyze", self.log(rows), *FIT, *asked, "--save", model, "--export", self.folder / "m")
+        self.assertEqual((got["model"]["chain"], got["property"]["chain"]), ("risk", "risk"))
+        self.assertAlmostEqual(got["p_fail"], got["failures"] / 200)
+        matrix, labels = read_export(self.folder / "m")
+        (start,) = labels["init"]
+        self.assertIn(start, labels["walking"])
+        ever = np.linalg.matrix_power(matrix, 4096)[:, labels["fail"]].sum(1)
+        with (self.folder / "m.states.csv").open() as file:
+            np.testing.assert_allclose([float(row["risk"]) for row in csv.DictReader(file)], ever[:-1], atol=1e-9)
+        scored = self.ask("risk", model, self.log(rows), "--horizon", 6)
+        curve = [np.linalg.matrix_power(matrix, t + 1)[start, labels["fail"]].sum() for t in range(7)]
+        np.testing.assert_allclose(scored["curve"], curve, atol=1e-9)
+        self.assertAlmostEqual(got["p_fail_within"]["value"], curve[4])
+        self.assertAlmostEqual(got["property"]["value"], curve[4])
+        self.assertLess(np.abs(np.subtract.outer(scored["risk"], ever)).min(1).max(), 1e-9)
+        self.assertLess(np.abs(np.array(scored["risk"]) - [1 - row[2] / 4 for row in rows]).mean(), 0.06)
+
+    def test_a_file_of_format_1_gives_the_risks_that_it_always_gave(self):
+        rows = [
+            [0, 0, 2, 0.5, "walking"],
+            [0, 1, 1, 0.5, "walking"],
+            [0, 2, 0, 0.5, "crashed"],
+            [1, 0, 40, 0, "walking"],
+        ]
+        got = self.ask("risk", FORMAT_1, self.log(rows), "--horizon", 2)
+        np.testing.assert_allclose(
+            got["risk"], [0.5108635917558416, 0.6551355087876067, 1.0, 0.22958912125499037], rtol=1e-12
+        )
+        np.testing.assert_allclose(got["curve"], [0.0, 0.0016795997315261733, 0.15128505491134223], rtol=1e-12)
+        self.assertEqual(got["far_from_data"], [False, False, False, True])
+        for convert in (gzip.compress, lambda text: text.replace(b"\n", b"\r\n")):
+            again = self.ask("risk", self.write("copy", convert(FORMAT_1.read_bytes())), self.log(rows), "--horizon", 2)
+            self.assertEqual(again, got)
+
+    def test_risks_follow_the_order_of_the_file_and_the_names_of_its_columns(self):
+        rows = walks(8, 2)
+        plain = self.ask("risk", FORMAT_1, self.log(rows))["risk"]
+        order = random.Random(0).sample(range(len(rows)), len(rows))
+        moved = [[rows[i][3], "text", rows[i][4], *rows[i][:3]] for i in order]
+        got = self.ask("risk", FORMAT_1, self.log(moved, header="Noise,remark,label,episode,step,X"))
+        self.assertEqual(got["risk"], [plain[i] for i in order])
+        self.refuses('"noise"', "risk", FORMAT_1, self.log(rows, header="episode,step,x,y,label"))
+
+    def test_names_that_are_not_utf8_survive_saving(self):
+        text = self.log(walks(30, 3)).read_bytes().replace(b"noise", b"\xb0C")
+        self.ask("analyze", self.write("log.csv", text), *FIT, "--save", self.folder / "model")
+        self.assertEqual(len(self.ask("risk", self.folder / "model", self.folder / "log.csv")["episodes"]), 30)
+
+    def test_a_damaged_or_newer_file_is_refused(self):
+        log, text = self.log(walks(2, 0)), FORMAT_1.read_text()
+        header, body = map(json.loads, text.splitlines())
+
+        def sealed(**changes):
+            line = json.dumps(body | changes)
+            return json.dumps(header | {"crc32": zlib.crc32(line.encode())}) + "\n" + line
+
+        self.ask("risk", self.write("model", sealed()), log)
+        for message, content in (
+            ("checksum", text[: len(text) // 2]),
+            ("checksum", text.replace("0.5", "0.6", 1)),
+            ("version 2", text.replace('"version":1', '"version":2')),
+            ("not a risk model", log.read_text()),
+            ("not a risk model", ""),
+            ("sums to", sealed(initial=[0, 0.5])),
+            ("skips a phase", sealed(rows=[[0, 1.0], *body["rows"][1:]])),
+            ("differ in size", sealed(features=["x"])),
+            ("whole number", sealed(first_steps=[-1])),
+            ("leaves", sealed(trees=[{"questions": [], "leaves": []}])),
+        ):
+            self.refuses(message, "risk", self.write("model", content), log)
+
+    def test_too_few_episodes_are_said_to_be_so(self):
+        self.assertIn("The data are too few to rely on", self.call("analyze", self.log(walks(24, 4)), *FIT).stdout)
+        few = self.log(walks(4, 4))
+        self.assertIn("too few to predict", self.call("analyze", few, *FIT).stdout)
+        self.assertIsNone(self.ask("analyze", few, *FIT)["risk_model"])
+        self.refuses("at least 5 episodes", "analyze", few, *FIT, "--save", self.folder / "model")
+        self.refuses("would overwrite", "analyze", few, *FIT, "--save", few)
+
+    def test_an_alarm_set_on_other_episodes_is_saved_with_the_model(self):
+        rows, model = walks(60, 6), self.folder / "model"
+        log, other = self.log(walks(60, 5)), self.log(rows, "other.csv")
+        flags = ("--calibration", other, "--false-alarms", 0.3, "--save", model)
+        alarm = self.ask("analyze", log, *FIT, *flags)["risk_model"]["alarm"]
+        self.assertEqual(alarm["rests_on"], "statistical")
+        failed = {str(row[0]) for row in rows if row[4] == "crashed"}
+        sounded = {run["name"] for run in self.ask("risk", model, other)["episodes"] if run["alarm_step"] is not None}
+        self.assertAlmostEqual(alarm["caught"]["estimate"], len(sounded & failed) / len(failed))
+        self.assertAlmostEqual(alarm["false_alarms"]["estimate"], len(sounded - failed) / (60 - len(failed)))
+        self.assertLessEqual(alarm["false_alarms"]["estimate"], 0.3)
+        self.refuses("not fitted to", "analyze", log, *FIT, "--calibration", log)
+
+    def test_a_property_of_labels_that_the_risk_chain_lacks_goes_to_the_clusters(self):
+        rows = [[*row[:4], "low" if row[2] == 1 else row[4]] for row in walks(40, 7)]
+        got = self.ask("analyze", self.log(rows), *FIT, "--property", 'P=? [ !"low" U "crashed" ]')["property"]
+        self.assertEqual((got["chain"], got["value"]), ("clusters", 0))
+        asked = ("analyze", self.log(rows), *FIT, "--intervals", "--property")
+        least, most = (self.ask(*asked, f'P{way}=? [ F<=9 "crashed" ]')["property"] for way in ("min", "max"))
+        self.assertLess(least["value"], sum(0.25 * 0.5**k for k in range(4)))
+        self.assertGreater(most["value"], sum(0.25 * 0.5**k for k in range(4)))
+        self.assertEqual(most["rests_on"], "statistical")
+
+    def test_a_better_policy_is_told_from_a_worse(self):
+        first, second = self.log(walks(200, 8), "first.csv"), self.log(walks(200, 9, up=0.75), "second.csv")
+        got = self.ask("compare", first, second, "--fail", "crashed")
+        self.assertTrue(got["difference"]["lower"] < 0.1 - 0.5 < got["difference"]["upper"] < 0)
+        self.assertEqual(sum(mode["after"] for mode in got["modes"]), got["after"]["failures"])
+        self.assertIn("fails less often", self.call("compare", first, second, "--fail", "crashed").stdout)
+        self.assertIn("do not show", self.call("compare", first, first, "--fail", "crashed").stdout)
+        self.assertIn("never occurs", self.call("compare", first, second, "--fail", "crash").stderr)
