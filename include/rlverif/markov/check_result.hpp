@@ -13,6 +13,15 @@ namespace rlverif {
 /// How a strongly connected component is solved. With choices or intervals, elimination is policy iteration.
 enum class solver_method : std::uint8_t { automatic, iteration, elimination };
 
+/// What kept a bracket from the precision that was asked for.
+enum class obstacle : std::uint8_t {
+  none,
+  time,
+  sweeps,    ///< Iteration used up `max_sweeps`, and elimination was ruled out or did not help.
+  memory,    ///< Elimination passed `max_edges`, or 2^34 steps.
+  rounding,  ///< Doubles cannot show more, as when an MDP takes 10^8 steps to settle or an inner threshold is a tie.
+};
+
 struct check_options {
   double precision = 1e-6;  ///< The relative width of a bracket.
   solver_method method = solver_method::automatic;
@@ -28,6 +37,7 @@ struct check_result {
   bool converged = false;                  ///< The precision was reached, or the formula decided.
   bool spans_starts = false;               ///< `value` covers several initial states whose values differ.
   std::vector<bracket> from_state{};       ///< For a query. The precision is sought only at the initial states.
+  obstacle stopped_by = obstacle::none;    ///< Unless it has converged.
 };
 
 }  // namespace rlverif

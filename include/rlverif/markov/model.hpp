@@ -48,6 +48,7 @@ struct choice_graph {
   sparse_rows<weighted_state> rows;  ///< By choice. With intervals, the lower bounds.
   sparse_rows<double> uppers;        ///< The upper bounds, if any; none for a choice that has just one distribution.
   std::vector<state_id> first{0};    ///< Each state's first choice.
+  bool one_each = true;            ///< Every state has one choice, so `first` need not be looked at.
 
   [[nodiscard]] state_id size() const noexcept { return static_cast<state_id>(first.size() - 1); }
   [[nodiscard]] bool has_intervals() const noexcept { return uppers.entries() > 0; }
@@ -58,7 +59,7 @@ struct choice_graph {
   }
   /// The entries of all the choices of a state.
   [[nodiscard]] std::span<const weighted_state> successors(state_id state) const noexcept {
-    return rows.joined(first[state], first[state + 1]);
+    return one_each ? rows[state] : rows.joined(first[state], first[state + 1]);
   }
 
   void add(state_id to, double probability) { rows.add({to, probability}); }
@@ -71,7 +72,10 @@ struct choice_graph {
     if (has_intervals()) uppers.end_row();
     rows.end_row();
   }
-  void end_state() { first.push_back(static_cast<state_id>(rows.size())); }
+  void end_state() {
+    one_each = one_each && rows.size() == first.size();
+    first.push_back(static_cast<state_id>(rows.size()));
+  }
   void add_sure_choice(state_id to) {
     add(to, 1);
     end_choice();

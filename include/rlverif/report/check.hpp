@@ -10,12 +10,27 @@
 #include <rlverif/report/detail/json.hpp>
 #include <rlverif/report/detail/numbers.hpp>
 #include <string>
+#include <utility>
 
 namespace rlverif {
 namespace detail {
 
+/// Its name in JSON, and what to tell a person.
+[[nodiscard]] inline std::pair<const char*, const char*> words_for(obstacle met) {
+  switch (met) {
+    case obstacle::time: return {"time", "the time ran out"};
+    case obstacle::sweeps: return {"sweeps", "iteration used up its sweeps, since the model settles too slowly"};
+    case obstacle::memory: return {"memory", "elimination passed its limit of memory or work"};
+    default:
+      return {"rounding",
+              "rounding hides the rest, as when choices or intervals take very many steps to settle, or an inner "
+              "threshold is a tie"};
+  }
+}
+
 [[nodiscard]] inline json json_of(const check_result& result, const std::optional<refutation>& against) {
   json object{{"rests_on", to_string(result.rests_on)}, {"converged", result.converged}};
+  if (!result.converged) object["stopped_by"] = words_for(result.stopped_by).first;
   if (result.value) {
     const json numbers = json_array(std::array{result.value->middle(), result.value->lower, result.value->upper});
     object.update({{"value", result.spans_starts ? json{} : numbers[0]}, {"lower", numbers[1]}, {"upper", numbers[2]}});
@@ -44,7 +59,7 @@ namespace detail {
                        basis);
     if (result.converged && !result.spans_starts)
       text = fmt::format("{:.7g}, within [{}, {}] ({}).\n", result.value->middle(), lower, upper, basis);
-    if (!result.converged) text += "The precision was not reached.\n";
+    if (!result.converged) text += fmt::format("The precision was not reached: {}.\n", detail::words_for(result.stopped_by).second);
   }
   if (!against) return text;
   text += fmt::format("Shortest path, {}: {}\n", detail::counted(against->shortest.size() - 1, "step"),

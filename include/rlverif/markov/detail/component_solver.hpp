@@ -1,13 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
-#include <cstdint>
+#include <limits>
 #include <rlverif/core/budget.hpp>
+#include <rlverif/markov/check_result.hpp>
 #include <rlverif/markov/detail/bellman.hpp>
 #include <rlverif/markov/detail/components.hpp>
-#include <rlverif/markov/detail/eliminator.hpp>
+#include <rlverif/markov/detail/policy_iteration.hpp>
 #include <span>
 #include <vector>
 
@@ -19,6 +19,7 @@ struct solver_plan {
   std::size_t max_edges = 0;   ///< For elimination; 0 rules it out.
   budget time{};
   bool exact = false;  ///< Whether to look for steps that need no rounding.
+  obstacle* met = nullptr;  ///< Where to note what kept a component from the precision.
 };
 
 /// Solves x = bellman(x) one strongly connected component at a time, by iteration from both sides and by elimination,
@@ -31,23 +32,25 @@ class component_solver {
         step_{graph, rewards, maximise, plan.exact},
         plan_{plan},
         values_{values},
-        local_(graph.size(), no_state) {}
+        system_{graph},
+        plain_{graph.is_chain() && rewards.empty() && !plan.exact} {}
 
   /// Sets the values of the `open` states from those of the others. A component with no way out gets `trapped`.
   void solve(const state_set& open, double trapped) {
-    for_each_component(*graph_, open, [&](std::span<const state_id> members) {
-      const state_id first = members[0];
-      if (members.size() == 1 && std::ranges::none_of(graph_->successors(first), [&](const weighted_state& next) {
-            return next.state == first;
-          })) {
-        values_[first] = step_.of_state(first, values_, false);
-        return;
-      }
-      members_ = members;
-      for (state_id i = 0; i < members.size(); ++i) local_[members[i]] = i;
-      if (start(trapped)) refine();
-      for (const state_id state : members) local_[state] = no_state;
-    });
+    for_each_component(
+        *graph_, open,
+        [&](std::span<const state_id> members) {
+          system_.assign(members);
+          members_ = members;
+          if (start(trapped)) refine();
+        },
+        [&](state_id state, std::span<const weighted_state> row) {
+          if (plain_ && row.size() == 1) {
+            values_[state] = values_[row[0].state];
+          } else {
+            values_[state] = plain_ ? weighted_mean(row, values_) : step_.of_state(state, values_, false);
+          }
+        });
   }
 
  private:
@@ -58,12 +61,14 @@ class component_solver {
     double endless = 0;
     inherited_ = 0;
     entries_ = widest_ = 0;
+    linear_ = true;
     for (const state_id state : members_) {
       for (const state_id choice : graph_->choices(state)) rewarded = rewarded || step_.reward(choice) > 0;
+      linear_ = linear_ && graph_->choices(state).size() == 1 && graph_->upper(graph_->first[state]).empty();
       entries_ += graph_->successors(state).size();
       widest_ = std::max(widest_, graph_->successors(state).size());
       for (const auto& next : graph_->successors(state)) {
-        if (local_[next.state] != no_state) continue;
+        if (system_.local(next.state) != no_state) continue;
         const bracket value = values_[next.state];
         range = {std::min(range.lower, value.lower), std::max(range.upper, value.upper)};
         if (value.lower == infinity) endless = infinity;
@@ -79,9 +84,19 @@ class component_solver {
   }
 
   void refine() {
-    const bool small = members_.size() <= 32;
-    if (small && plan_.max_edges > 0 && eliminate(1U << 20U) && narrow()) return;
-    bool direct = plan_.max_edges > 0;
+    const bool direct = plan_.max_edges > 0;
+    band_ = {};
+    band_left_ = direct && !plan_.exact;
+    sparse_left_ = direct;
+    if (members_.size() == 1 && plan_.max_sweeps > 0 && graph_->upper(graph_->first[members_[0]]).empty()) {
+      // A self-loop has a closed form.
+      tighten(members_[0], step_.of_state(members_[0], values_, true));
+      if (narrow()) return;
+    }
+    if (band_left_ && members_.size() > small) band_ = system_.narrow_band();
+    // A block of the band takes 32 bytes.
+    band_left_ = band_left_ && band_.memory <= plan_.max_edges;
+    if (eliminate(members_.size() <= small ? 1U << 20U : 64 * entries_, members_.size() > small)) return;
     std::size_t done = 0;
     for (std::size_t sweeps = 32; !plan_.time.spent(); sweeps *= 4) {
       bool moving = true;
@@ -90,9 +105,36 @@ class component_solver {
         if (narrow() || plan_.time.spent()) return;
       }
       const bool last = !moving || done >= plan_.max_sweeps;
-      if (direct && eliminate(last ? std::size_t{1} << 34U : 8 * sweeps * entries_)) direct = false;
-      if (last || narrow()) return;
+      if (eliminate(last ? std::size_t{1} << 34U : 8 * sweeps * entries_, false)) return;
+      if (!last) continue;
+      const obstacle cause = moving && done > 0 ? obstacle::sweeps : obstacle::rounding;
+      if (plan_.met != nullptr) *plan_.met = sparse_left_ ? obstacle::memory : cause;
+      return;
     }
+  }
+
+  /// Tries each elimination that has not had its turn to the end, within `work` steps of the sparse one, which are
+  /// each worth several of the banded one. Returns whether the precision is reached.
+  bool eliminate(std::size_t work, bool only_band) {
+    if (band_left_ && band_.work <= 8 * work) {
+      band_left_ = false;
+      if (solve_directly({.banded = true, .time = plan_.time}) && narrow()) return true;
+    }
+    if (!sparse_left_ || only_band) return false;
+    sparse_left_ = !solve_directly({.edges = plan_.max_edges, .work = work, .time = plan_.time}) && system_.starved();
+    return narrow();
+  }
+
+  bool solve_directly(const component_system::allowance& allowed) {
+    if (!linear_) return policy_iteration{*graph_, step_, system_, values_, widest_}.tighten(allowed);
+    const auto equation = [&](state_id state, const auto& set_row) {
+      const state_id choice = graph_->first[state];
+      const double gain = step_.reward(choice);
+      set_row(graph_->rows[choice], bracket{gain, gain}, [&](state_id next) { return system_.local(next); }, values_);
+    };
+    if (!system_.solve(allowed, equation)) return false;
+    for (const state_id state : members_) tighten(state, system_.value(state));
+    return true;
   }
 
   [[nodiscard]] bool narrow() const {
@@ -123,106 +165,36 @@ class component_solver {
     double margin = std::numeric_limits<double>::min();
     for (const state_id state : members_) {
       margin = std::max(margin, values_[state].lower);
-      values_[state].upper = ceiling_[local_[state]];
+      values_[state].upper = ceiling_[system_.local(state)];
     }
     bool raised = false;
     for (const state_id state : members_) {
       const double next = step_.of_state(state, values_, true).upper;
       if (next <= values_[state].upper) continue;
-      ceiling_[local_[state]] = values_[state].upper = next + margin;
+      ceiling_[system_.local(state)] = values_[state].upper = next + margin;
       raised = true;
     }
     for (std::size_t i = 0; raised && i < members_.size(); ++i) values_[members_[i]].upper = infinity;
     return true;
   }
 
-  bool eliminate(std::size_t work) {
-    if (!graph_->is_chain()) return certify(&bracket::lower, -1, work) && certify(&bracket::upper, 1, work);
-    system_.reset(members_.size());
-    for (const state_id state : members_) {
-      const double gain = step_.reward(state);
-      system_.set_row(
-          local_[state], graph_->rows[state], {gain, gain}, [&](state_id next) { return local_[next]; }, values_);
-    }
-    if (!system_.solve(plan_.max_edges, work, plan_.time)) return false;
-    for (const state_id state : members_) tighten(state, system_.value(local_[state]));
-    return true;
-  }
-
-  [[nodiscard]] double push() const noexcept { return 16 * sum_tolerance(widest_ + 8); }
-
-  /// Policy iteration on equations pushed a little to one `side`. It only guesses: the guess becomes a bound if a
-  /// rounded step moves no state past it, which by monotony puts the one solution on its other side.
-  bool certify(double bracket::* end, double side, std::size_t work) {
-    std::vector<bracket> known;
-    for (const state_id state : members_) {
-      known.push_back(values_[state]);
-      values_[state].upper = values_[state].lower;
-    }
-    bool proved = false;
-    for (int round = 0; round < 64 && !proved && improve(end, side, work); ++round) {
-      proved = std::ranges::all_of(members_, [&](state_id state) {
-        // Any strategy bounds the optimum from one side, so also ask that no choice does noticeably better.
-        const double guess = values_[state].*end;
-        return std::abs(step_.of_state(state, values_, false).*end - guess) <= 4 * push() * guess &&
-               side * (step_.of_state(state, values_, true).*end) <= side * guess;
-      });
-    }
-    for (const state_id state : members_) {
-      bracket found{0, infinity};
-      if (proved) found.*end = values_[state].*end;
-      values_[state] = known[local_[state]];
-      tighten(state, found);
-    }
-    return proved;
-  }
-
-  /// Replaces the guess by the value of the choices that are best for it.
-  bool improve(double bracket::* end, double side, std::size_t work) {
-    system_.reset(members_.size());
-    std::vector<weighted_state> row;
-    std::vector<bracket> exits;
-    for (const state_id state : members_) {
-      state_id best = no_state;
-      double best_value = 0;
-      for (const state_id choice : graph_->choices(state)) {
-        const double value = step_.of_choice(choice, values_, state).*end;
-        if (best != no_state && !step_.better(value, best_value)) continue;
-        best = choice;
-        best_value = value;
-      }
-      // The first right-hand side gives the value, and the second its response to the push.
-      const auto chosen = step_.distribution(best, values_, end);
-      row.clear();
-      exits.clear();
-      for (const auto [next, weight] : chosen) {
-        row.push_back({static_cast<state_id>(row.size()), weight});
-        exits.push_back({values_[next].*end, 0});
-      }
-      system_.set_row(
-          local_[state], row, {step_.reward(best), values_[state].*end},
-          [&](state_id i) { return local_[chosen[i].state]; }, exits);
-    }
-    if (!system_.solve(plan_.max_edges, work, plan_.time)) return false;
-    return std::ranges::all_of(members_, [&](state_id state) {
-      const auto [value, response] = system_.estimate(local_[state]);
-      const double guess = std::max(0.0, value + side * push() * response);
-      values_[state] = {guess, guess};
-      return guess < 1e300;
-    });
-  }
+  static constexpr std::size_t small = 48;  // So few states are not worth ordering.
 
   const choice_graph* graph_;
   bellman step_;
   solver_plan plan_;
   std::span<bracket> values_;
-  std::vector<state_id> local_;  // Each member's place in the current component.
-  std::span<const state_id> members_;
+  component_system system_;
+  bool plain_;  // A step is just a mean.
+
+  // Of the current component.
+  std::span<const state_id> members_;  // In the order for sweeps.
+  component_system::band_cost band_;
+  bool linear_ = true, band_left_ = false, sparse_left_ = false;
   std::size_t entries_ = 0, widest_ = 0;
   double inherited_ = 0;  // The relative width of the exits.
   std::vector<double> ceiling_;
   state_id ceiling_of_ = no_state;
-  state_eliminator system_;
 };
 
 }  // namespace rlverif::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <rlverif/markov/detail/bracket_step.hpp>
+#include <rlverif/markov/detail/state_sets.hpp>
 #include <rlverif/markov/model.hpp>
 #include <span>
 #include <utility>
@@ -11,57 +12,80 @@
 // What the graph of a model decides without arithmetic.
 namespace rlverif::detail {
 
-[[nodiscard]] inline state_set complement_of(state_set states) {
-  states.flip();
-  return states;
-}
-
-[[nodiscard]] inline state_set both(state_set a, const state_set& b) {
-  for (std::size_t i = 0; i < a.size(); ++i) a[i] = a[i] && b[i];
-  return a;
-}
-
-[[nodiscard]] inline state_set either(state_set a, const state_set& b) {
-  for (std::size_t i = 0; i < a.size(); ++i) a[i] = a[i] || b[i];
-  return a;
+/// A depth-first search waits on memory at every step. But in a product of variables, neighbouring states have
+/// neighbouring successors, so the searches from the next roots will pass through the states just before this one.
+[[gnu::always_inline]] inline void prefetch_before([[maybe_unused]] const choice_graph& graph, [[maybe_unused]] state_id state) noexcept {
+#ifdef __GNUC__
+  const auto row = graph.successors(state - std::min<state_id>(state, 12));
+  __builtin_prefetch(row.data());
+  __builtin_prefetch(row.data() + row.size() / 2);
+#endif
 }
 
 /// Visits the strongly connected components among the states `inside`, each after those it leads to (Tarjan, 1972).
-template <class Graph, class Visit>
-void for_each_component(const Graph& graph, const state_set& inside, const Visit& visit) {
+/// A state that is on no cycle goes to `visit_lone(state, successors)` instead.
+///
+/// Models are mostly numbered in the order in which they were explored, so the search starts from the last state. Most
+/// states then find their successors done, and never touch a stack.
+template <class Visit, class VisitLone>
+void for_each_component(const choice_graph& graph, const state_set& inside, const Visit& visit,
+                        const VisitLone& visit_lone) {
   struct frame {
     state_id state = 0, number = 0;
     std::span<const weighted_state> rest;
   };
   std::vector<state_id> low(inside.size());  // 0 before the visit, then a place on the stack from 1, then `no_state`.
-  for (std::size_t state = 0; state < low.size(); ++state) low[state] = inside[state] ? 0 : no_state;
+  for_each_member(complement_of(inside), [&](state_id state) { low[state] = no_state; });
   std::vector<state_id> stack;
   std::vector<frame> calls;
   const auto enter = [&](state_id state) {
+    const auto row = graph.successors(state);
+    if (!calls.empty()) prefetch_before(graph, state);
+    std::size_t done = 0;
+    while (done < row.size() && low[row[done].state] == no_state) ++done;
+    if (done == row.size()) {
+      low[state] = no_state;
+      return visit_lone(state, row);
+    }
     stack.push_back(state);
     low[state] = static_cast<state_id>(stack.size());
-    calls.push_back({state, low[state], graph.successors(state)});
+    calls.push_back({state, low[state], row.subspan(done)});
   };
-  for (auto root = static_cast<state_id>(low.size()); root-- > 0;) {
-    if (low[root] == 0) enter(root);
-    while (!calls.empty()) {
+  for (auto root = static_cast<state_id>(low.size()); root > 0 || !calls.empty();) {
+    state_id next = no_state;
+    if (calls.empty()) {
+      if (low[--root] != 0) continue;
+      next = root;
+    } else {
       frame& top = calls.back();
       for (; !top.rest.empty() && low[top.rest[0].state] != 0; top.rest = top.rest.subspan(1))
         low[top.state] = std::min(low[top.state], low[top.rest[0].state]);
-      if (!top.rest.empty()) {
-        enter(top.rest[0].state);
-        continue;
-      }
-      if (low[top.state] == top.number) {
-        const auto members = std::span{stack}.subspan(top.number - 1);
-        for (const state_id state : members) low[state] = no_state;
-        std::ranges::reverse(members);
-        visit(std::span<const state_id>{members});
-        stack.resize(top.number - 1);
-      }
-      calls.pop_back();
+      if (!top.rest.empty()) next = top.rest[0].state;
     }
+    if (next != no_state) {
+      enter(next);
+      continue;
+    }
+    const state_id state = calls.back().state;
+    const state_id number = calls.back().number;
+    calls.pop_back();
+    if (low[state] != number) continue;
+    const auto members = std::span{stack}.subspan(number - 1);
+    for (const state_id member : members) low[member] = no_state;
+    const auto row = graph.successors(state);
+    if (members.size() == 1 && std::ranges::find(row, state, &weighted_state::state) == row.end()) {
+      visit_lone(state, row);
+    } else {
+      std::ranges::reverse(members);
+      visit(std::span<const state_id>{members});
+    }
+    stack.resize(number - 1);
   }
+}
+
+template <class Visit>
+void for_each_component(const choice_graph& graph, const state_set& inside, const Visit& visit) {
+  for_each_component(graph, inside, visit, [&](state_id state, auto) { visit(std::span<const state_id>{&state, 1}); });
 }
 
 /// Fixed points that grow backwards from a target, through the states `open`.
@@ -83,9 +107,7 @@ class backward_search {
   template <class Admit>
   [[nodiscard]] state_set grow(state_set found, const Admit& admit) const {
     std::vector<state_id> queue;
-    for (state_id state = 0; state < found.size(); ++state) {
-      if (found[state]) queue.push_back(state);
-    }
+    for_each_member(found, [&](state_id state) { queue.push_back(state); });
     for (std::size_t next = 0; next < queue.size(); ++next) {
       for (const state_id choice : into_[queue[next]]) {
         const state_id state = owner_[choice];
@@ -125,7 +147,7 @@ class backward_search {
       const state_set smaller = grow(target, [&](state_id state, state_id choice, const state_set&) {
         return kept[state] && safe(choice, [&](state_id next) { return kept[next]; });
       });
-      if (smaller == kept) return kept;
+      if (same_states(smaller, kept)) return kept;
       kept = smaller;
     }
   }

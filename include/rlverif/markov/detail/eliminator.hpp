@@ -52,6 +52,7 @@ class state_eliminator {
     edges_ = work_ = 0;
     error_ = 0;
     usable_ = true;
+    starved_ = false;
   }
 
   /// Sets the equation of a state: `reward` plus the mean over `row`. `local` numbers the successors within the system
@@ -96,7 +97,8 @@ class state_eliminator {
     for (state_id state = 0; state < size_ && usable_; ++state)
       small ? remove(state) : cheapest.emplace(fill_in(state), state);
     while (!cheapest.empty()) {
-      if (!usable_ || edges_ > max_edges || work_ > max_work || time.spent()) return false;
+      starved_ = usable_ && (edges_ > max_edges || work_ > max_work || time.spent());
+      if (!usable_ || starved_) return false;
       const auto [cost, state] = cheapest.top();
       cheapest.pop();
       fill_in(state) > cost ? cheapest.emplace(fill_in(state), state) : remove(state);
@@ -111,6 +113,9 @@ class state_eliminator {
     }
     return usable_ && error_ <= 0.1L;
   }
+
+  /// Whether `solve` failed for want of time, memory or work.
+  [[nodiscard]] bool starved() const noexcept { return starved_; }
 
   /// After `solve`: at most the first solution, and at least the second.
   [[nodiscard]] bracket value(state_id state) const noexcept {
@@ -199,7 +204,7 @@ class state_eliminator {
   std::vector<edge> merged_;
   std::size_t size_ = 0, edges_ = 0, work_ = 0;
   real error_ = 0;
-  bool usable_ = true;
+  bool usable_ = true, starved_ = false;
 };
 
 }  // namespace rlverif::detail

@@ -77,7 +77,7 @@ class formula_evaluator {
 
   [[nodiscard]] bool doubtful(const formula& of) {
     if (of.temporal()) return std::ranges::any_of(of.parts, [&](const formula& part) { return doubtful(part); });
-    return truth(of).surely != truth(of).possibly;
+    return !same_states(truth(of).surely, truth(of).possibly);
   }
 
   [[nodiscard]] state_set states(const formula& of, bool negated, bool generous) {

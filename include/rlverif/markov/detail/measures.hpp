@@ -13,8 +13,8 @@ namespace rlverif::detail {
 using brackets = std::vector<bracket>;
 
 [[nodiscard]] inline brackets indicator(const state_set& states, double inside = 1, double outside = 0) {
-  brackets values(states.size());
-  for (std::size_t i = 0; i < states.size(); ++i) values[i].lower = values[i].upper = states[i] ? inside : outside;
+  brackets values(states.size(), {outside, outside});
+  for_each_member(states, [&](state_id state) { values[state] = {inside, inside}; });
   return values;
 }
 
