@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <rlverif/io/detail/drn_reader.hpp>
 #include <rlverif/io/detail/prism_reader.hpp>
+#include <rlverif/io/detail/side_files.hpp>
 #include <string>
 #include <utility>
 #include <vector>
@@ -27,28 +28,18 @@ struct model_file {
   std::filesystem::path stem = path.extension() == ".gz" ? std::filesystem::path{path}.replace_extension() : path;
   const bool whole = stem.extension() == ".pexp" || !reader.model.labels.empty();
   stem.replace_extension();
-  const auto beside = [&](const std::string& number, const std::string& kind) {
-    for (const char* packing : {"", ".gz"}) {
-      const std::string name = fmt::format("{}{}.{}{}", stem.string(), number, kind, packing);
-      if (!std::filesystem::exists(name)) continue;
-      detail::model_lines part{name};
-      reader.read(part, kind, number);
-      sources.push_back(name);
-      return true;
-    }
-    return false;
-  };
-  const auto rewards = [&](const std::string& number) {
-    const std::string other = stem.string() + number + ".tra";  // Then those rewards are another model's.
-    if (!number.empty() && (std::filesystem::exists(other) || std::filesystem::exists(other + ".gz"))) return false;
-    const bool of_states = beside(number, "srew");
-    return beside(number, "trew") || of_states;
+  const auto beside = [&](const std::string& name, const std::string& kind, const std::string& number) {
+    detail::model_lines part{name};
+    reader.read(part, kind, number);
+    sources.push_back(name);
   };
   if (!whole) {
-    if (!beside("", "lab"))
+    if (const std::string labels = detail::plain_or_gzipped(stem.string() + ".lab"); !labels.empty()) {
+      beside(labels, "lab", "");
+    } else {
       reader.warnings.push_back(fmt::format("there is no {}.lab, so the only label is \"init\"", stem.string()));
-    rewards("");
-    for (int number = 1; rewards(std::to_string(number));) ++number;
+    }
+    for (const auto& [name, kind, number] : detail::reward_files(stem.string())) beside(name, kind, number);
   }
   return {std::move(reader.model), std::move(reader.warnings), std::move(sources)};
 }

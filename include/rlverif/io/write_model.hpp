@@ -9,6 +9,7 @@
 #include <map>
 #include <rlverif/io/detail/output_file.hpp>
 #include <rlverif/io/detail/prism_identifier.hpp>
+#include <rlverif/io/detail/side_files.hpp>
 #include <rlverif/markov/model.hpp>
 #include <string>
 #include <utility>
@@ -190,7 +191,8 @@ class model_writer {
 }  // namespace detail
 
 /// Writes a model in the format of the path's extension: .tra with its .lab and reward files, .drn, .prism or .dot.
-/// Labels become identifiers. These formats list initial states, so a distribution over several is refused.
+/// Labels become identifiers. These formats list initial states, so a distribution over several is refused. So
+/// is a .tra beside an older reward file that would be read with it.
 inline void write_model(const markov_model& model, const std::filesystem::path& path) {
   const detail::model_writer writer{model};
   const std::string ending = path.extension().string();
@@ -203,6 +205,13 @@ inline void write_model(const markov_model& model, const std::filesystem::path& 
   if (ending == ".dot") texts[ending] = writer.dot();
   if (texts.empty())
     throw input_error{"cannot write " + path.string() + ": the name must end in .tra, .drn, .prism or .dot"};
+  if (ending == ".tra") {
+    std::vector<std::string> rewards;
+    for (const auto& file : texts) {
+      if (file.first.ends_with("rew")) rewards.push_back(file.first);
+    }
+    detail::refuse_stale_rewards(std::filesystem::path{path}.replace_extension(), rewards);
+  }
   std::deque<detail::output_file> files;
   for (const auto& [suffix, text] : texts)
     files.emplace_back(std::filesystem::path{path}.replace_extension() += suffix, text);
