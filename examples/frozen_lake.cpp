@@ -1,7 +1,7 @@
 // A mission on the slippery 4x4 FrozenLake: fetch a key, then reach the goal, and never fall into a hole.
 #include <array>
 #include <iostream>
-#include <rlverif/markov/controller.hpp>
+#include <rlverif/markov/strategy.hpp>
 #include <rlverif/report/check.hpp>
 #include <string_view>
 

@@ -7,7 +7,7 @@
 #include <rlverif/io/read_hoa.hpp>
 #include <rlverif/io/read_model.hpp>
 #include <rlverif/io/write_model.hpp>
-#include <rlverif/markov/controller.hpp>
+#include <rlverif/markov/strategy.hpp>
 #include <rlverif/report/check.hpp>
 #include <string>
 
@@ -24,17 +24,38 @@ struct check_flags {
   bool strategy = false;
 };
 
-check_result check_automaton(const markov_model& model, const check_flags& flags, const check_options& options) {
-  if (flags.asked != "P=?" && flags.asked != "Pmin=?" && flags.asked != "Pmax=?")
+pctl::formula question_of(const check_flags& flags) {
+  if (flags.automaton.empty()) return pctl::parse(flags.asked);
+  std::string asked = flags.asked;
+  std::erase(asked, ' ');
+  if (asked != "P=?" && asked != "Pmin=?" && asked != "Pmax=?")
     throw input_error{"with --automaton, the property is P=?, Pmin=? or Pmax=?"};
-  return check(model, read_hoa(flags.automaton), pctl::parse(flags.asked + "[true]").goal, options);
+  return pctl::parse(asked + "[true]");
+}
+
+void describe(const strategy& best, std::string& text, detail::json& object) {
+  object["attains"] = detail::json_of(best.attains, {});
+  if (best.rules.empty()) {
+    object["choices"] = best.choices;
+    text += fmt::format("The choice in each state: {}\n", fmt::join(best.choices, " "));
+  } else {
+    text += "The memory starts at 0. Where no rule fits, the choice no longer matters.\n";
+    text += "  state memory choice next memory\n";
+  }
+  for (const auto& [at, step] : best.rules) {
+    object["rules"].push_back(
+        {{"state", at.first}, {"memory", at.second}, {"choice", step.choice}, {"next_memory", step.memory}});
+    text += fmt::format("  {:5} {:6} {:6} {:11}\n", at.first, at.second, step.choice, step.memory);
+  }
+  text += "These attain: " + to_text(best.attains);
 }
 
 status check_model(const check_flags& flags) {
   check_options options{.precision = flags.precision, .time = budget::seconds(flags.common.timeout)};
   if (flags.method != "automatic")
     options.method = flags.method == "iteration" ? solver_method::iteration : solver_method::elimination;
-  const pctl::formula asked = flags.automaton.empty() ? pctl::parse(flags.asked) : pctl::formula{};
+  const pctl::formula asked = question_of(flags);
+  const auto automaton = flags.automaton.empty() ? std::nullopt : std::optional{read_hoa(flags.automaton)};
   const auto [model, warnings, sources] = read_model(flags.model);
   for (const std::string& warning : warnings) note("warning", warning);
   if (!flags.export_path.empty()) check_output("--export", flags.export_path, sources);
@@ -42,8 +63,7 @@ status check_model(const check_flags& flags) {
     check_output("--export", target.replace_extension(".lab").string(), sources);
 
   const auto began = std::chrono::steady_clock::now();
-  const check_result result =
-      flags.automaton.empty() ? check(model, asked, options) : check_automaton(model, flags, options);
+  const check_result result = automaton ? check(model, *automaton, asked.goal, options) : check(model, asked, options);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - began;
   const auto against = result.holds == false ? refute(model, asked, flags.paths, options) : std::nullopt;
   std::string text = to_text(result, against);
@@ -53,10 +73,9 @@ status check_model(const check_flags& flags) {
                  {"seconds", taken.count()},
                  {"warnings", warnings}});
   if (flags.strategy) {
-    const strategy best = optimal_strategy(model, asked, options);
-    object["strategy"] = {{"choices", best.choices}, {"attains", detail::json_of(best.attains, {})}};
-    text += fmt::format("The choice in each state: {}\nThese attain: {}", fmt::join(best.choices, " "),
-                        to_text(best.attains));
+    describe(
+        automaton ? optimal_strategy(model, *automaton, asked.goal, options) : optimal_strategy(model, asked, options),
+        text, object["strategy"]);
   }
   if (!flags.export_path.empty()) write_model(model, flags.export_path);
   print(flags.common.json ? detail::dump(object) : text);
@@ -89,7 +108,7 @@ command add_check(CLI::App& program) {
       .add_option("--automaton", flags->automaton,
                   "A deterministic automaton; the property is then P=?, Pmin=? or Pmax=?")
       ->type_name("FILE.hoa");
-  arguments.add_flag("--strategy", flags->strategy, "Also give the best choice in each state");
+  arguments.add_flag("--strategy", flags->strategy, "Also give the best choices, with the memory that they need");
   arguments.add_option("--export", flags->export_path, "Write the model as .tra, .drn, .prism or .dot")
       ->type_name("FILE");
   return {&arguments, [flags] { return check_model(*flags); }};

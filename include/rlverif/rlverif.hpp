@@ -22,12 +22,14 @@
 #include <rlverif/env/navigation.hpp>
 #include <rlverif/markov/automaton.hpp>
 #include <rlverif/markov/check.hpp>
+#include <rlverif/markov/component_checker.hpp>
 #include <rlverif/markov/controller.hpp>
 #include <rlverif/markov/default_checker.hpp>
 #include <rlverif/markov/estimator.hpp>
 #include <rlverif/markov/interval_estimator.hpp>
 #include <rlverif/markov/path_set.hpp>
 #include <rlverif/markov/paths.hpp>
+#include <rlverif/markov/strategy.hpp>
 #include <rlverif/nn/mlp.hpp>
 #include <rlverif/pipeline/pipeline.hpp>
 #include <rlverif/regions/noise.hpp>

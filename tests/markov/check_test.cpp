@@ -2,9 +2,10 @@
 #include <rlverif/io/read_hoa.hpp>
 #include <rlverif/io/read_model.hpp>
 #include <rlverif/io/write_model.hpp>
-#include <rlverif/markov/controller.hpp>
 #include <rlverif/markov/interval_estimator.hpp>
 #include <rlverif/markov/path_set.hpp>
+#include <rlverif/markov/strategy.hpp>
+#include <rlverif/nn/mlp.hpp>
 
 #include "../support/catch.hpp"
 #include "../support/scratch.hpp"
@@ -38,19 +39,23 @@ markov_model five_states(std::uint64_t seed, bool vertices, bool intervals) {
 
 bracket value_of(const markov_model& model, const std::string& text, const check_options& options = {}) {
   const check_result result = check(model, pctl::parse(text), options);
-  CHECK((result.converged || options.method == solver_method::elimination));  // Policy iteration may give up.
+  CHECK(result.converged);
   return result.value.value();
 }
 
 bool overlap(bracket a, bracket b) { return a.lower <= b.upper && b.lower <= a.upper; }
+
+omega_automaton automaton_of(const std::string& rest) {
+  return detail::hoa_parser{"HOA: v1 Start: 0 " + rest + " --END--", "text"}.parse();
+}
 
 }  // namespace
 
 TEST_CASE("optima are those of the best of all strategies, and of an interval's vertices", "[markov]") {
   const std::uint64_t seed = GENERATE(range(0U, 150U));
   const markov_model mdp = five_states(seed, false, false);
-  for (const std::string text :
-       {R"(P=? ["a" U "b"])", R"(P=? [G "a"])", R"(R=? [F "b"])", R"(P=? [F G "a"])", R"(P=? [G F "b"])"}) {
+  for (const std::string text : {R"(P=? ["a" U "b"])", R"(P=? [G "a"])", R"(R=? [F "b"])", R"(P=? [F G "a"])",
+                                 R"(P=? [G F "b"])", R"(S=? ["a"])", "R=? [S]"}) {
     for (const bool most : {false, true}) {
       const std::string asked = text.substr(0, 1) + (most ? "max" : "min") + text.substr(1);
       CAPTURE(seed, asked);
@@ -67,7 +72,7 @@ TEST_CASE("optima are those of the best of all strategies, and of an interval's 
                       value_of(five_states(seed, true, false), asked)));
       }
       CHECK(overlap(check(mdp, pctl::parse(asked), {.time = budget::seconds(0)}).value.value(), best));
-      if (detail::signed_formula{pctl::parse(text).parts[0]}.simple())
+      if (text.find('S') == std::string::npos)
         CHECK(overlap(optimal_strategy(mdp, pctl::parse(asked)).attains.value.value(), best));
     }
   }
@@ -87,6 +92,86 @@ TEST_CASE("LTL by refinement agrees with progression, stepping and an automaton"
     CHECK(overlap(check(*model, often, pctl::optimum::min).value.value(), value_of(*model, R"(Pmin=? [G F "b"])")));
   }
   CHECK_THROWS_WITH(value_of(mdp, R"(Pmax=? [G ("a" => (F "b"))])"), says("HOA"));
+}
+
+TEST_CASE("strategies with memory attain the optimum of step bounds, LTL and automata", "[markov]") {
+  const std::uint64_t seed = GENERATE(range(0U, 60U));
+  const markov_model mdp = five_states(seed, false, false);
+  // G (!a => F b), and a and b each again and again.
+  const std::array automata{
+      automaton_of(
+          R"(AP: 2 "a" "b" Acceptance: 1 Inf(0) --BODY-- State: 0 {0} [0|1] 0 [!0&!1] 1 State: 1 [1] 0 [!1] 1)"),
+      automaton_of(R"(AP: 2 "a" "b" Acceptance: 2 Inf(0) & Inf(1) --BODY-- State: 0 0 {0} 0 0 {0 1} 0 {1})")};
+  for (const pctl::optimum goal : {pctl::optimum::min, pctl::optimum::max}) {
+    for (const char* text :
+         {R"(P=? ["a" U<=4 "b"])", R"(P=? [G[1,3] "a"])", R"(P=? ["a" U>=2 "b"])", R"(P=? [X "a"])", R"(P=? ["a"])",
+          R"(P=? [F ("b" & (X F "init"))])", R"(P=? [G ("b" => (X "a"))])", R"(P=? [(G F "b") & (G F !"a")])",
+          R"(P=? [(F G "a") | ((G F "b") & (G F "init"))])", "R=? [C<=4]", "R=? [I=3]", "R=? [C<=0]"}) {
+      pctl::formula asked = pctl::parse(text);
+      asked.goal = goal;
+      CAPTURE(seed, goal, text);
+      CHECK(overlap(optimal_strategy(mdp, asked).attains.value.value(), check(mdp, asked).value.value()));
+    }
+    for (const omega_automaton& automaton : automata) {
+      CAPTURE(seed, goal);
+      CHECK(overlap(optimal_strategy(mdp, automaton, goal).attains.value.value(),
+                    check(mdp, automaton, goal).value.value()));
+    }
+  }
+}
+
+TEST_CASE("a hub serves two rooms only with memory, and a network's chain has its closed form", "[markov]") {
+  markov_model hub;
+  hub.add_choice(std::array{weighted_state{1, 1}});
+  hub.add_choice(std::array<weighted_state, 2>{{{2, 0.25}, {0, 0.75}}});
+  for (int room = 0; room < 2; ++room) {
+    hub.end_state();
+    hub.add_choice(std::array{weighted_state{0, 1}});
+  }
+  hub.end_state();
+  hub.labels = {{"left", {false, true, false}}, {"right", {false, false, true}}};
+  const pctl::formula both = pctl::parse(R"(Pmax=? [(G F "left") & (G F "right")])");
+  CHECK(check(induce(hub, optimal_strategy(hub, both)).model, both).value.value().lower == 1);
+  CHECK(overlap(value_of(hub, R"(Smax=? ["right"])"), {0.2, 0.2}));
+
+  // The scores are 0.5 and relu(bias - state), so a bias of 1 goes right at the hub, and a bias of 0 left.
+  mlp<double, dense<1, 1>, relu, dense<1, 2>> policy;
+  policy.get<0>().weight(0, 0) = -1;
+  policy.get<2>().weight(1, 0) = 1;
+  policy.get<2>().bias(0) = 0.5;
+  for (const double bias : {0.0, 1.0}) {
+    policy.get<0>().bias(0) = bias;
+    const induced_chain chain = induce(hub, [&](state_id state) { return policy.act(vec<1>{1.0 * state}); });
+    CHECK(chain.origin == std::vector<state_id>{0, bias == 0 ? 1U : 2U});
+    CHECK_THAT(value_of(chain.model, R"(P=? [F<=2 "right"])").middle(), near(bias * (1 - 0.75 * 0.75)));
+  }
+}
+
+TEST_CASE("aliases and implicit labels mean what they abbreviate", "[markov]") {
+  const markov_model mdp = five_states(GENERATE(range(0U, 20U)), false, false);
+  for (const char* text :
+       {R"(Alias: @a 0 Alias: @just-a @a & !1 /* a /* nested */ remark */ AP: 2 "a" "b" Acceptance: 1 Fin(0)
+           --BODY-- State: 0 [@just-a] 0 [!@just-a] 0 {0})",
+        R"(AP: 2 "a" "b" Acceptance: 1 Fin(0) --BODY-- State: 0 0 {0} 0 0 {0} 0 {0})"}) {
+    CHECK(overlap(check(mdp, automaton_of(text), pctl::optimum::max).value.value(),
+                  value_of(mdp, R"(Pmax=? [F G "a" & !"b"])")));
+  }
+  CHECK_THROWS_WITH(automaton_of("Alias: @a @a Acceptance: 0 t --BODY--"), says("defined before"));
+  CHECK_THROWS_WITH(automaton_of(R"(AP: 1 "a" Acceptance: 0 t --BODY-- State: 0 0)"), says("each letter"));
+}
+
+TEST_CASE("an export is refused beside rewards that are not its own", "[markov]") {
+  const scratch folder;
+  markov_model model = five_states(7, false, false);
+  write_model(model, folder.path("m.tra"));
+  CHECK_NOTHROW(write_model(model, folder.path("m.tra")));
+  model.rewards.push_back(model.rewards[0]);
+  CHECK_THROWS_WITH(write_model(model, folder.path("m.tra")), says("m.srew is already there"));
+  CHECK(read_model(folder.path("m.tra")).model.rewards.size() == 1);
+  std::ignore = folder.write("n3.trew.gz", "");
+  CHECK_THROWS_WITH(write_model(model, folder.path("n.tra")), says("n3.trew.gz"));
+  std::ignore = folder.write("k2.tra", "");
+  CHECK_THROWS_WITH(write_model(model, folder.path("k.tra")), says("k2.tra"));
 }
 
 TEST_CASE("a tie is decided only where arithmetic is exact, and paths add up", "[markov]") {

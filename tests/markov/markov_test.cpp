@@ -1,7 +1,10 @@
+#include <array>
 #include <boost/multiprecision/cpp_int.hpp>
 #include <functional>
 #include <numeric>
 #include <rlverif/core/random.hpp>
+#include <rlverif/markov/check.hpp>
+#include <rlverif/markov/component_checker.hpp>
 #include <rlverif/markov/default_checker.hpp>
 #include <rlverif/markov/estimator.hpp>
 #include <rlverif/markov/paths.hpp>
@@ -13,6 +16,33 @@ namespace {
 using rational =
     boost::multiprecision::number<boost::multiprecision::cpp_rational_backend, boost::multiprecision::et_off>;
 using rational_row = std::vector<rational>;
+
+/// Gauss-Jordan on x = gain + P x, over the other states that can reach `target`. The rest get 0.
+rational_row exact_total(const std::vector<rational_row>& chain, const rational_row& gain, std::size_t target) {
+  const std::size_t size = chain.size();
+  state_set possible(size);
+  possible[target] = true;
+  for (std::size_t step = 0; step < size * size * size; ++step) {
+    const std::size_t from = step / size % size;
+    if (possible[step % size] && chain[from][step % size] > 0) possible[from] = true;
+  }
+  std::vector<rational_row> system(size, rational_row(size + 1));
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t j = 0; j <= size && i != target && possible[i]; ++j)
+      system[i][j] = j < size ? -chain[i][j] : gain[i];
+    system[i][i] += 1;
+  }
+  for (std::size_t pivot = 0; pivot < size; ++pivot) {
+    for (std::size_t i = 0; i < size; ++i) {
+      if (i == pivot || system[i][pivot] == 0) continue;
+      const rational factor = system[i][pivot] / system[pivot][pivot];
+      for (std::size_t j = pivot; j <= size; ++j) system[i][j] -= factor * system[pivot][j];
+    }
+  }
+  rational_row solution(size);
+  for (std::size_t i = 0; i < size; ++i) solution[i] = system[i][size] / system[i][i];
+  return solution;
+}
 
 /// A small chain of counted steps, with its exact probabilities. State 0 starts; the last state is the target.
 struct random_chain {
@@ -50,25 +80,81 @@ struct random_chain {
     return value;
   }
 
-  /// Gauss-Jordan on x = P x over the states that can reach the target.
   [[nodiscard]] rational_row eventually() const {
-    const std::size_t size = exact.size();
-    const rational_row possible = within(size);
-    std::vector<rational_row> system(size, rational_row(size + 1));
-    for (std::size_t i = 0; i < size; ++i) {
-      for (std::size_t j = 0; j < size && i + 1 < size && possible[i] > 0; ++j) system[i][j] = -exact[i][j];
-      system[i][i] += 1;
-    }
-    system.back().back() = 1;
-    rational_row solution(size);
-    for (std::size_t pivot = 0; pivot < size; ++pivot) {
-      for (std::size_t i = 0; i < size; ++i) {
-        const rational factor = i == pivot ? rational{} : system[i][pivot] / system[pivot][pivot];
-        for (std::size_t j = 0; j <= size; ++j) system[i][j] -= factor * system[pivot][j];
+    rational_row gain;
+    for (const rational_row& row : exact) gain.push_back(row.back());
+    rational_row value = exact_total(exact, gain, exact.size() - 1);
+    value.back() = 1;
+    return value;
+  }
+};
+
+/// Four states and a target. Each has two choices, or one of intervals; `vertices` lists its extreme distributions.
+struct random_mdp {
+  static constexpr state_id size = 5;
+  markov_model model;
+  std::vector<std::vector<rational_row>> vertices{size};
+  rational_row rewards;
+
+  random_mdp(std::uint64_t seed, bool intervals) {
+    random_stream random{seed};
+    const auto any = [&](std::uint64_t end) { return static_cast<state_id>(random.below(end)); };
+    model.rewards.emplace_back();
+    for (state_id state = 0; state < size; ++state) {
+      for (int choice = 0; choice < (intervals ? 1 : 2); ++choice) {
+        // In sevenths, with a feasible point in the middle.
+        const state_id first = any(8);
+        const state_id second = any(8 - first);
+        std::vector<std::array<state_id, 3>> row;
+        std::vector<bounded_state> given;
+        for (const state_id middle : {first, second, 7 - first - second}) {
+          const state_id low = middle - (intervals ? any(middle + 1) : 0);
+          const state_id high = middle + (intervals ? any(8 - middle) : 0);
+          row.push_back({any(size), low, high});
+          given.push_back({row.back()[0], low / 7.0, high / 7.0});
+        }
+        model.add_interval_choice(given);
+        add_vertices(row, vertices[state]);
       }
+      model.end_state();
+      model.labels["goal"].push_back(state + 1 == size);
+      model.rewards[0].of_state.push_back(any(3));
+      rewards.emplace_back(model.rewards[0].of_state.back());
     }
-    for (std::size_t i = 0; i < size; ++i) solution[i] = system[i][size] / system[i][i];
-    return solution;
+    vertices.back().resize(1);
+  }
+
+  /// Each order of the successors gives a vertex: the spare mass fills them up in that order.
+  static void add_vertices(std::vector<std::array<state_id, 3>> row, std::vector<rational_row>& into) {
+    std::ranges::sort(row);
+    for (bool more = true; more; more = std::ranges::next_permutation(row).found) {
+      state_id spare = 7 - row[0][1] - row[1][1] - row[2][1];
+      rational_row vertex(size);
+      for (const auto& [to, low, high] : row) {
+        const state_id extra = std::min(spare, high - low);
+        spare -= extra;
+        vertex[to] += rational{low + extra} / 7;
+      }
+      if (std::ranges::find(into, vertex) == into.end()) into.push_back(vertex);
+    }
+  }
+
+  /// Pmin, Pmax, Rmin and Rmax from state 0, by trying every memoryless strategy. A million stands for infinity.
+  [[nodiscard]] std::array<rational, 4> extremes() const {
+    std::array<rational, 4> best{1, 0, 1'000'000, 0};
+    for (std::size_t number = 0;; ++number) {
+      std::vector<rational_row> chain;
+      rational_row hit;
+      std::size_t rest = number;
+      for (const auto& options : vertices) {
+        hit.push_back(chain.emplace_back(options[rest % options.size()]).back());
+        rest /= options.size();
+      }
+      if (rest > 0) return best;
+      const rational reach = exact_total(chain, hit, size - 1)[0];
+      const rational paid = reach == 1 ? exact_total(chain, rewards, size - 1)[0] : rational{1'000'000};
+      best = {std::min(best[0], reach), std::max(best[1], reach), std::min(best[2], paid), std::max(best[3], paid)};
+    }
   }
 };
 
@@ -93,7 +179,7 @@ dtmc ladders(state_id rungs) {
 }  // namespace
 
 TEMPLATE_TEST_CASE("brackets contain the exact rational answer on random chains", "[markov]", value_iteration,
-                   elimination, default_checker) {
+                   elimination, default_checker, component_checker) {
   static_assert(checker<TestType>);
   const std::uint64_t seed = GENERATE(range(0U, 100U));
   CAPTURE(seed);
@@ -105,6 +191,74 @@ TEMPLATE_TEST_CASE("brackets contain the exact rational answer on random chains"
   CHECK(encloses(TestType{}.check(chain, {model.target, seed % 9}), model.within(seed % 9), 1e-13));
   CHECK(encloses(TestType{}.check(chain, {model.target, 5}, budget::seconds(0)), model.within(5), 1));
   CHECK(never_reaches(chain, model.target) == (exact[0] == 0));
+}
+
+TEST_CASE("each method brackets the exact optimum of random MDPs and interval chains", "[markov]") {
+  const std::uint64_t seed = GENERATE(range(0U, 60U));
+  const bool intervals = GENERATE(false, true);
+  const random_mdp mdp{seed, intervals};
+  const std::array<rational, 4> exact = mdp.extremes();
+  const std::array heads{"Pmin", "Pmax", "Rmin", "Rmax"};
+  for (std::size_t i = 0; i < heads.size(); ++i) {
+    for (const solver_method method :
+         {solver_method::automatic, solver_method::iteration, solver_method::elimination}) {
+      CAPTURE(seed, intervals, heads[i], method);
+      const pctl::formula asked = pctl::parse(std::string{heads[i]} + R"(=? [F "goal"])");
+      const check_result result = check(mdp.model, asked, {.precision = 1e-9, .method = method});
+      CHECK(result.converged);
+      const auto [lower, upper] = result.value.value();
+      CHECK((rational{std::min(lower, 1e6)} <= exact[i] && exact[i] <= rational{std::min(upper, 1e6)}));
+    }
+  }
+}
+
+TEST_CASE("a wide band gives the gambler's exact chances, whatever the numbering", "[markov]") {
+  // One coordinate is a fair game, so it reaches `side` with probability x / side. The other wanders at random.
+  constexpr state_id side = 23;
+  constexpr state_id size = (side + 1) * side;
+  random_stream random{GENERATE(1U, 2U)};
+  const auto name = [](state_id x, state_id y) { return (x * side + y) * 101 % size; };
+  std::vector<transition> steps;
+  state_set target(size);
+  for (state_id x = 0; x <= side; ++x) {
+    for (state_id y = 0; y < side; ++y) {
+      target[name(x, y)] = x == side;
+      for (const state_id to : {x - 1, x, x + 1})
+        steps.push_back(
+            {name(x, y), name(x % side == 0 ? x : to, static_cast<state_id>(y + random.below(3)) % side), 1.0 / 3});
+    }
+  }
+  const reachability_result result =
+      component_checker{.method = solver_method::elimination}.check({size, steps}, {target});
+  for (state_id cell = 0; cell < size; ++cell) {
+    const bracket value = result.from_state[name(cell / side, cell % side)];
+    const rational exact = rational{cell / side} / side;
+    CHECK((rational{value.lower} <= exact && exact <= rational{value.upper} && value.width() < 1e-9));
+  }
+}
+
+TEST_CASE("a bracket that stays wide says why", "[markov]") {
+  const dtmc chain = ladders(100);
+  markov_model plain{chain};
+  markov_model doubled;
+  for (state_id state = 0; state < chain.size(); ++state) {
+    doubled.add_choice(chain.successors(state));
+    doubled.add_choice(chain.successors(state));
+    doubled.end_state();
+    plain.labels["end"].push_back(state == 0);
+  }
+  doubled.labels = plain.labels;
+  doubled.initial = plain.initial;
+  const auto cause = [](const markov_model& model, const check_options& options) {
+    const check_result result = check(model, Pmax(F(pctl::label("end"))), options);
+    CHECK((result.value.value().lower <= 0.7 && 0.7 <= result.value.value().upper));
+    return result.stopped_by;
+  };
+  CHECK(cause(plain, {}) == obstacle::none);
+  CHECK(cause(plain, {.method = solver_method::iteration, .max_sweeps = 10}) == obstacle::sweeps);
+  CHECK(cause(plain, {.method = solver_method::elimination, .max_edges = 10}) == obstacle::memory);
+  CHECK(cause(plain, {.time = budget::seconds(0)}) == obstacle::time);
+  CHECK(cause(doubled, {.method = solver_method::elimination}) == obstacle::rounding);
 }
 
 TEST_CASE("iteration to the last bit, or for one sweep, stays sound", "[markov]") {
@@ -121,14 +275,15 @@ TEST_CASE("a chain too slow for iteration is bracketed by it and solved by elimi
   const bracket iterated = value_iteration{.max_sweeps = 500}.check(chain, {target}).initial;
   CHECK((iterated.lower < 0.01 && iterated.upper > 0.99));
   for (const bracket solved : {elimination{}.check(chain, {target}).initial,
-                               default_checker{{.max_sweeps = 50}}.check(chain, {target}).initial}) {
+                               default_checker{{.max_sweeps = 50}}.check(chain, {target}).initial,
+                               component_checker{}.check(chain, {target}).initial}) {
     CHECK((solved.lower <= 0.7 && 0.7 <= solved.upper && solved.width() < 1e-11));
   }
   CHECK(elimination{.max_edges = 10}.check(chain, {target}).initial.width() == 1);
 }
 
 TEMPLATE_TEST_CASE("a probability too small for a double is not reported as zero", "[markov]", value_iteration,
-                   elimination) {
+                   elimination, component_checker) {
   const state_id length = GENERATE(3U, 40U);  // The second underflows a long double too.
   std::vector<transition> steps{{length, length, 1}, {length + 1, length + 1, 1}};
   for (state_id i = 0; i < length; ++i) steps.insert(steps.end(), {{i, i + 1, 1e-200}, {i, length + 1, 1}});

@@ -136,7 +136,11 @@ namespace nodes {
 }
 [[nodiscard]] inline formula A(formula path) { return nodes::apply(op::all, std::move(path)); }
 [[nodiscard]] inline formula E(formula path) { return nodes::apply(op::exists, std::move(path)); }
-[[nodiscard]] inline formula S(formula states) { return nodes::apply(op::steady, std::move(states)); }
+[[nodiscard]] inline formula S(formula states, optimum goal = optimum::none) {
+  formula result = nodes::apply(op::steady, std::move(states));
+  result.goal = goal;
+  return result;
+}
 [[nodiscard]] inline formula P(formula path, optimum goal = optimum::none) {
   formula result = nodes::apply(op::probability, std::move(path));
   result.goal = goal;

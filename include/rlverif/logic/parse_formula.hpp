@@ -175,7 +175,9 @@ class formula_parser {
     if (take("false")) return pctl::constant(false);
     if (take("A")) return A(bracketed("[", "]"));
     if (take("E")) return E(bracketed("[", "]"));
-    if (take("S")) return measure(op::steady, optimum::none);
+    if (take("S") || take("LRA")) return measure(op::steady, optimum::none);
+    if (take("Smin") || take("LRAmin")) return measure(op::steady, optimum::min);
+    if (take("Smax") || take("LRAmax")) return measure(op::steady, optimum::max);
     if (take("P")) return measure(op::probability, optimum::none);
     if (take("Pmin")) return measure(op::probability, optimum::min);
     if (take("Pmax")) return measure(op::probability, optimum::max);

@@ -14,15 +14,6 @@
 namespace rlverif {
 namespace detail {
 
-[[nodiscard]] inline solver_plan plan_for(const check_options& options) {
-  if (!(options.precision >= 0) || !(options.precision < 1))
-    throw input_error{"the precision must be from 0 to below 1, but is " + shortest_text(options.precision)};
-  return {.precision = options.precision,
-          .max_sweeps = options.method == solver_method::elimination ? 0 : options.max_sweeps,
-          .max_edges = options.method == solver_method::iteration ? 0 : options.max_edges,
-          .time = options.time};
-}
-
 /// Puts together the values at the initial states.
 [[nodiscard]] inline check_result at_start(const markov_model& model, brackets values, double precision) {
   check_result result{.rests_on = model.rests_on, .converged = true};

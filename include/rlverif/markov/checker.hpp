@@ -36,7 +36,7 @@ struct reachability_result {
 /// Computes probabilities in a chain.
 ///
 /// Law: every bracket contains the exact probability, rounding included, however early the budget ends.
-/// Models: `value_iteration`, `elimination`, and `default_checker`, which combines them.
+/// Models: `value_iteration`, `elimination`, `default_checker`, which combines them, and `component_checker`.
 template <class C>
 concept checker = requires(const C& method, const dtmc& chain, const reachability& property, budget time) {
   { method.check(chain, property, time) } -> std::same_as<reachability_result>;

@@ -48,7 +48,7 @@ struct choice_graph {
   sparse_rows<weighted_state> rows;  ///< By choice. With intervals, the lower bounds.
   sparse_rows<double> uppers;        ///< The upper bounds, if any; none for a choice that has just one distribution.
   std::vector<state_id> first{0};    ///< Each state's first choice.
-  bool one_each = true;            ///< Every state has one choice, so `first` need not be looked at.
+  bool one_each = true;              ///< Every state has one choice, so `first` need not be looked at.
 
   [[nodiscard]] state_id size() const noexcept { return static_cast<state_id>(first.size() - 1); }
   [[nodiscard]] bool has_intervals() const noexcept { return uppers.entries() > 0; }

@@ -59,7 +59,8 @@ namespace detail {
                        basis);
     if (result.converged && !result.spans_starts)
       text = fmt::format("{:.7g}, within [{}, {}] ({}).\n", result.value->middle(), lower, upper, basis);
-    if (!result.converged) text += fmt::format("The precision was not reached: {}.\n", detail::words_for(result.stopped_by).second);
+    if (!result.converged)
+      text += fmt::format("The precision was not reached: {}.\n", detail::words_for(result.stopped_by).second);
   }
   if (!against) return text;
   text += fmt::format("Shortest path, {}: {}\n", detail::counted(against->shortest.size() - 1, "step"),

@@ -39,7 +39,8 @@ class band_eliminator {
     state_id last = state;
     for (const auto [next, weight] : row) {
       usable_ = usable_ && weight >= safe;
-      if (reward.lower > 0 || reward.upper > 0) add(sides, {0, scaled(reward.lower, weight), scaled(reward.upper, weight), 0}, 1);
+      if (reward.lower > 0 || reward.upper > 0)
+        add(sides, {0, scaled(reward.lower, weight), scaled(reward.upper, weight), 0}, 1);
       if (const state_id to = local(next); to == no_state) {
         add(sides, {weight, scaled(values[next].lower, weight), scaled(values[next].upper, weight), 0}, 1);
       } else {
@@ -135,7 +136,8 @@ class band_eliminator {
     block sums{};
     block least{1, 1, 1, 1};
     const auto note = [&](const block& part) {
-      for (state_id lane = 0; lane < lanes; ++lane) least[lane] = std::min(least[lane], part[lane] > 0 ? part[lane] : 1);
+      for (state_id lane = 0; lane < lanes; ++lane)
+        least[lane] = std::min(least[lane], part[lane] > 0 ? part[lane] : 1);
     };
     note(sides);
     const auto kept = std::span{current_}.subspan(state / lanes, end - state / lanes);

@@ -18,9 +18,18 @@ struct solver_plan {
   std::size_t max_sweeps = 0;  ///< Of one component.
   std::size_t max_edges = 0;   ///< For elimination; 0 rules it out.
   budget time{};
-  bool exact = false;  ///< Whether to look for steps that need no rounding.
+  bool exact = false;       ///< Whether to look for steps that need no rounding.
   obstacle* met = nullptr;  ///< Where to note what kept a component from the precision.
 };
+
+[[nodiscard]] inline solver_plan plan_for(const check_options& options) {
+  if (!(options.precision >= 0) || !(options.precision < 1))
+    throw input_error{"the precision must be from 0 to below 1, but is " + shortest_text(options.precision)};
+  return {.precision = options.precision,
+          .max_sweeps = options.method == solver_method::elimination ? 0 : options.max_sweeps,
+          .max_edges = options.method == solver_method::iteration ? 0 : options.max_edges,
+          .time = options.time};
+}
 
 /// Solves x = bellman(x) one strongly connected component at a time, by iteration from both sides and by elimination,
 /// which take turns with growing allowances of work. Unless the graph is a chain, the solution must be unique.
@@ -154,8 +163,12 @@ class component_solver {
   /// Returns whether anything moved.
   bool sweep() {
     bool moved = false;
-    for (const state_id state : members_) moved = tighten(state, step_.of_state(state, values_, true)) || moved;
-    return values_[members_[0]].upper == infinity ? seek_ceiling() : moved;
+    bool unbounded = false;
+    for (const state_id state : members_) {
+      moved = tighten(state, step_.of_state(state, values_, true)) || moved;
+      unbounded = unbounded || values_[state].upper == infinity;
+    }
+    return unbounded ? seek_ceiling() : moved;
   }
 
   /// Rewards have no upper bound to start from. This raises a guess, by a margin each time, until no step exceeds it.

@@ -39,7 +39,7 @@ class component_system {
   /// The place among the members, or `no_state`.
   [[nodiscard]] state_id local(state_id state) const noexcept { return local_[state]; }
 
-  /// Numbers the members breadth first from a remote one, which keeps neighbours close (Cuthill and McKee, 1969).
+  /// Numbers the members breadth first from a remote one, which keeps neighbours close, as in Cuthill-McKee.
   band_cost narrow_band() {
     for (int pass = 0; pass < 2; ++pass) {
       std::vector<state_id> order{pass == 0 ? members_.front() : members_.back()};

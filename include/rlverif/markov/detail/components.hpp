@@ -14,7 +14,8 @@ namespace rlverif::detail {
 
 /// A depth-first search waits on memory at every step. But in a product of variables, neighbouring states have
 /// neighbouring successors, so the searches from the next roots will pass through the states just before this one.
-[[gnu::always_inline]] inline void prefetch_before([[maybe_unused]] const choice_graph& graph, [[maybe_unused]] state_id state) noexcept {
+[[gnu::always_inline]] inline void prefetch_before([[maybe_unused]] const choice_graph& graph,
+                                                   [[maybe_unused]] state_id state) noexcept {
 #ifdef __GNUC__
   const auto row = graph.successors(state - std::min<state_id>(state, 12));
   __builtin_prefetch(row.data());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <rlverif/markov/detail/long_run.hpp>
 #include <rlverif/markov/detail/path_formula.hpp>
 #include <utility>
 #include <vector>
@@ -45,7 +46,9 @@ class formula_evaluator {
       if (of.kind == op::probability) return solver(generous).probability(of.parts[0], maximise);
       if (of.kind == op::reward) return expected(of, maximise, generous);
       const state_set inside = states(of.parts[0], false, generous);
-      return long_run({inside.begin(), inside.end()});
+      std::vector<double> rewards;
+      for (state_id state = 0; state < size(); ++state) rewards.resize(graph_->first[state + 1], inside[state] ? 1 : 0);
+      return long_run(rewards, maximise);
     };
     brackets result = solve(false);
     if (!doubtful(of.parts[0])) return result;
@@ -56,8 +59,9 @@ class formula_evaluator {
 
   [[nodiscard]] bool maximises(const formula& of) const {
     if (of.goal != pctl::optimum::none) return of.goal == pctl::optimum::max;
-    if (of.compare == relation::query && !graph_->is_chain() && of.kind != op::steady)
-      throw input_error{"an MDP or an interval model has no single value: ask for Pmin, Pmax, Rmin or Rmax"};
+    if (of.compare == relation::query && !graph_->is_chain())
+      throw input_error{
+          "an MDP or an interval model has no single value: ask for Pmin, Pmax, Rmin, Rmax, Smin or Smax"};
     return of.compare == relation::less || of.compare == relation::at_most;
   }
 
@@ -72,6 +76,23 @@ class formula_evaluator {
     return result;
   }
 
+  [[nodiscard]] const reward_structure& structure(const formula& of) const {
+    std::vector<std::string> names;
+    for (const reward_structure& candidate : model_->rewards) {
+      if (of.name.empty() || candidate.name == of.name) return candidate;
+      names.push_back(candidate.name);
+    }
+    throw input_error{names.empty()
+                          ? "the model has no rewards"
+                          : "the model has no rewards named " + quote(of.name) + "; it has " + quote_all(names)};
+  }
+
+  /// A `generous` one counts the doubtful states in favour of the formula.
+  [[nodiscard]] path_solver solver(bool generous) {
+    return {*graph_, [this, generous](const formula& of, bool negated) { return states(of, negated, generous); },
+            plan_};
+  }
+
  private:
   [[nodiscard]] state_id size() const noexcept { return graph_->size(); }
 
@@ -83,11 +104,6 @@ class formula_evaluator {
   [[nodiscard]] state_set states(const formula& of, bool negated, bool generous) {
     const state_set& found = generous != negated ? truth(of).possibly : truth(of).surely;
     return negated ? complement_of(found) : found;
-  }
-
-  [[nodiscard]] path_solver solver(bool generous) {
-    return {*graph_, [this, generous](const formula& of, bool negated) { return states(of, negated, generous); },
-            plan_};
   }
 
   [[nodiscard]] truth_sets decide(const formula& of) {
@@ -184,32 +200,17 @@ class formula_evaluator {
     return repeat(std::move(result), opens, wait);
   }
 
-  [[nodiscard]] const reward_structure& structure(const formula& of) const {
-    std::vector<std::string> names;
-    for (const reward_structure& candidate : model_->rewards) {
-      if (of.name.empty() || candidate.name == of.name) return candidate;
-      names.push_back(candidate.name);
-    }
-    throw input_error{names.empty()
-                          ? "the model has no rewards"
-                          : "the model has no rewards named " + quote(of.name) + "; it has " + quote_all(names)};
-  }
-
-  [[nodiscard]] brackets long_run(const std::vector<double>& rewards) const {
-    if (!graph_->is_chain()) throw input_error{"S and R [ S ] need a chain without choices or intervals"};
-    return long_run_reward(*graph_, rewards, plan_);
+  [[nodiscard]] brackets long_run(const std::vector<double>& rewards, bool maximise) const {
+    return graph_->is_chain() ? long_run_reward(*graph_, rewards, plan_)
+                              : best_long_run_reward(*graph_, rewards, maximise, plan_);
   }
 
   [[nodiscard]] brackets expected(const formula& of, bool maximise, bool generous) {
     const formula& path = of.parts[0];
     std::vector<double> rewards = gains(of);
-    if (path.kind == op::long_run) return long_run(rewards);
-    if (path.kind != op::cumulative && path.kind != op::instant) {
-      const signed_formula top{path};
-      if (top.negated || !top.eventually() || !top.simple())
-        throw input_error{"R takes F with a state formula and no bound, C<=k, I=k or S"};
-      return reward_until(*graph_, rewards, states(top.body->parts[1], false, !generous), maximise, plan_);
-    }
+    if (path.kind == op::long_run) return long_run(rewards, maximise);
+    if (path.kind != op::cumulative && path.kind != op::instant)
+      return reward_until(*graph_, rewards, states(reward_target(path), false, !generous), maximise, plan_);
     brackets result(size(), {0, 0});
     if (path.kind == op::instant) {
       rewards.clear();

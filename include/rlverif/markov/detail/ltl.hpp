@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <iterator>
 #include <map>
 #include <rlverif/markov/detail/measures.hpp>
@@ -41,10 +42,16 @@ struct numbering {
 struct product {
   choice_graph graph;
   std::vector<std::pair<state_id, state_id>> pairs;
+  state_set settled;  ///< The pairs that were not expanded, and only loop.
+
+  /// The final memories of a product that decides a formula.
+  static constexpr state_id lost = 0, won = 1;
+  static bool decided(state_id memory) noexcept { return memory <= won; }
 
   /// `start(s)` and `advance(s, memory, next)` give memories. Pairs whose memory is `final` are not expanded.
-  template <class Start, class Advance, class Final>
-  product(const choice_graph& model, const Start& start, const Advance& advance, const Final& final) {
+  product(const choice_graph& model, const std::function<state_id(state_id)>& start,
+          const std::function<state_id(state_id, state_id, state_id)>& advance,
+          const std::function<bool(state_id)>& final) {
     std::unordered_map<std::uint64_t, state_id> numbers;
     const auto number = [&](state_id state, state_id memory) {
       const auto [place, added] =
@@ -56,7 +63,8 @@ struct product {
     for (state_id state = 0; state < model.size(); ++state) number(state, start(state));
     while (graph.size() < pairs.size()) {
       const std::pair<state_id, state_id> here = pairs[graph.size()];
-      if (final(here.second)) {
+      settled.push_back(final(here.second));
+      if (settled.back()) {
         graph.add_sure_choice(graph.size());
       } else {
         for (const state_id choice : model.choices(here.first))
@@ -67,12 +75,15 @@ struct product {
     }
   }
 
-  /// From each of the model's `states`, the probability of coming to this memory, or with `negated` of never doing so.
-  [[nodiscard]] brackets reach(state_id memory, state_id states, bool negated, bool maximise,
-                               const solver_plan& plan) const {
-    state_set target(pairs.size());
-    for (std::size_t i = 0; i < pairs.size(); ++i) target[i] = pairs[i].second == memory;
-    brackets values = until_probability(graph, state_set(pairs.size(), true), target, negated, maximise, plan);
+  [[nodiscard]] state_set with(state_id memory) const {
+    state_set result(pairs.size());
+    for (std::size_t i = 0; i < pairs.size(); ++i) result[i] = pairs[i].second == memory;
+    return result;
+  }
+
+  /// From each of the model's `states`, the probability of coming to `won`, or with `negated` of never doing so.
+  [[nodiscard]] brackets win(state_id states, bool negated, bool maximise, const solver_plan& plan) const {
+    brackets values = until_probability(graph, state_set(pairs.size(), true), with(won), negated, maximise, plan);
     values.resize(states);
     return values;
   }
@@ -140,8 +151,7 @@ class ltl_refinement {
       }
       return memory(state);
     };
-    return product{*chain_, start, advance, [](state_id set) { return set < 2; }}.reach(1, chain_->size(), false, false,
-                                                                                        plan);
+    return product{*chain_, start, advance, product::decided}.win(chain_->size(), false, false, plan);
   }
 
  private:
@@ -246,9 +256,8 @@ using term_list = std::vector<std::vector<state_id>>;
   return rest;
 }
 
-/// The best probability of a co-safe formula, or of its negation. The memory is what remains to be shown.
-[[nodiscard]] inline brackets co_safe_probability(const choice_graph& graph, const ltl_nodes& nodes, bool negated,
-                                                  bool maximise, const solver_plan& plan) {
+/// The product with a co-safe formula. The memory is what remains to be shown.
+[[nodiscard]] inline product co_safe_product(const choice_graph& graph, const ltl_nodes& nodes) {
   numbering<state_set> letters;
   std::vector<state_id> letter_of;
   std::vector<std::vector<term_list>> rests;
@@ -259,8 +268,8 @@ using term_list = std::vector<std::vector<state_id>>;
     if (letter_of.back() == rests.size()) rests.push_back(progress(nodes, state));
   }
   numbering<term_list> memories;
-  const state_id lost = memories(term_list{});
-  const state_id won = memories(term_list(1));
+  memories(term_list{});  // False is `product::lost`, and true is `product::won`.
+  memories(term_list(1));
   std::map<std::pair<state_id, state_id>, state_id> moves;
   const auto advance = [&](state_id, state_id memory, state_id state) {
     const auto [move, added] = moves.try_emplace({memory, letter_of[state]}, 0);
@@ -274,8 +283,7 @@ using term_list = std::vector<std::vector<state_id>>;
     return move->second = memories(after);
   };
   const auto start = [&](state_id state) { return memories(rests[letter_of[state]].back()); };
-  return product{graph, start, advance, [&](state_id memory) { return memory == lost || memory == won; }}.reach(
-      won, graph.size(), negated, maximise, plan);
+  return {graph, start, advance, product::decided};
 }
 
 }  // namespace rlverif::detail

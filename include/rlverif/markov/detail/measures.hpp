@@ -164,54 +164,6 @@ inline void step_back(const choice_graph& graph, bellman step, const state_set& 
   }
 }
 
-/// The long-run reward of a step in a chain. In a bottom component it is the reward of a round trip from one of its
-/// states, divided by the trip's length.
-[[nodiscard]] inline brackets long_run_reward(const choice_graph& graph, std::span<const double> rewards,
-                                              solver_plan plan) {
-  plan.precision /= 4;
-  std::vector<state_id> home(graph.size(), no_state);
-  state_set stops(graph.size(), true);
-  for_each_component(graph, state_set(graph.size(), true), [&](std::span<const state_id> members) {
-    for (const state_id state : members) home[state] = members[0];
-    const bool bottom = std::ranges::all_of(members, [&](state_id state) {
-      return graph.can_stay(state, [&](state_id next) { return home[next] == members[0]; });
-    });
-    for (const state_id state : members) {
-      stops[state] = !bottom || state == members[0];
-      if (!bottom) home[state] = no_state;
-    }
-  });
-  const std::vector<double> ones(graph.size(), 1);
-  const brackets gained = reward_until(graph, rewards, stops, false, plan);
-  const brackets taken = reward_until(graph, ones, stops, false, plan);
-  bellman gain{graph, rewards, false, plan.exact};
-  bellman take{graph, ones, false, plan.exact};
-  brackets range(graph.size(), {infinity, 0});
-  state_set open(graph.size());
-  for (state_id state = 0; state < graph.size(); ++state) {
-    open[state] = home[state] == no_state;
-    if (open[state]) continue;
-    bracket& seen = range[home[state]];
-    seen = {std::min(seen.lower, rewards[state]), std::max(seen.upper, rewards[state])};
-  }
-  brackets values(graph.size());
-  for (state_id state = 0; state < graph.size(); ++state) {
-    if (home[state] != state) continue;
-    const bracket sum = gain.of_choice(state, gained);
-    const bracket length = take.of_choice(state, taken);
-    const auto [least, most] = range[state];
-    const double slack =
-        most == 1 && least == std::floor(least) ? 0 : 2 * sum_tolerance(graph.successors(state).size() + 4);
-    values[state] = {std::max(least * (1 - slack), divide_down(sum.lower, length.upper)),
-                     std::min(most * (1 + slack), divide_up(sum.upper, length.lower))};
-  }
-  for (state_id state = 0; state < graph.size(); ++state) {
-    if (!open[state]) values[state] = values[home[state]];
-  }
-  component_solver{graph, {}, false, plan, values}.solve(open, 0);
-  return values;
-}
-
 /// A way to win an endless run: from some point on stay within `keep`, and visit each of `visit` again and again.
 struct recurrence {
   state_set keep;
@@ -237,22 +189,26 @@ struct recurrence {
   return result;
 }
 
+/// As `end_components`, but only those in which this way wins.
+[[nodiscard]] inline std::vector<state_id> winning_components(const choice_graph& graph, const recurrence& way) {
+  std::vector<state_id> part = end_components(graph, way.keep, std::vector<bool>(graph.rows.size(), true));
+  for (const state_set& wanted : way.visit) {
+    state_set met(graph.size());
+    for_each_member(wanted, [&](state_id state) {
+      if (part[state] != no_state) met[part[state]] = true;
+    });
+    for (state_id& leader : part) leader = leader != no_state && met[leader] ? leader : no_state;
+  }
+  return part;
+}
+
 /// The greatest probability of winning in one of these ways, or with `negated` the least of winning in none.
 [[nodiscard]] inline brackets recurrence_probability(const choice_graph& graph, const std::vector<recurrence>& ways,
                                                      bool negated, const solver_plan& plan) {
   state_set won(graph.size());
-  for (const auto& [keep, visit] : ways) {
-    const std::vector<state_id> part = end_components(graph, keep, std::vector<bool>(graph.rows.size(), true));
-    state_set good(graph.size(), true);
-    for (const state_set& wanted : visit) {
-      state_set met(graph.size());
-      for (state_id state = 0; state < graph.size(); ++state) {
-        if (wanted[state] && part[state] != no_state) met[part[state]] = true;
-      }
-      good = both(std::move(good), met);
-    }
-    for (state_id state = 0; state < graph.size(); ++state)
-      won[state] = won[state] || (part[state] != no_state && good[part[state]]);
+  for (const recurrence& way : ways) {
+    const std::vector<state_id> part = winning_components(graph, way);
+    for (state_id state = 0; state < graph.size(); ++state) won[state] = won[state] || part[state] != no_state;
   }
   return until_probability(graph, state_set(graph.size(), true), won, negated, !negated, plan);
 }

@@ -30,6 +30,14 @@ struct signed_formula {
   }
 };
 
+/// The states at which `R [ F a ]` stops.
+[[nodiscard]] inline const pctl::formula& reward_target(const pctl::formula& path) {
+  const signed_formula top{path};
+  if (top.negated || !top.eventually() || !top.simple())
+    throw input_error{"R takes F with a state formula and no bound, C<=k, I=k or S"};
+  return top.body->parts[1];
+}
+
 /// The probability of a path formula from each state, by the cheapest method that its form allows.
 class path_solver {
   using op = pctl::op;
@@ -53,18 +61,45 @@ class path_solver {
       translate(path, false);
       return ltl_refinement{*graph_, nodes_}.probability(plan_);
     }
+    if (const std::optional<bool> negated = translate_co_safe(path))
+      return co_safe_product(*graph_, nodes_).win(graph_->size(), *negated, maximise, plan_);
+    return recurrence_probability(*graph_, ways(path, !maximise, !maximise), !maximise, plan_);
+  }
+
+  /// Makes `nodes` the formula or its negation, whichever is co-safe, and tells whether it is the negation.
+  [[nodiscard]] std::optional<bool> translate_co_safe(const formula& path) {
     for (const bool negated : {false, true}) {
       nodes_.clear();
       translate(path, negated, negated);
       if (std::ranges::none_of(nodes_, [](const ltl_node& node) { return node.kind == ltl_node::op::release; }))
-        return co_safe_probability(*graph_, nodes_, negated, maximise, plan_);
+        return negated;
     }
-    return recurring(path, maximise);
+    return std::nullopt;
   }
+  [[nodiscard]] const ltl_nodes& nodes() const noexcept { return nodes_; }
 
-  /// For a Boolean combination of G F and F G.
-  [[nodiscard]] brackets recurring(const formula& path, bool maximise) const {
-    return recurrence_probability(*graph_, ways(path, !maximise, !maximise), !maximise, plan_);
+  /// Boolean combinations of G F and F G over state formulas.
+  [[nodiscard]] std::vector<recurrence> ways(const formula& path, bool negate, bool opposite) const {
+    const signed_formula outer{path, negate};
+    const state_set everywhere(graph_->size(), true);
+    if (outer.body->kind == op::conjunction || outer.body->kind == op::disjunction) {
+      const bool all = (outer.body->kind == op::conjunction) != outer.negated;
+      std::vector<recurrence> result(all ? 1 : 0, {everywhere});
+      for (const formula& part : outer.body->parts)
+        result = combine(std::move(result), ways(part, outer.negated, opposite), all);
+      return result;
+    }
+    if (outer.eventually()) {
+      const signed_formula inner{outer.body->parts[1]};
+      if (inner.negated && inner.eventually() && inner.simple()) {  // F G !p, or negated G F p.
+        const state_set states = atom(inner.body->parts[1], !outer.negated, opposite);
+        return {outer.negated ? recurrence{everywhere, {states}} : recurrence{states}};
+      }
+    }
+    throw input_error{
+        "on an MDP or an interval model, LTL must be co-safe, safe, or a Boolean combination of G F and F G over state "
+        "formulas; "
+        "give any other formula as a deterministic automaton in a HOA file"};
   }
 
  private:
@@ -134,30 +169,6 @@ class path_solver {
       result = add(any, right, add(all, left, next(result)));
     for (std::size_t step = 0; step < path.steps.first; ++step) result = add(all, left, next(result));
     return result;
-  }
-
-  /// Boolean combinations of G F and F G over state formulas.
-  [[nodiscard]] std::vector<recurrence> ways(const formula& path, bool negate, bool opposite) const {
-    const signed_formula outer{path, negate};
-    const state_set everywhere(graph_->size(), true);
-    if (outer.body->kind == op::conjunction || outer.body->kind == op::disjunction) {
-      const bool all = (outer.body->kind == op::conjunction) != outer.negated;
-      std::vector<recurrence> result(all ? 1 : 0, {everywhere});
-      for (const formula& part : outer.body->parts)
-        result = combine(std::move(result), ways(part, outer.negated, opposite), all);
-      return result;
-    }
-    if (outer.eventually()) {
-      const signed_formula inner{outer.body->parts[1]};
-      if (inner.negated && inner.eventually() && inner.simple()) {  // F G !p, or negated G F p.
-        const state_set states = atom(inner.body->parts[1], !outer.negated, opposite);
-        return {outer.negated ? recurrence{everywhere, {states}} : recurrence{states}};
-      }
-    }
-    throw input_error{
-        "on an MDP or an interval model, LTL must be co-safe, safe, or a Boolean combination of G F and F G over state "
-        "formulas; "
-        "give any other formula as a deterministic automaton in a HOA file"};
   }
 
   const choice_graph* graph_;
