@@ -230,6 +230,9 @@ TEST_CASE("a wide band gives the gambler's exact chances, whatever the numbering
   }
   const reachability_result result =
       component_checker{.method = solver_method::elimination}.check({size, steps}, {target});
+  markov_model model{dtmc{size, steps, {{name(5, 5), 1}}}};
+  model.labels["won"] = target;
+  CHECK(check(model, P(F(pctl::label("won"))), {.method = solver_method::elimination, .max_edges = 10}).stopped_by == obstacle::memory);
   for (state_id cell = 0; cell < size; ++cell) {
     const bracket value = result.from_state[name(cell / side, cell % side)];
     const rational exact = rational{cell / side} / side;
@@ -256,7 +259,6 @@ TEST_CASE("a bracket that stays wide says why", "[markov]") {
   };
   CHECK(cause(plain, {}) == obstacle::none);
   CHECK(cause(plain, {.method = solver_method::iteration, .max_sweeps = 10}) == obstacle::sweeps);
-  CHECK(cause(plain, {.method = solver_method::elimination, .max_edges = 10}) == obstacle::memory);
   CHECK(cause(plain, {.time = budget::seconds(0)}) == obstacle::time);
   CHECK(cause(doubled, {.method = solver_method::elimination}) == obstacle::rounding);
 }

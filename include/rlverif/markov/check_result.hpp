@@ -26,7 +26,7 @@ struct check_options {
   double precision = 1e-6;  ///< The relative width of a bracket.
   solver_method method = solver_method::automatic;
   std::size_t max_sweeps = 1'000'000;  ///< Of one component. Running out only leaves a wider bracket.
-  std::size_t max_edges = 8'000'000;   ///< That elimination may hold, at 36 bytes each.
+  std::size_t max_edges = 8'000'000;   ///< That elimination may add, at 36 bytes each.
   budget time{};
 };
 

@@ -24,7 +24,9 @@ class band_eliminator {
   void reset(std::size_t states) {
     current_.assign(states / lanes + 1, block{});
     rows_.clear();
+    rows_.reserve(states);
     blocks_.clear();
+    blocks_.reserve(2 * states);
     roundings_ = 0;
     usable_ = true;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <limits>
 #include <rlverif/core/budget.hpp>
@@ -103,18 +104,27 @@ class component_solver {
       if (narrow()) return;
     }
     if (band_left_ && members_.size() > small) band_ = system_.narrow_band();
-    // A block of the band takes 32 bytes.
-    band_left_ = band_left_ && band_.memory <= plan_.max_edges;
+    band_left_ = band_left_ && band_.memory <= plan_.max_edges + entries_;  // A block is the size of an edge.
     if (eliminate(members_.size() <= small ? 1U << 20U : 64 * entries_, members_.size() > small)) return;
+    take_turns();
+  }
+
+  void take_turns() {
     std::size_t done = 0;
     for (std::size_t sweeps = 32; !plan_.time.spent(); sweeps *= 4) {
       bool moving = true;
+      double midway = 0;
       for (; moving && done < std::min(sweeps, plan_.max_sweeps); ++done) {
+        if (done == sweeps / 2) midway = spread();
         moving = sweep();
         if (narrow() || plan_.time.spent()) return;
       }
       const bool last = !moving || done >= plan_.max_sweeps;
-      if (eliminate(last ? std::size_t{1} << 34U : 8 * sweeps * entries_, false)) return;
+      // Sparse elimination may take much memory before it fails, so it waits while iteration is about to finish.
+      const double now = spread();
+      const double halves_ahead = std::max(6.0, 1024 / static_cast<double>(sweeps));
+      const bool soon = !last && now < midway && now * std::pow(now / midway, halves_ahead) <= plan_.precision;
+      if (eliminate(last ? std::size_t{1} << 34U : 8 * sweeps * entries_, soon)) return;
       if (!last) continue;
       const obstacle cause = moving && done > 0 ? obstacle::sweeps : obstacle::rounding;
       if (plan_.met != nullptr) *plan_.met = sparse_left_ ? obstacle::memory : cause;
@@ -122,15 +132,24 @@ class component_solver {
     }
   }
 
+  /// The mean relative width.
+  [[nodiscard]] double spread() const {
+    double sum = 0;
+    for (const state_id state : members_) {
+      if (const bracket value = values_[state]; value.upper > 0) sum += value.upper < infinity ? value.width() / value.upper : 1;
+    }
+    return sum / static_cast<double>(members_.size());
+  }
+
   /// Tries each elimination that has not had its turn to the end, within `work` steps of the sparse one, which are
   /// each worth several of the banded one. Returns whether the precision is reached.
   bool eliminate(std::size_t work, bool only_band) {
     if (band_left_ && band_.work <= 8 * work) {
       band_left_ = false;
-      if (solve_directly({.banded = true, .time = plan_.time}) && narrow()) return true;
+      if (solve_directly({.banded = true, .time = plan_.time}) && narrow(0.5)) return true;
     }
     if (!sparse_left_ || only_band) return false;
-    sparse_left_ = !solve_directly({.edges = plan_.max_edges, .work = work, .time = plan_.time}) && system_.starved();
+    sparse_left_ = !solve_directly({.edges = plan_.max_edges + entries_, .work = work, .time = plan_.time}) && system_.starved();
     return narrow();
   }
 
@@ -146,10 +165,11 @@ class component_solver {
     return true;
   }
 
-  [[nodiscard]] bool narrow() const {
+  /// Whether the component adds at most this share of the precision to the width of its exits.
+  [[nodiscard]] bool narrow(double share = 0.125) const {
     return std::ranges::all_of(members_, [&](state_id state) {
       const bracket value = values_[state];
-      return value.upper < infinity && value.width() <= (inherited_ + plan_.precision / 8) * value.upper + 1e-300;
+      return value.upper < infinity && value.width() <= (inherited_ + plan_.precision * share) * value.upper + 1e-300;
     });
   }
 
