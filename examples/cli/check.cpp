@@ -65,7 +65,7 @@ status check_model(const check_flags& flags) {
   const auto began = std::chrono::steady_clock::now();
   const check_result result = automaton ? check(model, *automaton, asked.goal, options) : check(model, asked, options);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - began;
-  const auto against = result.holds == false ? refute(model, asked, flags.paths, options) : std::nullopt;
+  const auto against = result.holds == false ? refute(model, asked, result, flags.paths, options) : std::nullopt;
   std::string text = to_text(result, against);
   detail::json object = detail::json_of(result, against);
   object.update({{"states", model.size()},
@@ -77,7 +77,12 @@ status check_model(const check_flags& flags) {
         automaton ? optimal_strategy(model, *automaton, asked.goal, options) : optimal_strategy(model, asked, options),
         text, object["strategy"]);
   }
-  if (!flags.export_path.empty()) write_model(model, flags.export_path);
+  if (!flags.export_path.empty()) {
+    for (const std::string& warning : write_model(model, flags.export_path)) {
+      note("warning", warning);
+      object["warnings"].push_back(warning);
+    }
+  }
   print(flags.common.json ? detail::dump(object) : text);
   if (!flags.common.require_safe || result.holds == true) return status::answered;
   note("not shown safe", result.value ? "a query has no threshold to meet" : "the property was not shown to hold");

@@ -91,6 +91,21 @@ TEST_CASE("LTL by refinement agrees with progression, stepping and an automaton"
             .parse();
     CHECK(overlap(check(*model, often, pctl::optimum::min).value.value(), value_of(*model, R"(Pmin=? [G F "b"])")));
   }
+  // Two equal choices make an MDP of the chain, which takes monitors where the chain takes refinement.
+  markov_model doubled;
+  for (state_id state = 0; state < chain.size(); ++state) {
+    doubled.add_choice(chain.graph().rows[state]);
+    doubled.add_choice(chain.graph().rows[state]);
+    doubled.end_state();
+  }
+  doubled.labels = chain.labels;
+  for (const std::string text : {R"((G "a") & (F "b"))", R"((F "b") => ((G F "init") & !(X "a")))",
+                                 R"(G (!"a" => (F<=3 "b")))", R"(F ("a" U<=3 (G<=2 "b")))"}) {
+    const bracket refined = value_of(chain, "P=? [(" + text + ") & (G F true)]");
+    CHECK(overlap(value_of(doubled, "Pmin=? [" + text + "]"), refined));
+    CHECK(overlap(value_of(doubled, "Pmax=? [" + text + "]"), refined));
+  }
+  CHECK(value_of(mdp, R"(Pmax=? [G (!"a" => (F<=40 "b"))])").lower >= 0);  // Subsets of deadlines would never end.
   CHECK_THROWS_WITH(value_of(mdp, R"(Pmax=? [G ("a" => (F "b"))])"), says("HOA"));
 }
 
@@ -103,10 +118,11 @@ TEST_CASE("strategies with memory attain the optimum of step bounds, LTL and aut
           R"(AP: 2 "a" "b" Acceptance: 1 Inf(0) --BODY-- State: 0 {0} [0|1] 0 [!0&!1] 1 State: 1 [1] 0 [!1] 1)"),
       automaton_of(R"(AP: 2 "a" "b" Acceptance: 2 Inf(0) & Inf(1) --BODY-- State: 0 0 {0} 0 0 {0 1} 0 {1})")};
   for (const pctl::optimum goal : {pctl::optimum::min, pctl::optimum::max}) {
-    for (const char* text :
-         {R"(P=? ["a" U<=4 "b"])", R"(P=? [G[1,3] "a"])", R"(P=? ["a" U>=2 "b"])", R"(P=? [X "a"])", R"(P=? ["a"])",
-          R"(P=? [F ("b" & (X F "init"))])", R"(P=? [G ("b" => (X "a"))])", R"(P=? [(G F "b") & (G F !"a")])",
-          R"(P=? [(F G "a") | ((G F "b") & (G F "init"))])", "R=? [C<=4]", "R=? [I=3]", "R=? [C<=0]"}) {
+    for (const char* text : {R"(P=? ["a" U<=4 "b"])", R"(P=? [G[1,3] "a"])", R"(P=? ["a" U>=2 "b"])", R"(P=? [X "a"])",
+                             R"(P=? ["a"])", R"(P=? [F ("b" & (X F "init"))])", R"(P=? [G ("b" => (X "a"))])",
+                             R"(P=? [(G F "b") & (G F !"a")])", R"(P=? [(F G "a") | ((G F "b") & (G F "init"))])",
+                             R"(P=? [(G "a") & (F "b")])", R"(P=? [(F "b") => ((G F "init") & !(X "a"))])",
+                             R"(P=? [G (!"a" => (F<=3 "b"))])", "R=? [C<=4]", "R=? [I=3]", "R=? [C<=0]"}) {
       pctl::formula asked = pctl::parse(text);
       asked.goal = goal;
       CAPTURE(seed, goal, text);
@@ -210,4 +226,71 @@ TEST_CASE("models survive writing and reading, and bad ones name their fault", "
   CHECK_THROWS_WITH(read("1 1\n0 3 1\n"), says("a state below 1"));
   CHECK_THROWS_WITH(read("2 2\n0 0 1\n"), says("declares 2 transitions"));
   CHECK_THROWS_WITH(read("4000000000 1\n0 0 1\n"), says("past the limit"));
+}
+
+TEST_CASE("a reward that was rounded decides no tie", "[markov]") {
+  const scratch folder;
+  const auto model = folder.write("m.tra", "3 4\n0 1 0.25\n0 2 0.75\n1 1 1\n2 2 1\n");
+  const auto holds = [&](const char* rewards, const char* text) {
+    std::ignore = folder.write("m.trew", rewards);
+    return check(read_model(model).model, pctl::parse(text)).holds;
+  };
+  CHECK_FALSE(holds("3 2\n0 1 0.1\n0 2 2.3\n", R"(R<1.75 [F !"init"])").has_value());
+  CHECK_FALSE(holds("3 2\n0 1 4\n0 2 1e-30\n", "R<=1 [C<=1]").has_value());
+  CHECK(holds("3 2\n0 1 1\n0 2 2\n", "R<=1.75 [C<=1]") == true);
+  std::ignore = folder.write("m.srew", "3 1\n0 1\n");
+  CHECK_FALSE(holds("3 2\n0 1 1e-17\n0 2 1e-17\n", "R<=1 [C<=1]").has_value());
+}
+
+TEST_CASE("bounds count as summing to 1 only within their own rounding", "[markov]") {
+  const auto leaves = [](const std::vector<bounded_state>& row, const char* head) {
+    markov_model model;
+    model.add_interval_choice(row);
+    model.end_state();
+    model.add_choice(std::array{weighted_state{1, 1}});
+    model.end_state();
+    return value_of(model, std::string{head} + R"(=? [F !"init"])").middle();
+  };
+  CHECK(leaves({{0, 0.9999999999999996, 1}, {1, 0, 0.5}}, "Pmax") == 1);
+  CHECK(leaves({{0, 0, 0.9999999999999996}, {1, 0, 0.5}}, "Pmin") == 1);
+  CHECK(leaves({{0, 0.5, 1}, {1, 0, 1e-16}}, "Pmin") == 0);
+  CHECK(leaves({{0, 0.1, 0.3}, {0, 0.1, 0.7}, {1, 0, 1e-18}}, "Pmin") == 0);
+  CHECK(leaves({{0, 0.3, 1}, {0, 0.7, 1}, {1, 0, 0.5}}, "Pmax") == 0);
+}
+
+TEST_CASE("counterexamples survive a long bound, a tie and several starts", "[markov]") {
+  using namespace pctl;  // NOLINT(google-*-namespace*)
+  markov_model model{dtmc{4, {{0, 1, 1}, {1, 3, 1}, {2, 2, 0.5}, {2, 3, 0.5}, {3, 3, 1}}}};
+  model.labels["hit"] = {false, false, false, true};
+  model.initial_probability.clear();
+  model.initial = {0, 2};
+  CHECK(refute(model, A(G(!label("hit"))), 1).value().shortest == std::vector<state_id>{2, 3});
+  CHECK(refute(model, P(F(label("hit"), within(1))) < 0.5, 1).value().likeliest.paths.size() == 1);
+  CHECK(likeliest_paths(dtmc{2, {{0, 0, 0.5}, {0, 1, 0.5}, {1, 1, 1}}}, {false, true}, {.max_steps = 100'000'000})
+            .paths.size() == 10);
+  CHECK(value_of(model, R"("named": P=? [false W[1,2] false] // As in PRISM.)").lower == 1);
+  CHECK(
+      check(model, P(G(implies(label("init"), F(label("hit"), within(9))))), {.time = budget::seconds(0)}).stopped_by ==
+      obstacle::time);
+  CHECK_THROWS_WITH(F(label("hit"), {5, 3}), says("from 5 to 3"));
+}
+
+TEST_CASE("unnamed rewards are read, stray tokens are not, and valid labels keep their names", "[markov]") {
+  const scratch folder;
+  const markov_model drn = read_model(folder.write("m.drn",
+                                                   "@type: DTMC\n@reward_models\n t \n@nr_states\n1\n@model\n"
+                                                   "state 0 [2, 3] init\naction 0 [0, 0]\n0 : 1\n"))
+                               .model;
+  CHECK_THAT(value_of(drn, R"(R{"t"}=? [C<=1])").middle(), near(3));
+  const std::string section = "# Reward structure\n# State rewards\n1 1\n0 ";
+  markov_model model = read_model(folder.write("m.pexp", "1 1\n0 0 1\n" + section + "4\n" + section + "5\n")).model;
+  CHECK(model.rewards.at(1).of_state == std::vector{5.0});
+  CHECK_THROWS_WITH(automaton_of("Acceptance: 1 Inf(0) Fin(0) --BODY--"), says("end of the acceptance"));
+  CHECK_THROWS_WITH(automaton_of("States: 1 Acceptance: 0 t --BODY-- State: 0 [t] 7"), says("below 1"));
+
+  model.labels = {{"a-b", {false}}, {"a_b", {true}}};
+  CHECK(write_model(model, folder.path("x.tra")).size() == 1);
+  CHECK(read_model(folder.path("x.tra")).model.labels.at("a_b")[0]);
+  std::filesystem::remove(folder.path("x1.srew"));
+  CHECK_THAT(read_model(folder.path("x.tra")).warnings.at(0), says("x2.srew was not read"));
 }

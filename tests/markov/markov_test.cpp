@@ -232,7 +232,8 @@ TEST_CASE("a wide band gives the gambler's exact chances, whatever the numbering
       component_checker{.method = solver_method::elimination}.check({size, steps}, {target});
   markov_model model{dtmc{size, steps, {{name(5, 5), 1}}}};
   model.labels["won"] = target;
-  CHECK(check(model, P(F(pctl::label("won"))), {.method = solver_method::elimination, .max_edges = 10}).stopped_by == obstacle::memory);
+  CHECK(check(model, P(F(pctl::label("won"))), {.method = solver_method::elimination, .max_edges = 10}).stopped_by ==
+        obstacle::memory);
   for (state_id cell = 0; cell < size; ++cell) {
     const bracket value = result.from_state[name(cell / side, cell % side)];
     const rational exact = rational{cell / side} / side;
@@ -278,7 +279,7 @@ TEST_CASE("a chain too slow for iteration is bracketed by it and solved by elimi
   CHECK((iterated.lower < 0.01 && iterated.upper > 0.99));
   for (const bracket solved : {elimination{}.check(chain, {target}).initial,
                                default_checker{{.max_sweeps = 50}}.check(chain, {target}).initial,
-                               component_checker{}.check(chain, {target}).initial}) {
+                               component_checker{.precision = 1e-11}.check(chain, {target}).initial}) {
     CHECK((solved.lower <= 0.7 && 0.7 <= solved.upper && solved.width() < 1e-11));
   }
   CHECK(elimination{.max_edges = 10}.check(chain, {target}).initial.width() == 1);

@@ -39,9 +39,13 @@ class hoa_parser {
         if (token_ == "&") fail("one initial state");
       } else if (take("AP:")) {
         for (state_id left = number(); left > 0; --left) labels_.push_back(quoted());
+        end_item("the propositions");
       } else if (take("Acceptance:")) {
         sets_ = number();
         acceptance = any(true, 0);
+        end_item("the acceptance condition");
+      } else if (take("States:")) {
+        states_ = number();
       } else if (take("Alias:")) {
         aliases.push_back(position());
       } else if (token_.empty()) {
@@ -51,6 +55,7 @@ class hoa_parser {
       }
     }
     if (!start || !acceptance) fail("Start: and Acceptance: before the body");
+    if (*start >= states_) fail("a Start: below the number of States: before the body");
     const std::size_t body = position();
     for (const std::size_t at : aliases) define_alias(at);
     move_to(body);
@@ -127,6 +132,10 @@ class hoa_parser {
     return text;
   }
 
+  void end_item(const std::string& what) const {
+    if (!token_.ends_with(':') && token_ != "--BODY--") fail("the end of " + what);
+  }
+
   void define_alias(std::size_t at) {
     move_to(at);
     const std::string_view name = token_;
@@ -135,7 +144,7 @@ class hoa_parser {
     const std::size_t before = atoms_;
     deepest_ = 0;
     formula meaning = any(false, 0);
-    if (!token_.ends_with(':') && token_ != "--BODY--") fail("the end of the alias");
+    end_item("the alias");
     aliases_[name] = {std::move(meaning), atoms_ - before, deepest_};
   }
 
@@ -211,14 +220,14 @@ class hoa_parser {
   void state(omega_automaton& into) {
     if (!take("State:")) fail("State:, an edge to one state, or --END--");
     if (token_ == "[") fail("labels on the edges, not on the state");
-    const state_id from = number();
+    const state_id from = number(states_);
     if (token_.starts_with('"')) advance();
     const std::vector<std::string> shared = marks();
     const bool labelled = token_ == "[";
     std::size_t edges = 0;
     for (; labelled ? take("[") : !token_.empty() && is_digit(token_[0]); ++edges) {
       formula guard = labelled ? bracketed() : letter(edges);
-      const state_id to = number();
+      const state_id to = number(states_);
       count(shared.size(), 0);
       into.edges.push_back({from, to, std::move(guard), marks(shared)});
     }
@@ -236,7 +245,7 @@ class hoa_parser {
   std::string name_;
   std::size_t at_ = 0;
   std::vector<std::string> labels_;
-  state_id sets_ = 0;
+  state_id sets_ = 0, states_ = no_state;
   std::map<std::string_view, alias_meaning> aliases_;
   std::size_t atoms_ = 0;
   int deepest_ = 0;

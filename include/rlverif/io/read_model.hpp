@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <rlverif/io/detail/drn_reader.hpp>
 #include <rlverif/io/detail/prism_reader.hpp>
@@ -40,6 +41,15 @@ struct model_file {
       reader.warnings.push_back(fmt::format("there is no {}.lab, so the only label is \"init\"", stem.string()));
     }
     for (const auto& [name, kind, number] : detail::reward_files(stem.string())) beside(name, kind, number);
+    for (int number = 2; number < 10; ++number) {
+      const std::string numbered = stem.string() + std::to_string(number);
+      for (const char* kind : {".srew", ".trew"}) {
+        const std::string name = detail::plain_or_gzipped(numbered + kind);
+        if (!name.empty() && std::ranges::find(sources, name) == sources.end() &&
+            detail::plain_or_gzipped(numbered + ".tra").empty())
+          reader.warnings.push_back(name + " was not read, since reward files must be numbered from 1 without a gap");
+      }
+    }
   }
   return {std::move(reader.model), std::move(reader.warnings), std::move(sources)};
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <deque>
 #include <filesystem>
@@ -20,19 +21,28 @@ namespace detail {
 
 class model_writer {
  public:
-  explicit model_writer(const markov_model& model)
+  std::vector<std::string> warnings;
+
+  model_writer(const markov_model& model, const std::string& ending)
       : model_{&model}, graph_{&model.graph()}, mdp_{model.choices() > model.size()} {
     model.validate();
     sets_.emplace_back(model.size());
     for (const state_id state : model.initial) sets_[0][state] = true;
     sets_.push_back(model.labels.contains("deadlock") ? model.labels.at("deadlock") : state_set(model.size()));
+    std::vector<std::string> given;
     for (const auto& [name, states] : model.labels) {
-      if (name == "init" || name == "deadlock") continue;
-      names_.push_back(prism_identifier(name, names_));
+      const bool somewhere = std::ranges::find(states, true) != states.end();
+      // PRISM's language works out "deadlock" for itself, and here every state has a transition.
+      if (name == "init" || (name == "deadlock" && (ending != ".prism" || !somewhere))) continue;
+      if (ending == ".drn" && !somewhere)
+        warnings.push_back("the label " + quote(name) + " holds nowhere, so DRN drops it");
+      given.push_back(name);
       sets_.push_back(states);
     }
-    for (const reward_structure& structure : model.rewards)
-      reward_names_.push_back(prism_identifier(structure.name.empty() ? "reward" : structure.name, reward_names_));
+    for (std::string& name : identifiers(given, names_, ending == ".prism")) names_.push_back(std::move(name));
+    given.clear();
+    for (const reward_structure& structure : model.rewards) given.push_back(structure.name);
+    reward_names_ = identifiers(given, {}, ending == ".prism");
   }
 
   /// Each file's ending and text.
@@ -142,6 +152,39 @@ class model_writer {
   }
 
  private:
+  /// Names that are valid keep themselves, so that no renaming takes one of theirs.
+  std::vector<std::string> identifiers(const std::vector<std::string>& given, std::vector<std::string> taken,
+                                       bool language) {
+    if (language) {
+      for (const char* word : {"A",          "C",         "E",          "F",
+                               "G",          "I",         "P",          "R",
+                               "S",          "U",         "W",          "X",
+                               "Pmax",       "Pmin",      "Rmax",       "Rmin",
+                               "bool",       "ceil",      "clock",      "const",
+                               "ctmc",       "ctmdp",     "double",     "dtmc",
+                               "endinit",    "endmodule", "endrewards", "endsystem",
+                               "false",      "filter",    "floor",      "formula",
+                               "func",       "global",    "init",       "int",
+                               "invariant",  "label",     "ma",         "max",
+                               "mdp",        "min",       "module",     "nondeterministic",
+                               "player",     "pomdp",     "prob",       "probabilistic",
+                               "pta",        "rate",      "rewards",    "smg",
+                               "stochastic", "system",    "true"})
+        taken.emplace_back(word);
+    }
+    std::vector<std::string> result(given.size());
+    for (const bool renaming : {false, true}) {
+      for (std::size_t i = 0; i < given.size(); ++i) {
+        if (!result[i].empty()) continue;
+        const std::string name = prism_identifier(given[i].empty() ? "reward" : given[i], taken);
+        if (!renaming && name != given[i]) continue;
+        taken.push_back(result[i] = name);
+        if (renaming && !given[i].empty()) warnings.push_back(quote(given[i]) + " is written as " + quote(name));
+      }
+    }
+    return result;
+  }
+
   [[nodiscard]] state_id size() const noexcept { return graph_->size(); }
   [[nodiscard]] static double at(const std::vector<double>& values, state_id index) {
     return values.empty() ? 0 : values[index];
@@ -192,10 +235,10 @@ class model_writer {
 
 /// Writes a model in the format of the path's extension: .tra with its .lab and reward files, .drn, .prism or .dot.
 /// Labels become identifiers. These formats list initial states, so a distribution over several is refused. So
-/// is a .tra beside an older reward file that would be read with it.
-inline void write_model(const markov_model& model, const std::filesystem::path& path) {
-  const detail::model_writer writer{model};
+/// is a .tra beside an older reward file that would be read with it. Returns warnings about renamed or lost labels.
+inline std::vector<std::string> write_model(const markov_model& model, const std::filesystem::path& path) {
   const std::string ending = path.extension().string();
+  const detail::model_writer writer{model, ending};
   if (model.initial_probability.size() > 1 && ending != ".dot")
     throw input_error{"cannot write " + path.string() + ": the format has no initial distribution"};
   std::map<std::string, std::string> texts;
@@ -216,6 +259,7 @@ inline void write_model(const markov_model& model, const std::filesystem::path& 
   for (const auto& [suffix, text] : texts)
     files.emplace_back(std::filesystem::path{path}.replace_extension() += suffix, text);
   for (const detail::output_file& file : files) file.commit();
+  return writer.warnings;
 }
 
 }  // namespace rlverif

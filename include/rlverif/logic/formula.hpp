@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <rlverif/core/error.hpp>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 // PRISM's property language as C++ expressions: `P(U(!label("hole"), label("goal"))) >= 0.9`.
 namespace rlverif::pctl {
 
+/// The order matters: Boolean operators, then those of paths, then those with a path inside.
 enum class op : std::uint8_t {
   truth,
   label,
@@ -43,6 +45,9 @@ struct window {
   [[nodiscard]] bool unbounded() const noexcept { return first == 0 && !last; }
 };
 
+/// From now up to a step, as in `F(a, within(10))`.
+[[nodiscard]] inline window within(std::size_t steps) noexcept { return {0, steps}; }
+
 /// A state formula, a path formula or a query. Build one with the functions below, or with `parse`.
 struct formula {
   op kind = op::truth;
@@ -71,6 +76,9 @@ namespace nodes {
 
 [[nodiscard]] inline formula apply(op kind, formula first, std::optional<formula> second = std::nullopt,
                                    window steps = {}) {
+  if (steps.last && *steps.last < steps.first)
+    throw input_error{"the steps from " + std::to_string(steps.first) + " to " + std::to_string(*steps.last) +
+                      " are none"};
   formula result{.kind = kind, .steps = steps};
   result.parts.push_back(std::move(first));
   if (second) result.parts.push_back(std::move(*second));
@@ -131,8 +139,10 @@ namespace nodes {
 [[nodiscard]] inline formula R(formula a, formula b, window steps = {}) {
   return !U(!std::move(a), !std::move(b), steps);
 }
+/// As in PRISM, this is !((a & !b) U (!a & !b)). The first `a` matters only if the window opens late.
 [[nodiscard]] inline formula W(formula a, const formula& b, window steps = {}) {
-  return !U(!b, !std::move(a) && !b, steps);
+  formula before = steps.first > 0 ? a && !b : !b;
+  return !U(std::move(before), !std::move(a) && !b, steps);
 }
 [[nodiscard]] inline formula A(formula path) { return nodes::apply(op::all, std::move(path)); }
 [[nodiscard]] inline formula E(formula path) { return nodes::apply(op::exists, std::move(path)); }

@@ -26,6 +26,11 @@ class formula_parser {
 
   [[nodiscard]] formula whole() {
     if (text_.size() > max_size) fail("at most " + std::to_string(max_size) + " characters");
+    if (rest().starts_with('"')) {  // A property may begin with its name and a colon.
+      const std::size_t first = at_;
+      quoted();
+      if (!take(":")) at_ = first;
+    }
     formula result = path();
     take(";");
     if (!rest().empty()) fail("an operator or the end");
@@ -40,7 +45,8 @@ class formula_parser {
   }
 
   std::string_view rest() noexcept {
-    while (at_ < text_.size() && is_blank(text_[at_])) ++at_;
+    while (at_ < text_.size() && (is_blank(text_[at_]) || text_.substr(at_).starts_with("//")))
+      at_ = is_blank(text_[at_]) ? at_ + 1 : std::min(text_.find('\n', at_), text_.size());
     return text_.substr(at_);
   }
 
@@ -119,6 +125,7 @@ class formula_parser {
       if (name == "U") return U(std::move(left), std::move(right), bound);
       if (name == "R") return R(std::move(left), std::move(right), bound);
       copying(right);
+      if (bound.first > 0) copying(left);
       return W(std::move(left), right, bound);
     }
     return left;

@@ -64,8 +64,11 @@ template <class Solve>
     const detail::truth_sets& truth = evaluator.truth(asked);
     check_result result{.rests_on = model.rests_on};
     if (std::ranges::all_of(model.initial, [&](state_id state) { return truth.surely[state]; })) result.holds = true;
-    if (std::ranges::any_of(model.initial, [&](state_id state) { return !truth.possibly[state]; }))
-      result.holds = false;
+    for (const state_id state : model.initial) {
+      if (!truth.possibly[state]) result.fails_at.push_back(state);
+    }
+    if (!result.fails_at.empty()) result.holds = false;
+    result.spans_starts = model.initial.size() > 1;
     result.converged = result.holds.has_value();
     return result;
   });

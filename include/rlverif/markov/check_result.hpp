@@ -35,9 +35,10 @@ struct check_result {
   std::optional<bracket> value{};          ///< For a query.
   std::optional<bool> holds{};             ///< For a state formula, unless it is undecided.
   bool converged = false;                  ///< The precision was reached, or the formula decided.
-  bool spans_starts = false;               ///< `value` covers several initial states whose values differ.
-  std::vector<bracket> from_state{};       ///< For a query. The precision is sought only at the initial states.
-  obstacle stopped_by = obstacle::none;    ///< Unless it has converged.
+  bool spans_starts = false;             ///< The verdict, or a `value` that differs among them, covers several starts.
+  std::vector<bracket> from_state{};     ///< For a query. The precision is sought only at the initial states.
+  std::vector<state_id> fails_at{};      ///< For a state formula, the initial states where it is known to be false.
+  obstacle stopped_by = obstacle::none;  ///< Unless it has converged.
 };
 
 }  // namespace rlverif

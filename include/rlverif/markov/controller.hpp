@@ -49,10 +49,13 @@ template <class Policy>
     }
     const std::size_t choice = graph.first[state] + step.choice;
     const auto high = graph.upper(choice);
+    std::vector<weighted_state> points;
     std::vector<bounded_state> row;
-    for (const auto [next, low] : graph.rows[choice])
-      row.push_back({pairs({next, step.memory}), low, high.empty() ? low : high[row.size()]});
-    chain.add_interval_choice(row);
+    for (const auto [next, low] : graph.rows[choice]) {
+      points.push_back({pairs({next, step.memory}), low});
+      if (!high.empty()) row.push_back({points.back().state, low, high[row.size()]});
+    }
+    high.empty() ? chain.add_choice(points) : chain.add_interval_choice(row);
     chain.end_state();
     result.origin.push_back(state);
     if (!mdp.labels.contains("init")) chain.labels["init"].push_back(starts[state]);

@@ -11,6 +11,7 @@
 #include <rlverif/core/detail/sparse_rows.hpp>
 #include <rlverif/core/detail/text.hpp>
 #include <rlverif/core/guarantee.hpp>
+#include <rlverif/markov/detail/given_numbers.hpp>
 #include <rlverif/markov/dtmc.hpp>
 #include <span>
 #include <string>
@@ -38,7 +39,7 @@ namespace detail {
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
 }
 
-/// A sum of so many bounds that is this near to 1 counts as 1, as 0.3 + 0.7 must.
+/// At least the relative error of a sum of so many terms that are not negative.
 [[nodiscard]] constexpr double sum_tolerance(std::size_t terms) noexcept {
   return static_cast<double>(terms) * std::numeric_limits<double>::epsilon();
 }
@@ -99,15 +100,15 @@ struct choice_graph {
   [[nodiscard]] bool can_stay(std::size_t choice, const Inside& inside) const {
     const auto row = rows[choice];
     const auto high = upper(choice);
-    double room = 0;
+    bound_sum room;
     for (std::size_t i = 0; i < row.size(); ++i) {
       if (inside(row[i].state)) {
-        room += high.empty() ? 0 : high[i];
+        if (!high.empty()) room.add(high[i]);
       } else if (row[i].probability > 0) {
         return false;
       }
     }
-    return high.empty() || room >= 1 - sum_tolerance(row.size());
+    return high.empty() || room.reaches_one();
   }
 };
 
@@ -151,19 +152,23 @@ class markov_model {
 
   /// Lower bounds may be 0.
   void add_interval_choice(std::span<const bounded_state> row) {
-    double least = 0;
-    double most = 0;
+    detail::bound_sum least;
+    detail::bound_sum most;
+    detail::bound_sum needed;  // The upper bounds, without those of optional successors that rounding could hide.
+    bool faint = false;
     for (const auto [state, low, high] : row) {
       if (!(low >= 0) || !(low <= high) || !(high <= 1))
         refuse("has the interval [" + detail::shortest_text(low) + "," + detail::shortest_text(high) + "]");
-      least += low;
-      most += high;
+      least.add(low);
+      most.add(high);
+      if (low > 0 || high > 1e-14) needed.add(high);
+      faint = faint || (low == 0 && high > 0 && high <= 1e-14);
     }
-    const double tolerance = detail::sum_tolerance(row.size());
-    if (least >= 1 - tolerance || most <= 1 + tolerance) {  // The bounds leave one distribution at most.
+    if (least.reaches_one() ||
+        (!most.exceeds_one() && !(faint && needed.reaches_one()))) {  // The bounds leave one distribution at most.
       std::vector<weighted_state> only;
       only.reserve(row.size());
-      for (const auto [state, low, high] : row) only.push_back({state, least >= 1 - tolerance ? low : high});
+      for (const auto [state, low, high] : row) only.push_back({state, least.reaches_one() ? low : high});
       return add_choice(only);
     }
     for (const auto [state, low, high] : row) {

@@ -44,10 +44,13 @@ class path_enumerator {
       graph.end_choice();
       graph.end_state();
     }
-    // Under a bound, the memory counts the steps.
-    const product timed{graph, [](state_id) { return state_id{0}; },
+    // Under a bound, the memory counts the steps, and only the initial states have any left.
+    const auto bound = static_cast<state_id>(std::min<std::size_t>(options.max_steps.value_or(0), no_state));
+    std::vector<state_id> taken(chain.size(), bound);
+    for (const auto& start : chain.initial()) taken[start.state] = 0;
+    const product timed{graph, [&](state_id state) { return taken[state]; },
                         [&](state_id, state_id steps, state_id) { return options.max_steps ? steps + 1 : 0; },
-                        [&](state_id steps) { return options.max_steps && steps >= *options.max_steps; }};
+                        [&](state_id steps) { return options.max_steps && steps >= bound; }, options.time};
     graph_ = timed.graph;
     for (const auto& pair : timed.pairs) origin_.push_back(pair.first);
     find_ways_on(target);
@@ -124,20 +127,15 @@ class path_enumerator {
   std::size_t listed_ = 0;
 };
 
-}  // namespace detail
-
-/// The likeliest paths into `target`, which may revisit other states. It also stops after 20 million listed states.
-[[nodiscard]] inline path_set likeliest_paths(const dtmc& chain, const state_set& target,
-                                              const path_set_options& options = {}) {
-  detail::check_state_set(chain, target);
-  if (!options.through.empty()) detail::check_state_set(chain, options.through);
-  if (options.max_paths == 0) return {};
-  detail::path_enumerator source{chain, target, options};
+/// Lists paths until the options are met. `too_long` is set, and the list ended, by a path past their step bound.
+[[nodiscard]] inline path_set list_paths(const dtmc& chain, path_enumerator source, const path_set_options& options,
+                                         bool& too_long) {
   path_set result;
   while (result.paths.size() < options.max_paths && result.mass <= options.exceed.value_or(2) &&
          !options.time.spent()) {
     std::optional<chain_path> path = source.next();
-    if (!path) break;
+    too_long = path && options.max_steps && path->states.size() - 1 > *options.max_steps;
+    if (!path || too_long) break;
     double least = path->probability;
     for (const state_id state : path->states) {  // Each row stands for itself divided by its sum.
       double sum = 0;
@@ -150,6 +148,29 @@ class path_enumerator {
   return result;
 }
 
+}  // namespace detail
+
+/// The likeliest paths into `target`, which may revisit other states. It also stops after 20 million listed states, or
+/// where a step bound would have to be written out over as many.
+[[nodiscard]] inline path_set likeliest_paths(const dtmc& chain, const state_set& target,
+                                              const path_set_options& options = {}) {
+  detail::check_state_set(chain, target);
+  if (!options.through.empty()) detail::check_state_set(chain, options.through);
+  if (options.max_paths == 0) return {};
+  // Likely paths are mostly short, so the bound is written out only once it bites.
+  bool too_long = false;
+  path_set within = detail::list_paths(chain, {chain, target, {.through = options.through}}, options, too_long);
+  if (!too_long) return within;
+  try {
+    path_set more = detail::list_paths(chain, {chain, target, options}, options, too_long);
+    return more.paths.size() > within.paths.size() ? more : within;
+  } catch (const input_error&) {
+    return within;
+  } catch (const detail::out_of_time&) {
+    return within;
+  }
+}
+
 struct refutation {
   std::vector<state_id> shortest{};  ///< A path with the fewest steps.
   path_set likeliest{};              ///< Empty unless the model is a chain without intervals.
@@ -157,9 +178,11 @@ struct refutation {
 
 /// Paths that tell against `A [ G a ]`, `P<=p [ a U b ]` or `P>=p [ G a ]` and their like, with an upper step bound or
 /// none. Nothing for other formulas. Under a threshold, paths are listed until they exceed it. With several initial
-/// states and no distribution, they begin at one where the formula fails.
+/// states and no distribution, they begin where the shortest does, among those at which the formula fails. `verdict`
+/// is what `check` gave.
 [[nodiscard]] inline std::optional<refutation> refute(const markov_model& model, const pctl::formula& asked,
-                                                      std::size_t max_paths, const check_options& options = {}) {
+                                                      const check_result& verdict, std::size_t max_paths,
+                                                      const check_options& options = {}) {
   using pctl::relation;
   const bool upward =
       asked.kind == pctl::op::all || asked.compare == relation::at_least || asked.compare == relation::greater;
@@ -171,13 +194,12 @@ struct refutation {
   detail::formula_evaluator evaluator{model, detail::plan_for(options)};
   const state_set& target = evaluator.truth(path.body->parts[1]).surely;
   const state_set& through = evaluator.truth(path.body->parts[0]).surely;
-  const state_set& possibly = evaluator.truth(asked).possibly;
   const bool weighted = asked.kind == pctl::op::all && !model.initial_probability.empty();
   std::vector<weighted_state> starts;
-  for (std::size_t i = 0; i < model.initial.size(); ++i) {
-    if (weighted) starts.push_back({model.initial[i], model.initial_probability[i]});
-    if (starts.empty() && !possibly[model.initial[i]]) starts.push_back({model.initial[i], 1});
-  }
+  for (std::size_t i = 0; weighted && i < model.initial.size(); ++i)
+    starts.push_back({model.initial[i], model.initial_probability[i]});
+  for (std::size_t i = 0; !weighted && i < verdict.fails_at.size(); ++i)
+    starts.push_back({verdict.fails_at[i], 1 / static_cast<double>(verdict.fails_at.size())});
   if (starts.empty()) return std::nullopt;
 
   const bool is_chain = model.graph().is_chain();
@@ -188,15 +210,22 @@ struct refutation {
     for (const auto [next, probability] : row.first(through[state] ? row.size() : 0))
       steps.push_back({state, next, is_chain ? probability : 1 / static_cast<double>(row.size())});
   }
-  const dtmc chain{model.size(), steps, std::move(starts)};
+  dtmc chain{model.size(), steps, std::move(starts)};
   const auto shortest = shortest_path(chain, target, {.max_steps = path.body->steps.last.value_or(model.size())});
   if (!shortest) return std::nullopt;
+  if (!weighted) chain.set_initial({{shortest->states[0], 1}});
   refutation result{.shortest = shortest->states};
   path_set_options wanted{
       .max_paths = max_paths, .max_steps = path.body->steps.last, .through = through, .time = options.time};
   if (asked.kind == pctl::op::probability) wanted.exceed = upward ? 1 - asked.threshold : asked.threshold;
   if (is_chain) result.likeliest = likeliest_paths(chain, target, wanted);
   return result;
+}
+
+/// The same, after checking the formula.
+[[nodiscard]] inline std::optional<refutation> refute(const markov_model& model, const pctl::formula& asked,
+                                                      std::size_t max_paths, const check_options& options = {}) {
+  return asked.numeric() ? std::nullopt : refute(model, asked, check(model, asked, options), max_paths, options);
 }
 
 }  // namespace rlverif

@@ -79,7 +79,11 @@ class strategy_finder {
       throw input_error{"a strategy needs Pmin=?, Pmax=?, Rmin=? or Rmax=? of a formula over labels, and not of S"};
     const bool maximise = evaluator_.maximises(asked);
     if (graph_->is_chain()) return {.choices = choice_list(graph_->size())};
-    return asked.kind == op::reward ? for_reward(asked, maximise) : for_path(asked.parts[0], maximise);
+    try {
+      return asked.kind == op::reward ? for_reward(asked, maximise) : for_path(asked.parts[0], maximise);
+    } catch (const out_of_time&) {
+      return {.choices = choice_list(graph_->size())};
+    }
   }
 
   [[nodiscard]] strategy find(const omega_automaton& automaton, pctl::optimum goal) const {
@@ -110,11 +114,9 @@ class strategy_finder {
     }
     path_solver solver = evaluator_.solver(false);
     if (const std::optional<bool> negated = solver.translate_co_safe(path))
-      return to_win(co_safe_product(*graph_, solver.nodes()), *negated, maximise);
-    const product same{*graph_, [](state_id) { return state_id{0}; },
-                       [](state_id, state_id, state_id) { return state_id{0}; }, [](state_id) { return false; }};
-    return rules_of(*mdp_, same, recurrence_choices{*graph_, solver.ways(path, !maximise, !maximise), plan_},
-                    std::identity{}, 0);
+      return to_win(co_safe_product(*graph_, solver.nodes(), plan_.time), *negated, maximise);
+    const auto [joint, ways] = solver.game_for(path, !maximise);
+    return rules_of(*mdp_, joint, recurrence_choices{joint.graph, ways, plan_});
   }
 
   [[nodiscard]] strategy to_win(const product& joint, bool negated, bool maximise) const {
@@ -132,7 +134,8 @@ class strategy_finder {
       return static_cast<state_id>(2 + (steps.last ? step : std::min(step, steps.first)));
     };
     return {*graph_, [&](state_id state) { return enter(state, 0); },
-            [&](state_id, state_id memory, state_id state) { return enter(state, memory - 1); }, product::decided};
+            [&](state_id, state_id memory, state_id state) { return enter(state, memory - 1); }, product::decided,
+            plan_.time};
   }
 
   [[nodiscard]] strategy for_reward(const pctl::formula& asked, bool maximise) {
@@ -145,7 +148,7 @@ class strategy_finder {
     check_product_size(steps);
     const product joint{*graph_, [](state_id) { return state_id{0}; },
                         [](state_id, state_id step, state_id) { return step + 1; },
-                        [&](state_id step) { return step == steps; }};
+                        [&](state_id step) { return step == steps; }, plan_.time};
     const std::vector<double>& of_state = evaluator_.structure(asked).of_state;
     std::vector<double> paid;
     for (const auto& [state, step] : joint.pairs) {

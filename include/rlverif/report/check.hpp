@@ -33,7 +33,8 @@ namespace detail {
   if (!result.converged) object["stopped_by"] = words_for(result.stopped_by).first;
   if (result.value) {
     const json numbers = json_array(std::array{result.value->middle(), result.value->lower, result.value->upper});
-    object.update({{"value", result.spans_starts ? json{} : numbers[0]}, {"lower", numbers[1]}, {"upper", numbers[2]}});
+    const bool unknown = result.spans_starts || result.value->width() == infinity;
+    object.update({{"value", unknown ? json{} : numbers[0]}, {"lower", numbers[1]}, {"upper", numbers[2]}});
   } else {
     object["holds"] = result.holds ? json(*result.holds) : json("undecided");
   }
@@ -53,6 +54,10 @@ namespace detail {
   if (result.rests_on == guarantee::statistical) basis = "statistical, at the confidence of the model's intervals";
   std::string text = "Undecided: a threshold lies within the bracket of its value. Ask with =? to see it.\n";
   if (result.holds) text = fmt::format("{} ({}).\n", *result.holds ? "True" : "False", basis);
+  if (result.holds && result.spans_starts)
+    text += *result.holds ? "It holds in each initial state.\n"
+                          : fmt::format("It fails in {}; each is judged alone, not their average.\n",
+                                        detail::counted(result.fails_at.size(), "initial state"));
   if (result.value) {
     const auto [lower, upper] = *result.value;
     text = fmt::format("From {} to {}{} ({}).\n", lower, upper, result.spans_starts ? ", over the initial states" : "",

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <rlverif/io/detail/model_lines.hpp>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace rlverif::detail {
@@ -47,6 +49,7 @@ class drn_reader {
         in_->advance();
         if (!more() || in_->rest().starts_with('@')) continue;
         if (key == "@parameters") in_->fail("a model with parameters cannot be read");
+        reward_line_ = in_->untrimmed();
         while (!in_->rest().empty() && model_.rewards.size() < limits::model_labels)
           model_.rewards.push_back({in_->word()});
       } else if (key != "@value_type:") {
@@ -57,13 +60,34 @@ class drn_reader {
     in_->advance();
   }
 
+  /// Storm ends each name with a space, so a structure without a name shows only there and in the first list of values.
+  void add_unnamed_rewards() {
+    std::size_t listed = 1;
+    int depth = 0;
+    for (const char c : in_->rest()) {
+      if (c == '[') ++depth;
+      if (c == ']' && depth-- == 0) break;
+      if (c == ',' && depth == 0) ++listed;
+    }
+    if (listed <= model_.rewards.size() || listed > limits::model_labels) return;
+    if (model_.rewards.empty()) return model_.rewards.resize(listed);
+    if (std::cmp_not_equal(std::ranges::count(reward_line_, ' '), listed) || !reward_line_.ends_with(' ')) return;
+    model_.rewards.assign(listed, {});
+    std::size_t index = 0;
+    for (const char c : reward_line_) {
+      if (c == ' ') ++index;
+      if (c != ' ') model_.rewards[index].name += c;
+    }
+  }
+
   void rewards(std::vector<double> reward_structure::* part) {
     const bool listed = in_->take("[");
-    if (listed && model_.size() == 0 && model_.rewards.empty()) model_.rewards.emplace_back();  // One without a name.
+    if (listed && !std::exchange(rewards_seen_, true) && model_.choices() == 0) add_unnamed_rewards();
     for (reward_structure& structure : model_.rewards) {
       if (listed && &structure != model_.rewards.data()) in_->expect(",");
       const bounded_state value = listed ? in_->entry(0) : bounded_state{};
       if (value.lower != value.upper) in_->fail("a reward must be a number, not an interval");
+      (structure.*part).resize(part == &reward_structure::of_state ? model_.size() : model_.choices());
       (structure.*part).push_back(value.lower);
     }
     if (listed) in_->expect("]");
@@ -103,7 +127,8 @@ class drn_reader {
   std::vector<bounded_state> row_;
   std::size_t states_ = 0;
   std::optional<std::size_t> choices_;
-  bool chain_ = false;
+  std::string reward_line_;
+  bool chain_ = false, rewards_seen_ = false;
 };
 
 }  // namespace rlverif::detail

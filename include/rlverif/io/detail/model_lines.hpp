@@ -24,6 +24,7 @@ class model_lines {
 
   [[nodiscard]] bool done() const noexcept { return done_; }
   [[nodiscard]] std::string_view rest() const noexcept { return rest_; }
+  [[nodiscard]] std::string_view untrimmed() const noexcept { return whole_; }
   [[nodiscard]] std::size_t line() const noexcept { return file_.line(); }
   [[nodiscard]] const std::string& name() const noexcept { return file_.name(); }
 
@@ -31,7 +32,8 @@ class model_lines {
     for (rest_ = {}; rest_.empty() && !done_;) {
       const auto text = file_.next();
       done_ = !text;
-      rest_ = trim(text.value_or(""));
+      whole_ = text.value_or("");
+      rest_ = trim(whole_);
     }
   }
 
@@ -127,7 +129,7 @@ class model_lines {
   }
 
   line_reader file_;
-  std::string_view rest_;
+  std::string_view whole_, rest_;
   std::vector<weighted_state> points_;
   bool done_ = false;
 };

@@ -165,9 +165,12 @@ class prism_reader {
 
   void rewards(model_lines& in, bool of_states, const std::string& name, const std::string& group) {
     const auto [place, added] = structures_.try_emplace({name, name.empty() ? group : ""}, model.rewards.size());
-    if (added) model.rewards.push_back({name});
-    std::vector<double>& values =
-        of_states ? model.rewards[place->second].of_state : model.rewards[place->second].of_choice;
+    const auto part = of_states ? &reward_structure::of_state : &reward_structure::of_choice;
+    if (added || (name.empty() && !(model.rewards[place->second].*part).empty())) {  // Unnamed ones follow each other.
+      place->second = model.rewards.size();
+      model.rewards.push_back({name});
+    }
+    std::vector<double>& values = model.rewards[place->second].*part;
     if (!values.empty() || model.rewards.size() > limits::model_labels)
       in.fail("the rewards " + quote(name) + " are given twice, or there are too many");
     values.resize(of_states ? model.size() : model.choices());
@@ -211,12 +214,15 @@ class prism_reader {
       in.fail("with intervals, all transitions of a choice need the same reward");
     long double sum = 0;
     long double total = 0;
+    bool exact = true;  // Then the sums are multiples of 2^-40 below 2^12.
     for (const auto [next, probability] : row) {
       sum += static_cast<long double>(probability) * given[{choice, next}];
       total += probability;
+      exact = exact && is_dyadic(probability) && is_dyadic(given[{choice, next}]) && sum < 4096;
     }
     if (sum < 1e-307L) in.fail("an expected reward is below 1e-307");
-    return static_cast<double>(sum / total);
+    const auto mean = static_cast<double>(sum / total);
+    return exact && total == 1 ? mean : marked_as_rounded(mean);
   }
 
   bool has_choices_ = false;

@@ -13,12 +13,6 @@
 
 namespace rlverif::detail {
 
-/// Whether a number is a multiple of 2^-bits. Such probabilities and thresholds are taken as exact.
-[[nodiscard]] inline bool is_dyadic(double number, int bits) noexcept {
-  const double scaled = std::ldexp(number, bits);
-  return scaled == std::floor(scaled);
-}
-
 /// One step backwards: the best choice's reward plus the mean of its successors' values, rounded outwards.
 class bellman {
   using limits = std::numeric_limits<double>;
@@ -49,7 +43,7 @@ class bellman {
     if (!graph_->upper(choice).empty())
       return plus({extreme(choice, values, &bracket::lower, -1), extreme(choice, values, &bracket::upper, 1)}, gain,
                   row.size());
-    if (bracket sum{gain, gain}; exact_ && add_exactly(row, values, sum)) return sum;
+    if (bracket sum{gain, gain}; exact_ && is_dyadic(gain) && add_exactly(row, values, sum)) return sum;
     const bracket mean = weighted_mean(row, values, skip);
     if (gain == 0) return mean;
     double total = 0;
@@ -93,7 +87,7 @@ class bellman {
                                         bracket& sum) noexcept {
     double total = 0;
     for (const auto [next, weight] : row) {
-      if (!is_dyadic(weight, 20) || values[next].upper == infinity) return false;
+      if (!is_dyadic(weight) || values[next].upper == infinity) return false;
       total += weight;
       sum = {std::max(0.0, add_down(sum.lower, multiply_down(weight, values[next].lower))),
              add_up(sum.upper, multiply_up(weight, values[next].upper))};
@@ -122,11 +116,13 @@ class bellman {
     for (std::size_t k = row.size(); k-- > 0;)
       tails_[k] = tails_[k + 1] + (maximise_ ? high[order_[k]] : row[order_[k]].probability);
     double head = 0;
+    bound_sum room;
     double sum = value(0);
     bool risen = false;
     for (std::size_t k = 1; k < row.size(); ++k) {
       head += maximise_ ? row[order_[k - 1]].probability : high[order_[k - 1]];
-      const double rest = !maximise_ && head >= 1 - error ? 0 : std::max(0.0, 1 - head + side * error * head);
+      if (!maximise_) room.add(high[order_[k - 1]]);
+      const double rest = !maximise_ && room.reaches_one() ? 0 : std::max(0.0, 1 - head + side * error * head);
       const double mass = maximise_ ? std::min(tails_[k], rest) : std::max(tails_[k], rest);
       risen = risen || (mass > 0 && value(k) > value(k - 1));
       sum += mass * (value(k) - value(k - 1));

@@ -136,7 +136,8 @@ class component_solver {
   [[nodiscard]] double spread() const {
     double sum = 0;
     for (const state_id state : members_) {
-      if (const bracket value = values_[state]; value.upper > 0) sum += value.upper < infinity ? value.width() / value.upper : 1;
+      if (const bracket value = values_[state]; value.upper > 0)
+        sum += value.upper < infinity ? value.width() / value.upper : 1;
     }
     return sum / static_cast<double>(members_.size());
   }
@@ -149,7 +150,8 @@ class component_solver {
       if (solve_directly({.banded = true, .time = plan_.time}) && narrow(0.5)) return true;
     }
     if (!sparse_left_ || only_band) return false;
-    sparse_left_ = !solve_directly({.edges = plan_.max_edges + entries_, .work = work, .time = plan_.time}) && system_.starved();
+    sparse_left_ =
+        !solve_directly({.edges = plan_.max_edges + entries_, .work = work, .time = plan_.time}) && system_.starved();
     return narrow();
   }
 
@@ -180,11 +182,23 @@ class component_solver {
     return moved;
   }
 
+  /// The members of a large component lie all over the memory: asks for one row, and for the values of a nearer one.
+  [[gnu::always_inline]] void fetch_ahead(std::size_t i) const noexcept {
+    prefetch(&graph_->first[members_[i + 32]]);
+    prefetch(&values_[members_[i + 32]]);
+    const auto row = graph_->successors(members_[i + 24]);
+    prefetch(row.data());
+    prefetch(row.data() + row.size());
+    for (const auto& next : graph_->successors(members_[i + 8])) prefetch(&values_[next.state]);
+  }
+
   /// Returns whether anything moved.
   bool sweep() {
     bool moved = false;
     bool unbounded = false;
-    for (const state_id state : members_) {
+    for (std::size_t i = 0; i < members_.size(); ++i) {
+      const state_id state = members_[i];
+      if (i + 32 < members_.size() && members_.size() > 20'000) fetch_ahead(i);
       moved = tighten(state, step_.of_state(state, values_, true)) || moved;
       unbounded = unbounded || values_[state].upper == infinity;
     }

@@ -12,15 +12,18 @@
 // What the graph of a model decides without arithmetic.
 namespace rlverif::detail {
 
+[[gnu::always_inline]] inline void prefetch([[maybe_unused]] const void* address) noexcept {
+#ifdef __GNUC__
+  __builtin_prefetch(address);
+#endif
+}
+
 /// A depth-first search waits on memory at every step. But in a product of variables, neighbouring states have
 /// neighbouring successors, so the searches from the next roots will pass through the states just before this one.
-[[gnu::always_inline]] inline void prefetch_before([[maybe_unused]] const choice_graph& graph,
-                                                   [[maybe_unused]] state_id state) noexcept {
-#ifdef __GNUC__
+[[gnu::always_inline]] inline void prefetch_before(const choice_graph& graph, state_id state) noexcept {
   const auto row = graph.successors(state - std::min<state_id>(state, 12));
-  __builtin_prefetch(row.data());
-  __builtin_prefetch(row.data() + row.size() / 2);
-#endif
+  prefetch(row.data());
+  prefetch(row.data() + row.size() / 2);
 }
 
 /// Visits the strongly connected components among the states `inside`, each after those it leads to (Tarjan, 1972).

@@ -71,7 +71,11 @@ class formula_evaluator {
     std::vector<double> result = chosen.of_choice;
     result.resize(graph_->rows.size());
     for (state_id state = 0; state < chosen.of_state.size(); ++state) {
-      for (const state_id choice : graph_->choices(state)) result[choice] += chosen.of_state[state];
+      for (const state_id choice : graph_->choices(state)) {
+        const double a = result[choice];
+        const double b = chosen.of_state[state];
+        result[choice] = a == 0 || b == 0 || (is_dyadic(a) && is_dyadic(b)) ? a + b : marked_as_rounded(a + b);
+      }
     }
     return result;
   }
@@ -139,7 +143,8 @@ class formula_evaluator {
     const brackets found = values(of);
     const double bound = of.threshold;
     if (!(bound >= 0)) throw input_error{"a threshold must be 0 or more, but is " + shortest_text(bound)};
-    const bracket limit = is_dyadic(bound, 20) ? bracket{bound, bound} : bracket{next_down(bound), next_up(bound)};
+    const bracket limit =
+        is_dyadic(bound) || bound == infinity ? bracket{bound, bound} : bracket{next_down(bound), next_up(bound)};
     // Unbounded probabilities of 0 and 1 come from the graph, so a wider bracket excludes both.
     const signed_formula path{of.parts[0]};
     const bool sharp =
@@ -214,9 +219,8 @@ class formula_evaluator {
     brackets result(size(), {0, 0});
     if (path.kind == op::instant) {
       rewards.clear();
-      std::ranges::transform(structure(of).of_state, result.begin(), [](double x) {
-        return is_dyadic(x, 20) ? bracket{x, x} : bracket{next_down(x), next_up(x)};
-      });
+      std::ranges::transform(structure(of).of_state, result.begin(),
+                             [](double x) { return is_dyadic(x) ? bracket{x, x} : bracket{next_down(x), next_up(x)}; });
     }
     step_back(*graph_, {*graph_, rewards, maximise, plan_.exact}, state_set(size(), true), *path.steps.last, infinity,
               plan_.time, result);

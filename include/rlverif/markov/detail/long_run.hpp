@@ -67,7 +67,7 @@ namespace rlverif::detail {
   const auto [least, most] = std::ranges::minmax(rewards);
   // Rewards have been rounded, except for 0 and the 1 of a share of steps.
   const auto rounded = [](double reward) {
-    const double slack = reward == 1 ? 0 : sum_tolerance(4);
+    const double slack = reward == 1 ? 0 : sum_tolerance(8);
     return bracket{reward * (1 - slack), reward * (1 + slack)};
   };
   std::vector<bool> best(rewards.size());

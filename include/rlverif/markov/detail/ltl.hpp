@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <iterator>
 #include <map>
@@ -22,6 +23,13 @@ inline void check_product_size(std::size_t size, std::size_t limit = max_product
   if (size > limit)
     throw input_error{"the formula is too large for this model: it passes the limit of " + std::to_string(limit) +
                       " states or terms"};
+}
+
+/// Abandons a construction, of which no part is of any use.
+struct out_of_time : std::exception {};
+
+inline void check_time(budget time) {
+  if (time.spent()) throw out_of_time{};
 }
 
 /// Numbers values in the order in which they are first seen.
@@ -51,7 +59,7 @@ struct product {
   /// `start(s)` and `advance(s, memory, next)` give memories. Pairs whose memory is `final` are not expanded.
   product(const choice_graph& model, const std::function<state_id(state_id)>& start,
           const std::function<state_id(state_id, state_id, state_id)>& advance,
-          const std::function<bool(state_id)>& final) {
+          const std::function<bool(state_id)>& final, budget time = {}) {
     std::unordered_map<std::uint64_t, state_id> numbers;
     const auto number = [&](state_id state, state_id memory) {
       const auto [place, added] =
@@ -62,6 +70,7 @@ struct product {
     };
     for (state_id state = 0; state < model.size(); ++state) number(state, start(state));
     while (graph.size() < pairs.size()) {
+      if (graph.size() % 64 == 63) check_time(time);
       const std::pair<state_id, state_id> here = pairs[graph.size()];
       settled.push_back(final(here.second));
       if (settled.back()) {
@@ -95,6 +104,7 @@ struct ltl_node {
   op kind = op::atom;
   state_id left = 0, right = 0;  ///< Equal for `next`.
   state_set atom{};
+  state_id weaker = no_state;  ///< A node that this one implies: the same operator with the next step bound.
 };
 using ltl_nodes = std::vector<ltl_node>;
 
@@ -104,10 +114,11 @@ class ltl_refinement {
   using op = ltl_node::op;
 
  public:
-  ltl_refinement(const choice_graph& chain, const ltl_nodes& nodes)
+  ltl_refinement(const choice_graph& chain, const ltl_nodes& nodes, budget time)
       : chain_{&chain}, split_{chain}, origin_(chain.size()) {
     std::iota(origin_.begin(), origin_.end(), state_id{0});
     for (const ltl_node& node : nodes) {
+      check_time(time);
       if (node.kind == op::atom) {
         state_set holds(origin_.size());
         for (std::size_t i = 0; i < holds.size(); ++i) holds[i] = node.atom[origin_[i]];
@@ -151,7 +162,7 @@ class ltl_refinement {
       }
       return memory(state);
     };
-    return product{*chain_, start, advance, product::decided}.win(chain_->size(), false, false, plan);
+    return product{*chain_, start, advance, product::decided, plan.time}.win(chain_->size(), false, false, plan);
   }
 
  private:
@@ -214,76 +225,5 @@ class ltl_refinement {
   std::vector<state_id> origin_;
   std::vector<state_set> truth_;  // By node, then by part.
 };
-
-/// A disjunction of conjunctions of numbers, sorted, with no term that includes another.
-using term_list = std::vector<std::vector<state_id>>;
-
-[[nodiscard]] inline term_list any_term(term_list a, const term_list& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  check_product_size(a.size(), 4096);
-  std::ranges::sort(a, [](const auto& x, const auto& y) { return x.size() != y.size() ? x.size() < y.size() : x < y; });
-  term_list kept;
-  for (auto& term : a) {
-    if (std::ranges::none_of(kept, [&](const auto& shorter) { return std::ranges::includes(term, shorter); }))
-      kept.push_back(std::move(term));
-  }
-  return kept;
-}
-
-[[nodiscard]] inline term_list all_terms(const term_list& a, const term_list& b) {
-  check_product_size(a.size() * b.size(), 4096);
-  term_list result;
-  for (const auto& x : a) {
-    for (const auto& y : b) std::ranges::set_union(x, y, std::back_inserter(result.emplace_back()));
-  }
-  return any_term(std::move(result), {});
-}
-
-/// What a formula without `release` still asks of the future once a state is seen, for each node.
-[[nodiscard]] inline std::vector<term_list> progress(const ltl_nodes& nodes, state_id state) {
-  using op = ltl_node::op;
-  std::vector<term_list> rest;
-  for (const auto& [kind, left, right, atom] : nodes) {
-    const term_list later(1, std::vector<state_id>(1, kind == op::next ? left : static_cast<state_id>(rest.size())));
-    switch (kind) {
-      case op::atom: rest.emplace_back(atom[state] ? 1 : 0); break;
-      case op::conjunction: rest.push_back(all_terms(rest[left], rest[right])); break;
-      case op::disjunction: rest.push_back(any_term(rest[left], rest[right])); break;
-      case op::next: rest.push_back(later); break;
-      default: rest.push_back(any_term(all_terms(rest[left], later), rest[right]));
-    }
-  }
-  return rest;
-}
-
-/// The product with a co-safe formula. The memory is what remains to be shown.
-[[nodiscard]] inline product co_safe_product(const choice_graph& graph, const ltl_nodes& nodes) {
-  numbering<state_set> letters;
-  std::vector<state_id> letter_of;
-  std::vector<std::vector<term_list>> rests;
-  for (state_id state = 0; state < graph.size(); ++state) {
-    state_set letter;
-    for (const ltl_node& node : nodes) letter.push_back(!node.atom.empty() && node.atom[state]);
-    letter_of.push_back(letters(letter));
-    if (letter_of.back() == rests.size()) rests.push_back(progress(nodes, state));
-  }
-  numbering<term_list> memories;
-  memories(term_list{});  // False is `product::lost`, and true is `product::won`.
-  memories(term_list(1));
-  std::map<std::pair<state_id, state_id>, state_id> moves;
-  const auto advance = [&](state_id, state_id memory, state_id state) {
-    const auto [move, added] = moves.try_emplace({memory, letter_of[state]}, 0);
-    if (!added) return move->second;
-    term_list after;
-    for (const auto& term : memories.keys[memory]) {
-      term_list all(1);
-      for (const state_id node : term) all = all_terms(all, rests[letter_of[state]][node]);
-      after = any_term(std::move(after), all);
-    }
-    return move->second = memories(after);
-  };
-  const auto start = [&](state_id state) { return memories(rests[letter_of[state]].back()); };
-  return {graph, start, advance, product::decided};
-}
 
 }  // namespace rlverif::detail

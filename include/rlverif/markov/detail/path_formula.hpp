@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <optional>
 #include <rlverif/logic/formula.hpp>
-#include <rlverif/markov/detail/ltl.hpp>
+#include <rlverif/markov/detail/co_safe.hpp>
 #include <utility>
 #include <vector>
 
@@ -57,20 +58,58 @@ class path_solver {
     if (!path.temporal()) return indicator(states_(path, false));
     const signed_formula top{path};
     if (top.simple()) return simple(*top.body, top.negated, maximise);
-    if (graph_->is_chain()) {
-      translate(path, false);
-      return ltl_refinement{*graph_, nodes_}.probability(plan_);
+    try {
+      return ltl(path, maximise);
+    } catch (const out_of_time&) {
+      return brackets(graph_->size(), {0, 1});
     }
-    if (const std::optional<bool> negated = translate_co_safe(path))
-      return co_safe_product(*graph_, nodes_).win(graph_->size(), *negated, maximise, plan_);
-    return recurrence_probability(*graph_, ways(path, !maximise, !maximise), !maximise, plan_);
   }
 
-  /// Makes `nodes` the formula or its negation, whichever is co-safe, and tells whether it is the negation.
-  [[nodiscard]] std::optional<bool> translate_co_safe(const formula& path) {
+  struct game {
+    product joint;
+    std::vector<recurrence> ways;
+  };
+
+  /// For a Boolean combination of co-safe, safe, G F and F G formulas: the product with a monitor for each of the first
+  /// two kinds, and the ways to make it true, or with `negate` false.
+  [[nodiscard]] game game_for(const formula& path, bool negate) {
+    std::vector<watched> parts;
+    watch(signed_formula{path}, parts);
+    numbering<std::vector<state_id>> memories;
+    const auto next = [&](state_id memory, state_id state) {
+      std::vector<state_id> each(parts.size());
+      for (std::size_t i = 0; i < parts.size(); ++i)
+        each[i] = memory == no_state ? parts[i].monitor.start(state)
+                                     : parts[i].monitor.advance(memories.keys[memory][i], state);
+      return memories(each);
+    };
+    game result{{*graph_, [&](state_id state) { return next(no_state, state); },
+                 [&](state_id, state_id memory, state_id state) { return next(memory, state); },
+                 [](state_id) { return false; }, plan_.time},
+                {}};
+    const auto& pairs = result.joint.pairs;
+    const auto lifted = [&](const formula& of, bool negated) {
+      const state_set below = states_(of, negated);
+      state_set above(pairs.size());
+      for (std::size_t i = 0; i < pairs.size(); ++i) above[i] = below[pairs[i].first];
+      return above;
+    };
+    path_solver on_product{result.joint.graph, lifted, plan_};
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      state_set& keep = on_product.monitored_[parts[i].body];
+      for (const auto& pair : pairs)
+        keep.push_back((memories.keys[pair.second][i] == product::won) != (parts[i].negated != negate));
+    }
+    result.ways = on_product.ways(path, negate, negate);
+    return result;
+  }
+
+  /// Makes `nodes` the formula or its negation, whichever is co-safe, and tells whether it is the negation. With
+  /// `sign`, the formula is the negation of `path`.
+  [[nodiscard]] std::optional<bool> translate_co_safe(const formula& path, bool sign = false) {
     for (const bool negated : {false, true}) {
       nodes_.clear();
-      translate(path, negated, negated);
+      translate(path, negated != sign, negated);
       if (std::ranges::none_of(nodes_, [](const ltl_node& node) { return node.kind == ltl_node::op::release; }))
         return negated;
     }
@@ -89,20 +128,66 @@ class path_solver {
         result = combine(std::move(result), ways(part, outer.negated, opposite), all);
       return result;
     }
-    if (outer.eventually()) {
-      const signed_formula inner{outer.body->parts[1]};
-      if (inner.negated && inner.eventually() && inner.simple()) {  // F G !p, or negated G F p.
-        const state_set states = atom(inner.body->parts[1], !outer.negated, opposite);
-        return {outer.negated ? recurrence{everywhere, {states}} : recurrence{states}};
-      }
-    }
-    throw input_error{
-        "on an MDP or an interval model, LTL must be co-safe, safe, or a Boolean combination of G F and F G over state "
-        "formulas; "
-        "give any other formula as a deterministic automaton in a HOA file"};
+    if (const auto found = monitored_.find(outer.body); found != monitored_.end()) return {{found->second}};
+    const formula* operand = recurring_operand(outer);
+    if (operand == nullptr) refuse();
+    const state_set states = atom(*operand, !outer.negated, opposite);
+    return {outer.negated ? recurrence{everywhere, {states}} : recurrence{states}};
   }
 
  private:
+  /// A part of a formula. With its sign, it holds if the monitor comes to `won`, or if `negated` never does.
+  struct watched {
+    const formula* body;
+    bool negated;
+    co_safe_monitor monitor;
+  };
+
+  [[noreturn]] static void refuse() {
+    throw input_error{
+        "on an MDP or an interval model, LTL must be a Boolean combination of co-safe formulas, safe formulas, and G F "
+        "and F G over state formulas; give any other formula as a deterministic automaton in a HOA file"};
+  }
+
+  /// The p of F G !p, or of its negation G F p.
+  [[nodiscard]] static const formula* recurring_operand(const signed_formula& outer) {
+    if (!outer.eventually()) return nullptr;
+    const signed_formula inner{outer.body->parts[1]};
+    return inner.negated && inner.eventually() && inner.simple() ? &inner.body->parts[1] : nullptr;
+  }
+
+  void watch(const signed_formula& part, std::vector<watched>& into) {
+    if (part.body->kind == op::conjunction || part.body->kind == op::disjunction) {
+      for (const formula& inner : part.body->parts) watch(signed_formula{inner, part.negated}, into);
+    } else if (recurring_operand(part) == nullptr) {
+      const std::optional<bool> negated = translate_co_safe(*part.body, part.negated);
+      if (!negated) refuse();
+      into.push_back({part.body, *negated, {graph_->size(), nodes_, plan_.time}});
+    }
+  }
+
+  [[nodiscard]] brackets ltl(const formula& path, bool maximise) {
+    const std::optional<bool> negated = translate_co_safe(path);
+    // On a chain, refinement splits the states once for each step of a bound, where a monitor only counts.
+    const bool deadlines = std::ranges::any_of(nodes_, [](const ltl_node& node) { return node.weaker != no_state; });
+    if (negated && (deadlines || !graph_->is_chain())) {
+      try {
+        return co_safe_product(*graph_, nodes_, plan_.time).win(graph_->size(), *negated, maximise, plan_);
+      } catch (const input_error&) {
+        if (!graph_->is_chain()) throw;  // A chain may still fit the limits by refinement.
+      }
+    }
+    if (graph_->is_chain()) {
+      nodes_.clear();
+      translate(path, false);
+      return ltl_refinement{*graph_, nodes_, plan_.time}.probability(plan_);
+    }
+    const game joined = game_for(path, !maximise);
+    brackets values = recurrence_probability(joined.joint.graph, joined.ways, !maximise, plan_);
+    values.resize(graph_->size());
+    return values;
+  }
+
   /// An operand of a PCTL formula. Under a negation, the doubtful states must fall on the other side.
   [[nodiscard]] state_set operand(const formula& part, bool negated) const {
     return negated ? complement_of(states_(part, true)) : states_(part, false);
@@ -165,8 +250,11 @@ class path_solver {
     }
     const state_id right = node_of(path.parts[1], negated, opposite);
     state_id result = path.steps.last ? right : add(negated ? kind::release : kind::until, left, right);
-    for (std::size_t step = path.steps.first; step < path.steps.last.value_or(0); ++step)
-      result = add(any, right, add(all, left, next(result)));
+    for (std::size_t step = path.steps.first; step < path.steps.last.value_or(0); ++step) {
+      const state_id shorter = std::exchange(result, add(any, right, add(all, left, next(result))));
+      if (negated) nodes_[result].weaker = shorter;
+      if (!negated && step > path.steps.first) nodes_[shorter].weaker = result;
+    }
     for (std::size_t step = 0; step < path.steps.first; ++step) result = add(all, left, next(result));
     return result;
   }
@@ -175,6 +263,7 @@ class path_solver {
   state_source states_;
   solver_plan plan_;
   ltl_nodes nodes_;
+  std::map<const formula*, state_set> monitored_;  // Where a run must end up staying for each watched part to win.
 };
 
 }  // namespace rlverif::detail
