@@ -34,6 +34,8 @@ int main() try {
   const rlverif::markov_model lake = frozen_lake();
   const formula mission = U(!label("hole"), label("key") && U(!label("hole"), label("goal")));
   std::cout << "The best possible: " << to_text(check(lake, Pmax(mission)));
+  const rlverif::strategy best = optimal_strategy(lake, Pmax(mission));
+  std::cout << "A strategy of " << best.rules.size() << " rules: " << to_text(best.attains);
 
   // A controller with one bit of memory: keep to the top row until the key is found, then head for the goal.
   const rlverif::strategy to_goal = optimal_strategy(lake, Pmax(F(label("goal"))));

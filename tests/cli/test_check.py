@@ -13,6 +13,15 @@ class Check(ProgramTest):
         self.call("check", model, 'P<=0.4 [ F "fail" ]', "--require-safe", status=1)
         self.refuses('no label "goal"', "check", model, 'P=? [ F "goal" ]')
 
+    def test_a_strategy_for_an_automaton_alternates_between_two_rooms(self):
+        model = self.write("m.tra", "3 4 4\n0 0 1 1\n0 1 2 1\n1 0 0 1\n2 0 0 1\n")
+        self.write("m.lab", '0="init" 1="a" 2="b"\n0: 0\n1: 1\n2: 2\n')
+        head = 'HOA: v1 Start: 0 AP: 2 "a" "b" Acceptance: 1 Inf(0) --BODY--'
+        both = self.write("both.hoa", head + " State: 0 [0] 1 [!0] 0 State: 1 [1] 0 {0} [!1] 1 --END--")
+        got = self.ask("check", model, "Pmax=?", "--automaton", both, "--strategy")["strategy"]
+        self.assertEqual(got["attains"]["lower"], 1)
+        self.assertEqual([(r["memory"], r["choice"]) for r in got["rules"] if r["state"] == 0], [(0, 0), (1, 1)])
+
     def test_a_property_of_a_learned_chain(self):
         log = ROOT / "examples/data/highway.csv.gz"
         got = self.ask("analyze", log, "--fail", "collision", "--multipliers", 1, "--property", 'P=? [F "collision"]')

@@ -97,4 +97,4 @@ class Training(ProgramTest):
 
     def test_the_lake_controller_attains_the_optimum(self):
         lines = self.call(program="example_frozen_lake").stdout.splitlines()
-        self.assertEqual([line.split(": ")[1][:7] for line in lines], [f"{14 / 17:.7f}"[:7]] * 2)
+        self.assertEqual([line.split(": ")[1][:7] for line in lines], [f"{14 / 17:.7f}"[:7]] * 3)

@@ -63,7 +63,7 @@ class band_eliminator {
       const block* from = blocks_.data() + via.start;
       for (state_id i = earlier / lanes; i < via.end; ++i) add(current_[i], *from++, share);
       end = std::max(end, via.end);
-      roundings_ += 2 * (via.roundings + 1);
+      roundings_ += 2 * (std::size_t{via.roundings} + 1);
     }
     store(state, end, sides);
     std::fill(current_.begin() + first / lanes, current_.begin() + end, block{});
@@ -110,11 +110,11 @@ class band_eliminator {
 
   /// A row over the later states, divided by its sum.
   struct stored_row {
-    block sides{};              // The weight out of the system, and the two right-hand sides.
-    std::size_t start = 0;      // In `blocks_`, of the block that holds the diagonal.
-    std::size_t roundings = 0;  // Bounds the relative error that the division left, in epsilons.
-    double least = 1;           // Of the numbers that are not 0.
-    state_id end = 0;           // Past its last block of columns.
+    block sides{};           // The weight out of the system, and the two right-hand sides.
+    std::size_t start = 0;   // In `blocks_`, of the block that holds the diagonal.
+    double least = 1;        // Of the numbers that are not 0.
+    state_id roundings = 0;  // Bounds the relative error that the division left, in epsilons.
+    state_id end = 0;        // Past its last block of columns.
   };
 
   static constexpr double safe = limits::min() / limits::epsilon();  // Products above this have not underflowed.
@@ -151,7 +151,8 @@ class band_eliminator {
     usable_ = usable_ && total >= safe;
     if (!usable_) return;
     // The sum has a rounding of half an epsilon for each block and three more; the division has two.
-    stored_row& row = rows_.emplace_back(stored_row{.start = blocks_.size(), .roundings = kept.size() / 2 + 3});
+    stored_row& row =
+        rows_.emplace_back(stored_row{.start = blocks_.size(), .roundings = (end - state / lanes) / 2 + 3});
     row.least = scaled(std::ranges::min(least), 1 / total);
     row.end = end;
     add(row.sides, sides, 1 / total);

@@ -80,6 +80,7 @@ void for_each_component(const choice_graph& graph, const state_set& inside, cons
     if (members.size() == 1 && std::ranges::find(row, state, &weighted_state::state) == row.end()) {
       visit_lone(state, row);
     } else {
+      if (members.size() > calls.size() + 100'000) calls.shrink_to_fit();  // The visit will need the memory.
       std::ranges::reverse(members);
       visit(std::span<const state_id>{members});
     }
