@@ -79,7 +79,7 @@ def speed(program: str, folder: Path, scratch: Path) -> None:
 
 
 def exports(program: str, folder: Path, scratch: Path) -> None:
-    print("| Model | Export | Property | rlverif | Storm | Agree |")
+    lines = ["| Model | Export | Property | rlverif | Storm | Agree |"]
     for name, queries in EXPORTED.items():
         intervals = "interval" in name
         modes = stormpy.UncertaintyResolutionMode
@@ -91,7 +91,8 @@ def exports(program: str, folder: Path, scratch: Path) -> None:
                 theirs = storm(load(export, intervals=intervals), query, sound=not intervals, **more)[1]
                 # With intervals Storm has no sound mode, and stops further from the value.
                 agree = math.isclose(value, theirs, rel_tol=1e-4 if intervals else 3e-6)
-                print(f"| {name} | {export.suffix} | `{query}` | {value:.7g} | {theirs:.7g} | {agree} |", flush=True)
+                lines.append(f"| {name} | {export.suffix} | `{query}` | {value:.7g} | {theirs:.7g} | {agree} |")
+    print(*lines, sep="\n")  # After Storm's warnings.
 
 
 def generate(shape: str, transitions: int, path: Path) -> None:

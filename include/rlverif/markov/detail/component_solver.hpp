@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <limits>
 #include <rlverif/core/budget.hpp>
 #include <rlverif/markov/check_result.hpp>
@@ -110,13 +111,17 @@ class component_solver {
   }
 
   void take_turns() {
+    // The search's order carries values furthest in a sweep, but past the size of a cache it waits on every row.
+    std::vector<state_id> as_stored;
+    if (members_.size() > large) as_stored.assign(members_.begin(), members_.end());
+    std::ranges::sort(as_stored, std::greater{});
     std::size_t done = 0;
     for (std::size_t sweeps = 32; !plan_.time.spent(); sweeps *= 4) {
       bool moving = true;
       double midway = 0;
       for (; moving && done < std::min(sweeps, plan_.max_sweeps); ++done) {
         if (done == sweeps / 2) midway = spread();
-        moving = sweep();
+        moving = sweep(done % 32 == 0 || as_stored.empty() ? members_ : as_stored);
         if (narrow() || plan_.time.spent()) return;
       }
       const bool last = !moving || done >= plan_.max_sweeps;
@@ -182,23 +187,15 @@ class component_solver {
     return moved;
   }
 
-  /// The members of a large component lie all over the memory: asks for one row, and for the values of a nearer one.
-  [[gnu::always_inline]] void fetch_ahead(std::size_t i) const noexcept {
-    prefetch(&graph_->first[members_[i + 32]]);
-    prefetch(&values_[members_[i + 32]]);
-    const auto row = graph_->successors(members_[i + 24]);
-    prefetch(row.data());
-    prefetch(row.data() + row.size());
-    for (const auto& next : graph_->successors(members_[i + 8])) prefetch(&values_[next.state]);
-  }
-
   /// Returns whether anything moved.
-  bool sweep() {
+  bool sweep(std::span<const state_id> order) {
     bool moved = false;
     bool unbounded = false;
-    for (std::size_t i = 0; i < members_.size(); ++i) {
-      const state_id state = members_[i];
-      if (i + 32 < members_.size() && members_.size() > 20'000) fetch_ahead(i);
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      const state_id state = order[i];
+      if (order.size() > large && i + 16 < order.size()) {
+        for (const auto& next : graph_->successors(order[i + 16])) prefetch(&values_[next.state]);
+      }
       moved = tighten(state, step_.of_state(state, values_, true)) || moved;
       unbounded = unbounded || values_[state].upper == infinity;
     }
@@ -226,6 +223,7 @@ class component_solver {
   }
 
   static constexpr std::size_t small = 48;  // So few states are not worth ordering.
+  static constexpr std::size_t large = 20'000;
 
   const choice_graph* graph_;
   bellman step_;
