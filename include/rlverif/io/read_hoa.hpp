@@ -152,7 +152,8 @@ class hoa_parser {
   void count(std::size_t atoms, int depth) {
     deepest_ = std::max(deepest_, depth);
     if (depth > 200) fail("at most 200 levels of nesting");
-    if ((atoms_ += atoms) > 4'000'000) fail("at most 4 million terms once aliases and implicit labels are written out");
+    atoms_ += atoms;
+    if (atoms_ > 4'000'000) fail("at most 4 million terms once aliases and implicit labels are written out");
   }
 
   formula alias(int depth) {

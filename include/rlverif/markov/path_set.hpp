@@ -162,7 +162,7 @@ class path_enumerator {
   path_set within = detail::list_paths(chain, {chain, target, {.through = options.through}}, options, too_long);
   if (!too_long) return within;
   try {
-    path_set more = detail::list_paths(chain, {chain, target, options}, options, too_long);
+    const path_set more = detail::list_paths(chain, {chain, target, options}, options, too_long);
     return more.paths.size() > within.paths.size() ? more : within;
   } catch (const input_error&) {
     return within;

@@ -130,11 +130,13 @@ class component_solver {
       const double halves_ahead = std::max(6.0, 1024 / static_cast<double>(sweeps));
       const bool soon = !last && now < midway && now * std::pow(now / midway, halves_ahead) <= plan_.precision;
       if (eliminate(last ? std::size_t{1} << 34U : 8 * sweeps * entries_, soon)) return;
-      if (!last) continue;
-      const obstacle cause = moving && done > 0 ? obstacle::sweeps : obstacle::rounding;
-      if (plan_.met != nullptr) *plan_.met = sparse_left_ ? obstacle::memory : cause;
-      return;
+      if (last) return give_up(moving && done > 0);
     }
+  }
+
+  void give_up(bool still_moving) const noexcept {
+    const obstacle cause = still_moving ? obstacle::sweeps : obstacle::rounding;
+    if (plan_.met != nullptr) *plan_.met = sparse_left_ ? obstacle::memory : cause;
   }
 
   /// The mean relative width.

@@ -26,6 +26,27 @@ namespace rlverif::detail {
   prefetch(row.data() + row.size() / 2);
 }
 
+/// How many of the first successors are marked `no_state`.
+[[nodiscard]] inline std::size_t count_done(std::span<const weighted_state> row,
+                                            std::span<const state_id> marks) noexcept {
+  std::size_t done = 0;
+  while (done < row.size() && marks[row[done].state] == no_state) ++done;
+  return done;
+}
+
+/// A state that the search has entered, its place on the stack from 1, and the successors still to look at.
+struct search_call {
+  state_id state = 0, number = 0;
+  std::span<const weighted_state> rest;
+
+  /// Takes in the marks of the successors that have one, up to the first that has none.
+  [[nodiscard]] state_id next_unseen(std::span<state_id> low) noexcept {
+    for (; !rest.empty() && low[rest[0].state] != 0; rest = rest.subspan(1))
+      low[state] = std::min(low[state], low[rest[0].state]);
+    return rest.empty() ? no_state : rest[0].state;
+  }
+};
+
 /// Visits the strongly connected components among the states `inside`, each after those it leads to (Tarjan, 1972).
 /// A state that is on no cycle goes to `visit_lone(state, successors)` instead.
 ///
@@ -34,19 +55,14 @@ namespace rlverif::detail {
 template <class Visit, class VisitLone>
 void for_each_component(const choice_graph& graph, const state_set& inside, const Visit& visit,
                         const VisitLone& visit_lone) {
-  struct frame {
-    state_id state = 0, number = 0;
-    std::span<const weighted_state> rest;
-  };
   std::vector<state_id> low(inside.size());  // 0 before the visit, then a place on the stack from 1, then `no_state`.
   for_each_member(complement_of(inside), [&](state_id state) { low[state] = no_state; });
   std::vector<state_id> stack;
-  std::vector<frame> calls;
+  std::vector<search_call> calls;
   const auto enter = [&](state_id state) {
     const auto row = graph.successors(state);
     if (!calls.empty()) prefetch_before(graph, state);
-    std::size_t done = 0;
-    while (done < row.size() && low[row[done].state] == no_state) ++done;
+    const std::size_t done = count_done(row, low);
     if (done == row.size()) {
       low[state] = no_state;
       return visit_lone(state, row);
@@ -56,20 +72,10 @@ void for_each_component(const choice_graph& graph, const state_set& inside, cons
     calls.push_back({state, low[state], row.subspan(done)});
   };
   for (auto root = static_cast<state_id>(low.size()); root > 0 || !calls.empty();) {
-    state_id next = no_state;
-    if (calls.empty()) {
-      if (low[--root] != 0) continue;
-      next = root;
-    } else {
-      frame& top = calls.back();
-      for (; !top.rest.empty() && low[top.rest[0].state] != 0; top.rest = top.rest.subspan(1))
-        low[top.state] = std::min(low[top.state], low[top.rest[0].state]);
-      if (!top.rest.empty()) next = top.rest[0].state;
-    }
-    if (next != no_state) {
-      enter(next);
-      continue;
-    }
+    if (calls.empty() && low[--root] != 0) continue;
+    const state_id next = calls.empty() ? root : calls.back().next_unseen(low);
+    if (next != no_state) enter(next);
+    if (next != no_state || calls.empty()) continue;
     const state_id state = calls.back().state;
     const state_id number = calls.back().number;
     calls.pop_back();
