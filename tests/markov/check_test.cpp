@@ -186,6 +186,8 @@ TEST_CASE("an export is refused beside rewards that are not its own", "[markov]"
   CHECK(read_model(folder.path("m.tra")).model.rewards.size() == 1);
   std::ignore = folder.write("n3.trew.gz", "");
   CHECK_THROWS_WITH(write_model(model, folder.path("n.tra")), says("n3.trew.gz"));
+  write_model(model, folder.path("j.tra"));
+  CHECK_THROWS_WITH(write_model(model, folder.path("j1.tra")), says("j1.srew holds rewards of"));
   std::ignore = folder.write("k2.tra", "");
   CHECK_THROWS_WITH(write_model(model, folder.path("k.tra")), says("k2.tra"));
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <filesystem>
+#include <rlverif/core/detail/text.hpp>
 #include <rlverif/core/error.hpp>
 #include <string>
 #include <vector>
@@ -47,6 +48,16 @@ struct reward_file {
 /// pick up any other reward file, or if one of ours has the name of another model's. Nothing is deleted.
 inline void refuse_stale_rewards(const std::filesystem::path& stem, const std::vector<std::string>& endings = {}) {
   const std::string name = stem.string();
+  // NAME1.srew without NAME1.tra belongs to NAME.tra.
+  for (std::string base = name; !base.empty() && is_digit(base.back());) {
+    base.pop_back();
+    if (plain_or_gzipped(base + ".tra").empty()) continue;
+    for (const reward_file& file : reward_files(base)) {
+      if (base + file.number == name)
+        throw input_error{
+            fmt::format("cannot write {}.tra: {} holds rewards of {}.tra; choose another name", name, file.name, base)};
+    }
+  }
   for (const std::string& ending : endings) {
     const std::string number = ending.substr(0, ending.find('.'));
     if (const std::string other = plain_or_gzipped(name + number + ".tra"); !number.empty() && !other.empty()) {
