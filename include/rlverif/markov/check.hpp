@@ -14,15 +14,6 @@
 namespace rlverif {
 namespace detail {
 
-[[nodiscard]] inline solver_plan plan_for(const check_options& options) {
-  if (!(options.precision >= 0) || !(options.precision < 1))
-    throw input_error{"the precision must be from 0 to below 1, but is " + shortest_text(options.precision)};
-  return {.precision = options.precision,
-          .max_sweeps = options.method == solver_method::elimination ? 0 : options.max_sweeps,
-          .max_edges = options.method == solver_method::iteration ? 0 : options.max_edges,
-          .time = options.time};
-}
-
 /// Puts together the values at the initial states.
 [[nodiscard]] inline check_result at_start(const markov_model& model, brackets values, double precision) {
   check_result result{.rests_on = model.rests_on, .converged = true};
@@ -45,7 +36,10 @@ namespace detail {
 template <class Solve>
 [[nodiscard]] check_result refining(const check_options& options, const Solve& solve) {
   solver_plan plan = plan_for(options);
+  obstacle met = obstacle::rounding;
+  plan.met = &met;
   check_result result = solve(plan);
+  const obstacle first = met;  // The later runs ask for more than the user did.
   for (const double precision : {options.precision * 1e-4, 0.0}) {
     if (result.converged || plan.time.spent()) break;
     plan.precision = precision;
@@ -53,6 +47,7 @@ template <class Solve>
     check_result finer = solve(plan);
     if (finer.converged || (finer.value && finer.value->width() < result.value->width())) result = std::move(finer);
   }
+  if (!result.converged) result.stopped_by = plan.time.spent() ? obstacle::time : first;
   return result;
 }
 
@@ -69,8 +64,11 @@ template <class Solve>
     const detail::truth_sets& truth = evaluator.truth(asked);
     check_result result{.rests_on = model.rests_on};
     if (std::ranges::all_of(model.initial, [&](state_id state) { return truth.surely[state]; })) result.holds = true;
-    if (std::ranges::any_of(model.initial, [&](state_id state) { return !truth.possibly[state]; }))
-      result.holds = false;
+    for (const state_id state : model.initial) {
+      if (!truth.possibly[state]) result.fails_at.push_back(state);
+    }
+    if (!result.fails_at.empty()) result.holds = false;
+    result.spans_starts = model.initial.size() > 1;
     result.converged = result.holds.has_value();
     return result;
   });

@@ -13,11 +13,20 @@ namespace rlverif {
 /// How a strongly connected component is solved. With choices or intervals, elimination is policy iteration.
 enum class solver_method : std::uint8_t { automatic, iteration, elimination };
 
+/// What kept a bracket from the precision that was asked for.
+enum class obstacle : std::uint8_t {
+  none,
+  time,
+  sweeps,    ///< Iteration used up `max_sweeps`, and elimination was ruled out or did not help.
+  memory,    ///< Elimination passed `max_edges`, or 2^34 steps.
+  rounding,  ///< Doubles cannot show more, as when an MDP takes 10^8 steps to settle or an inner threshold is a tie.
+};
+
 struct check_options {
   double precision = 1e-6;  ///< The relative width of a bracket.
   solver_method method = solver_method::automatic;
   std::size_t max_sweeps = 1'000'000;  ///< Of one component. Running out only leaves a wider bracket.
-  std::size_t max_edges = 8'000'000;   ///< That elimination may hold, at 36 bytes each.
+  std::size_t max_edges = 8'000'000;   ///< That elimination may add, at 36 bytes each.
   budget time{};
 };
 
@@ -26,8 +35,10 @@ struct check_result {
   std::optional<bracket> value{};          ///< For a query.
   std::optional<bool> holds{};             ///< For a state formula, unless it is undecided.
   bool converged = false;                  ///< The precision was reached, or the formula decided.
-  bool spans_starts = false;               ///< `value` covers several initial states whose values differ.
-  std::vector<bracket> from_state{};       ///< For a query. The precision is sought only at the initial states.
+  bool spans_starts = false;             ///< The verdict, or a `value` that differs among them, covers several starts.
+  std::vector<bracket> from_state{};     ///< For a query. The precision is sought only at the initial states.
+  std::vector<state_id> fails_at{};      ///< For a state formula, the initial states where it is known to be false.
+  obstacle stopped_by = obstacle::none;  ///< Unless it has converged.
 };
 
 }  // namespace rlverif
