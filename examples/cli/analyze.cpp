@@ -103,6 +103,7 @@ void check_outputs(const analyze_flags& flags) {
   for (const char* suffix : {".tra", ".lab", ".states.csv"}) {
     if (!flags.export_prefix.empty()) check_output("--export", flags.export_prefix + suffix, inputs);
   }
+  if (!flags.export_prefix.empty()) detail::refuse_stale_rewards(flags.export_prefix);
   if (!flags.save.empty()) check_output("--save", flags.save, inputs);
   if (std::error_code absent; std::filesystem::equivalent(flags.input.path, flags.calibration, absent))
     throw input_error{"--calibration needs episodes that the model is not fitted to"};

@@ -111,6 +111,8 @@ class Risk(ProgramTest):
         self.assertIn("too few to predict", self.call("analyze", few, *FIT).stdout)
         self.assertIsNone(self.ask("analyze", few, *FIT)["risk_model"])
         self.refuses("at least 5 episodes", "analyze", few, *FIT, "--save", self.folder / "model")
+        self.write("m.srew", "1 1\n0 5\n")
+        self.refuses("would be read as its rewards", "analyze", few, *FIT, "--export", self.folder / "m")
         self.refuses("would overwrite", "analyze", few, *FIT, "--save", few)
 
     def test_an_alarm_set_on_other_episodes_is_saved_with_the_model(self):
@@ -134,7 +136,7 @@ class Risk(ProgramTest):
         least, most = (self.ask(*asked, f'P{way}=? [ F<=9 "crashed" ]')["property"] for way in ("min", "max"))
         self.assertLess(least["value"], sum(0.25 * 0.5**k for k in range(4)))
         self.assertGreater(most["value"], sum(0.25 * 0.5**k for k in range(4)))
-        self.assertEqual(most["rests_on"], "statistical")
+        self.assertEqual((most["rests_on"], most["confidence"]), ("statistical", 0.95))
 
     def test_a_better_policy_is_told_from_a_worse(self):
         first, second = self.log(walks(200, 8), "first.csv"), self.log(walks(200, 9, up=0.75), "second.csv")

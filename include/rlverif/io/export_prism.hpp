@@ -12,6 +12,7 @@
 #include <rlverif/io/detail/csv_text.hpp>
 #include <rlverif/io/detail/output_file.hpp>
 #include <rlverif/io/detail/prism_identifier.hpp>
+#include <rlverif/io/detail/side_files.hpp>
 #include <rlverif/pipeline/analysis.hpp>
 #include <span>
 #include <string>
@@ -99,6 +100,7 @@ template <int Dim>
 inline void write_prism(const dtmc& chain, const std::string& labels, const std::string& table,
                         const std::filesystem::path& prefix) {
   const auto named = [&](const char* suffix) { return std::filesystem::path{prefix} += suffix; };
+  refuse_stale_rewards(prefix.string());
   const output_file transitions{named(".tra"), prism_transitions(chain)};
   const output_file labelling{named(".lab"), labels};
   const output_file states{named(".states.csv"), table};

@@ -16,7 +16,7 @@ namespace detail {
 
 /// Puts together the values at the initial states.
 [[nodiscard]] inline check_result at_start(const markov_model& model, brackets values, double precision) {
-  check_result result{.rests_on = model.rests_on, .converged = true};
+  check_result result{.rests_on = model.rests_on, .confidence = model.confidence, .converged = true};
   const auto narrow = [&](bracket value) { return value.width() <= precision * value.lower + 1e-300; };
   bracket range{infinity, 0};
   std::vector<weighted_state> weights;
@@ -62,7 +62,7 @@ template <class Solve>
     detail::formula_evaluator evaluator{model, plan};
     if (asked.numeric()) return detail::at_start(model, evaluator.values(asked), options.precision);
     const detail::truth_sets& truth = evaluator.truth(asked);
-    check_result result{.rests_on = model.rests_on};
+    check_result result{.rests_on = model.rests_on, .confidence = model.confidence};
     if (std::ranges::all_of(model.initial, [&](state_id state) { return truth.surely[state]; })) result.holds = true;
     for (const state_id state : model.initial) {
       if (!truth.possibly[state]) result.fails_at.push_back(state);

@@ -32,6 +32,7 @@ struct check_options {
 
 struct check_result {
   guarantee rests_on = guarantee::proved;  ///< The model's own: the answer is proved of it.
+  double confidence = 0;                   ///< Likewise, if it is statistical.
   std::optional<bracket> value{};          ///< For a query.
   std::optional<bool> holds{};             ///< For a state formula, unless it is undecided.
   bool converged = false;                  ///< The precision was reached, or the formula decided.

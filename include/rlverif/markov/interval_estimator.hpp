@@ -28,6 +28,7 @@ struct interval_estimator {
     const markov_model point{frequency_estimator::estimate(counts)};
     markov_model model;
     model.rests_on = guarantee::statistical;
+    model.confidence = confidence;
     model.initial = point.initial;
     model.initial_probability = point.initial_probability;
     const long double log_error =

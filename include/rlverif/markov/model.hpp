@@ -123,6 +123,7 @@ class markov_model {
   std::vector<state_id> initial{0};
   std::vector<double> initial_probability;  ///< One for each of `initial`; empty if the model may start in any.
   guarantee rests_on = guarantee::proved;   ///< Passed on to answers. Set it to `learned_model` for an estimate.
+  double confidence = 0;                    ///< Likewise, if it is statistical.
 
   markov_model() = default;
 

@@ -30,6 +30,7 @@ namespace detail {
 
 [[nodiscard]] inline json json_of(const check_result& result, const std::optional<refutation>& against) {
   json object{{"rests_on", to_string(result.rests_on)}, {"converged", result.converged}};
+  if (result.rests_on == guarantee::statistical) object["confidence"] = result.confidence;
   if (!result.converged) object["stopped_by"] = words_for(result.stopped_by).first;
   if (result.value) {
     const json numbers = json_array(std::array{result.value->middle(), result.value->lower, result.value->upper});
@@ -51,7 +52,8 @@ namespace detail {
 /// The answer in plain words, with any paths against the formula.
 [[nodiscard]] inline std::string to_text(const check_result& result, const std::optional<refutation>& against = {}) {
   std::string basis = result.rests_on == guarantee::proved ? "proved for this model" : "of the learned model";
-  if (result.rests_on == guarantee::statistical) basis = "statistical, at the confidence of the model's intervals";
+  if (result.rests_on == guarantee::statistical)
+    basis = fmt::format("statistical, {:.10g}% confidence if the states are Markov", 100 * result.confidence);
   std::string text = "Undecided: a threshold lies within the bracket of its value. Ask with =? to see it.\n";
   if (result.holds) text = fmt::format("{} ({}).\n", *result.holds ? "True" : "False", basis);
   if (result.holds && result.spans_starts)
