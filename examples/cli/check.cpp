@@ -33,8 +33,13 @@ pctl::formula question_of(const check_flags& flags) {
   return pctl::parse(asked + "[true]");
 }
 
-void describe(const strategy& best, std::string& text, detail::json& object) {
+void describe(const strategy& best, const check_result& optimum, std::string& text, detail::json& object) {
   object["attains"] = detail::json_of(best.attains, {});
+  const auto& reached = best.attains.value;
+  object["falls_short"] =
+      reached && optimum.value && (reached->upper < optimum.value->lower || reached->lower > optimum.value->upper);
+  if (object["falls_short"] == true)
+    note("warning", "the strategy falls short of the optimum; try a smaller --precision");
   if (best.rules.empty()) {
     object["choices"] = best.choices;
     text += fmt::format("The choice in each state: {}\n", fmt::join(best.choices, " "));
@@ -75,7 +80,7 @@ status check_model(const check_flags& flags) {
   if (flags.strategy) {
     describe(
         automaton ? optimal_strategy(model, *automaton, asked.goal, options) : optimal_strategy(model, asked, options),
-        text, object["strategy"]);
+        result, text, object["strategy"]);
   }
   if (!flags.export_path.empty()) {
     for (const std::string& warning : write_model(model, flags.export_path)) {

@@ -22,6 +22,24 @@ class Check(ProgramTest):
         self.assertEqual(got["attains"]["lower"], 1)
         self.assertEqual([(r["memory"], r["choice"]) for r in got["rules"] if r["state"] == 0], [(0, 0), (1, 1)])
 
+    def test_intervals_at_the_limit_of_rounding_keep_their_room(self):
+        self.write("m.lab", '0="init" 1="g"\n0: 0\n1: 1\n')
+
+        def model(stay, leave):
+            return self.write("m.tra", f"3 4\n0 2 {stay}\n0 1 {leave}\n1 1 1\n2 2 1\n")
+
+        least = self.ask("check", model("[0.5,1]", "[1e-30,1e-20]"), 'Pmin=? [ F "g" ]')
+        self.assertTrue(least["lower"] <= 1e-30 <= least["upper"])
+        most = self.ask("check", model("[0.99999999999999999,1]", "[0,0.5]"), 'Pmax=? [ F "g" ]')
+        self.assertGreaterEqual(most["upper"], 1e-17)
+        self.refuses("below 1e-14", "check", model("[1,1]", "[0,1e-17]"), 'Pmax=? [ F "g" ]')
+
+    def test_a_strategy_does_not_take_a_slow_leak_for_the_best_choice(self):
+        rows = "0 0 0 0.999999999999999\n0 0 1 1e-16\n0 0 2 9e-16\n0 1 1 0.9\n0 1 2 0.1\n1 0 1 1\n2 0 2 1\n"
+        self.write("m.lab", '0="init" 1="g"\n0: 0\n1: 1\n')
+        got = self.ask("check", self.write("m.tra", "3 4 7\n" + rows), 'Pmax=? [ F "g" ]', "--strategy")["strategy"]
+        self.assertEqual((got["choices"][0], got["falls_short"]), (1, False))
+
     def test_a_property_of_a_learned_chain(self):
         log = ROOT / "examples/data/highway.csv.gz"
         got = self.ask("analyze", log, "--fail", "collision", "--multipliers", 1, "--property", 'P=? [F "collision"]')

@@ -30,6 +30,7 @@ template <class Policy>
   induced_chain result;
   markov_model& chain = result.model;
   chain.rests_on = mdp.rests_on;
+  chain.confidence = mdp.confidence;
   chain.initial_probability = mdp.initial_probability;
   chain.initial.clear();
   for (const state_id state : mdp.initial) chain.initial.push_back(pairs({state, 0}));

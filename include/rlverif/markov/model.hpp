@@ -155,16 +155,18 @@ class markov_model {
   void add_interval_choice(std::span<const bounded_state> row) {
     detail::bound_sum least;
     detail::bound_sum most;
-    detail::bound_sum needed;  // The upper bounds, without those of optional successors that rounding could hide.
+    detail::bound_sum needed;  // The upper bounds, but the lower ones where rounding could hide the difference.
     bool faint = false;
     for (const auto [state, low, high] : row) {
       if (!(low >= 0) || !(low <= high) || !(high <= 1))
         refuse("has the interval [" + detail::shortest_text(low) + "," + detail::shortest_text(high) + "]");
       least.add(low);
       most.add(high);
-      if (low > 0 || high > 1e-14) needed.add(high);
-      faint = faint || (low == 0 && high > 0 && high <= 1e-14);
+      needed.add(high > 1e-14 ? high : low);
+      faint = faint || (low < high && high <= 1e-14);
     }
+    if (faint && least.reaches_one())
+      refuse("has an interval below 1e-14 beside lower bounds that sum to 1 within rounding");
     if (least.reaches_one() ||
         (!most.exceeds_one() && !(faint && needed.reaches_one()))) {  // The bounds leave one distribution at most.
       std::vector<weighted_state> only;

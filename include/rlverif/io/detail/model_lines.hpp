@@ -91,8 +91,10 @@ class model_lines {
   /// A probability or an interval.
   bounded_state entry(state_id to) {
     const bool interval = take("[");
-    const double low = number("a probability");
+    const bool below_one = rest_.starts_with("0.9") || rest_.starts_with(".9");
+    double low = number("a probability");
     if (!interval) return {to, low, low};
+    if (below_one && low == 1) low = std::nextafter(1.0, 0.0);  // Rounded up, it would delete the other successors.
     expect(",");
     const double high = number("a probability");
     expect("]");

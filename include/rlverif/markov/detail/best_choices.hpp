@@ -45,13 +45,22 @@ inline void head_for(const choice_graph& graph, const backward_search& search, c
   });
 }
 
+/// The same, but a state keeps its best choice if that leads there too. A choice that is only as good as the brackets
+/// can tell may lose a little at each of very many steps.
+inline void head_for(const choice_graph& graph, const backward_search& search, const state_set& goal,
+                     greedy_choices& found) {
+  const state_set led = search.grow(goal, [&](state_id state, state_id choice, const state_set&) {
+    return choice == graph.first[state] + found.best[state];
+  });
+  head_for(graph, search, led, found.good, found.best);
+}
+
 /// For `until_probability`.
 [[nodiscard]] inline choice_list until_choices(const choice_graph& graph, const state_set& through,
                                                const state_set& target, bool negated, bool maximise,
                                                const solver_plan& plan) {
   greedy_choices found{graph, {}, until_probability(graph, through, target, negated, maximise, plan), maximise};
-  if (maximise != negated)
-    head_for(graph, {graph, both(complement_of(target), through)}, target, found.good, found.best);
+  if (maximise != negated) head_for(graph, {graph, both(complement_of(target), through)}, target, found);
   return std::move(found.best);
 }
 
@@ -67,7 +76,7 @@ inline void head_for(const choice_graph& graph, const backward_search& search, c
         found.best[state] = choice - graph.first[state];
     }
   }
-  head_for(graph, search, goal, found.good, found.best);
+  head_for(graph, search, goal, found);
   return std::move(found.best);
 }
 
