@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -29,11 +28,7 @@ ending simulate(const Env& world, const Policy& act, random_stream random, std::
   while (!world.terminated(states.back())) {
     if (states.size() > world.max_steps) return ending::truncated;
     const state_of<Env>& state = states.back();
-    if constexpr (std::invocable<const Policy&, const state_of<Env>&, random_stream&>) {
-      states.push_back(world.step(state, act(state, random), random));
-    } else {
-      states.push_back(world.step(state, act(state), random));
-    }
+    states.push_back(world.step(state, action_of<Env>(act, state, random), random));
   }
   return ending::terminated;
 }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 #include <numbers>
-#include <rlverif/core/random.hpp>
+#include <rlverif/core/draw_normal.hpp>
 #include <rlverif/stats/binomial.hpp>
 
 namespace rlverif {
@@ -14,12 +14,6 @@ namespace rlverif {
 [[nodiscard]] inline double normal_quantile(double probability) noexcept {
   if (probability > 0.5) return -normal_quantile(1 - probability);
   return detail::edge_of(-40, 0, [&](double z) { return normal_cdf(z) < probability; });
-}
-
-/// A standard normal variable, by Box and Muller's method.
-[[nodiscard]] inline double draw_normal(random_stream& random) noexcept {
-  const double radius = std::sqrt(-2 * std::log1p(-random.uniform()));
-  return radius * std::cos(2 * std::numbers::pi * random.uniform());
 }
 
 }  // namespace rlverif
