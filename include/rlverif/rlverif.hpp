@@ -30,6 +30,9 @@
 #include <rlverif/markov/path_set.hpp>
 #include <rlverif/markov/paths.hpp>
 #include <rlverif/markov/strategy.hpp>
+#include <rlverif/monitor/parse.hpp>
+#include <rlverif/monitor/robustness.hpp>
+#include <rlverif/monitor/stl.hpp>
 #include <rlverif/nn/mlp.hpp>
 #include <rlverif/pipeline/pipeline.hpp>
 #include <rlverif/regions/noise.hpp>

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <rlverif/core/error.hpp>
+#include <rlverif/monitor/detail/evaluator.hpp>
+#include <rlverif/monitor/detail/piecewise.hpp>
+#include <vector>
+
+namespace rlverif::stl::detail {
+
+/// Signals that exist at every time from 0 to `duration`.
+class dense_domain {
+ public:
+  dense_domain(std::size_t signals, double duration, double tolerance)
+      : signals_(signals), duration_{duration}, tolerance_{tolerance} {}
+
+  [[nodiscard]] piecewise& data(std::size_t a) noexcept { return signals_[a]; }
+
+  void fill(std::size_t a, double value) { data(a) = crop({smooth_knot(0, value)}, 0, duration_, 0); }
+  void copy(std::size_t a, std::size_t b) { data(a) = data(b); }
+  void swap(std::size_t a, std::size_t b) noexcept { data(a).swap(data(b)); }
+  void negate(std::size_t a) { map_values(data(a), std::negate{}); }
+  void meet(std::size_t a, std::size_t b) { data(a) = envelope(data(a), data(b), tolerance_, -1); }
+  void join(std::size_t a, std::size_t b) { data(a) = envelope(data(a), data(b), tolerance_, 1); }
+
+  [[noreturn]] static void shift(std::size_t /*a*/, const sweep& /*how*/) {
+    throw input_error{"next, prev, rise and fall count samples, so they have no meaning on an interpolated trace"};
+  }
+
+  void eventually(std::size_t a, const sweep& how) {
+    piecewise& f = data(a);
+    if (how.past) mirror(f);
+    f = how.averaged ? averaged({smooth_knot(0, forever)}, f, how) : highest(f, how.within, beyond(f, how));
+    if (how.past) mirror(f);
+  }
+
+  /// a U[l,u] b at t is the least of: a over [t, t+l), and at t+l both eventually[0,u-l] b and a U b.
+  void until(std::size_t a, std::size_t b, const sweep& how) {
+    piecewise& f = data(a);
+    piecewise& g = data(b);
+    if (how.averaged) {
+      f = averaged(f, g, how);
+      return;
+    }
+    if (how.past) mirror(f);
+    if (how.past) mirror(g);
+    const auto [lower, upper] = how.within;
+    const double outside = beyond(g, how);
+    piecewise met = unbounded_until(f, g, outside, tolerance_);
+    if (upper < forever) met = envelope(met, highest(g, {0, upper - lower}, outside), tolerance_, -1);
+    if (lower > 0) {
+      met = envelope(highest(met, {lower, lower}, outside), lowest(f, {0, lower}, open_end::upper), tolerance_, -1);
+    }
+    f = std::move(met);
+    if (how.past) mirror(f);
+  }
+
+ private:
+  [[nodiscard]] static double beyond(const piecewise& f, const sweep& how) noexcept {
+    return how.nearest ? f.back().at : how.beyond;
+  }
+
+  /// The supremum over a window, at the times of `f`, which is taken to be `outside` after its end.
+  [[nodiscard]] piecewise highest(piecewise f, window w, double outside, open_end open = open_end::neither) const {
+    f.front().before = -forever;
+    f.back().after = outside;
+    // Moving knots by far more than the trace lasts would round them together, and all such windows see the same.
+    const double far = 2 * duration_ + 4 * tolerance_ + (duration_ > 0 ? 0 : 1);
+    w = {std::min(w.lower, far), w.upper > far ? forever : w.upper};
+    return crop(supremum(f, w, tolerance_, open), f.front().time, f.back().time, tolerance_);
+  }
+
+  [[nodiscard]] piecewise lowest(piecewise f, window w, open_end open) const {
+    map_values(f, std::negate{});
+    f = highest(std::move(f), w, -forever, open);
+    map_values(f, std::negate{});
+    return f;
+  }
+
+  /// The mean over s in now + w of the until whose window ends at s. Mirrored, "so far" is "from here on".
+  [[nodiscard]] double average_at(const piecewise& a, const piecewise& b, double now, window w,
+                                  double tolerance) const {
+    const double first = std::min(now + w.lower, duration_);
+    const double last = std::min(now + w.upper, duration_);
+    piecewise kept = crop(a, now, last, tolerance);
+    piecewise goal = crop(b, first, last, tolerance);
+    mirror(kept);
+    mirror(goal);
+    kept = crop(lowest(std::move(kept), {}, open_end::lower), -last, -first, tolerance);
+    piecewise best = highest(envelope(kept, goal, tolerance_, -1), {}, -forever);
+    mirror(best);
+    return rising_mean(best);
+  }
+
+  /// Exact wherever the present or an end of the window meets a knot, and taken as linear in between.
+  [[nodiscard]] piecewise averaged(const piecewise& a, const piecewise& b, const sweep& how) const {
+    const double end = std::min(how.reach, duration_);
+    std::vector<double> times{0, end};
+    for (const piecewise* f : {&a, &b}) {
+      for (const knot& k : *f) {
+        for (const double time : {k.time, k.time - how.within.lower, k.time - how.within.upper}) {
+          if (time > tolerance_ && time < end - tolerance_) times.push_back(time);
+        }
+      }
+    }
+    std::ranges::sort(times);
+    times.erase(std::unique(times.begin(), times.end(), [&](double s, double t) { return t - s <= tolerance_; }),
+                times.end());
+    const auto value = [&](double time) { return average_at(a, b, time, how.within, tolerance_); };
+    piecewise out;
+    for (const double time : times) out.push_back(smooth_knot(time, value(time)));
+    // The limits at a jump are those of the line through two inner points of each stretch.
+    for (std::size_t i = 1; i < out.size(); ++i) {
+      const double early = value(blend(times[i - 1], times[i], 0.25));
+      const double late = value(blend(times[i - 1], times[i], 0.75));
+      const bool finite = std::isfinite(early) && std::isfinite(late);
+      out[i - 1].after = finite ? blend(early, late, -0.5) : std::min(early, late);
+      out[i].before = finite ? blend(early, late, 1.5) : std::min(early, late);
+    }
+    return crop(out, 0, duration_, 0);
+  }
+
+  std::vector<piecewise> signals_;
+  double duration_;
+  double tolerance_;
+};
+
+}  // namespace rlverif::stl::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <rlverif/core/error.hpp>
+#include <rlverif/monitor/detail/parser.hpp>
+#include <rlverif/monitor/specification.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rlverif::stl {
+
+struct parse_options {
+  /// How many seconds one unit of the time stamps lasts. Without it, a window such as [0,200ms] is refused.
+  std::optional<double> time_unit{};
+};
+
+/// A formula that was read from text. It never changes, so threads may share it.
+class formula {
+ public:
+  [[nodiscard]] const std::vector<detail::step>& steps() const noexcept { return steps_; }
+
+  /// The signals that it reads, each once, in the order of the text.
+  [[nodiscard]] std::vector<std::string> signals() const {
+    std::vector<std::string> names;
+    for (const detail::step& node : steps_) {
+      if (node.code == detail::op::signal && std::ranges::find(names, node.name) == names.end())
+        names.emplace_back(node.name);
+    }
+    return names;
+  }
+
+  /// Runs the atom's steps on a block of samples at a time, so that choosing the operation costs next to nothing.
+  void margins(std::size_t atom, detail::columns signals, std::size_t count, double* out) const noexcept {
+    using detail::op;
+    std::array<double, 8 * limits::stl_depth> stack;  // NOLINT(*-member-init): written before it is read
+    // An atom holds at most one value for each of its leaves, and one for each level of nesting.
+    const std::size_t block = stack.size() / std::min(steps_[atom].size / 2 + 1, limits::stl_depth + 1);
+    for (std::size_t done = 0; done < count; done += block) {
+      const std::size_t size = std::min(block, count - done);
+      double* end = stack.data();
+      for (std::size_t position = atom + 1 - steps_[atom].size; position <= atom; ++position) {
+        const detail::step& node = steps_[position];
+        if (node.code == op::constant) {
+          end = std::fill_n(end, size, node.value);
+        } else if (node.code == op::signal) {
+          end = std::copy_n(signals[position] + done, size, end);
+        } else {
+          const double* last = end - size;
+          if (node.code >= op::add) end -= size;
+          detail::calculate(node.code, end - size, last, size);
+        }
+      }
+      std::copy_n(stack.data(), size, out + done);
+    }
+  }
+
+ private:
+  friend formula parse(std::string_view text, const parse_options& options);
+
+  formula(std::string_view text, const parse_options& options)
+      : text_{std::make_shared<const std::string>(text)}, steps_{detail::parser{*text_, options.time_unit}.read()} {}
+
+  std::shared_ptr<const std::string> text_;  // The steps' names point into it, in every copy.
+  std::vector<detail::step> steps_;
+};
+
+/// Reads a formula in RTAMT's syntax; see docs/monitor.md. Throws `input_error` with the column and the cause.
+[[nodiscard]] inline formula parse(std::string_view text, const parse_options& options = {}) {
+  if (options.time_unit && !(*options.time_unit > 0 && *options.time_unit < detail::forever))
+    throw input_error{"the time unit " + detail::number_text(*options.time_unit) + " is not a positive number"};
+  return {text, options};
+}
+
+}  // namespace rlverif::stl
