@@ -1,4 +1,6 @@
 find_package(benchmark REQUIRED)
 rlverif_add_program(bench_cluster SOURCES cluster.cpp LIBRARIES rlverif::io benchmark::benchmark)
 rlverif_add_program(bench_risk SOURCES risk.cpp LIBRARIES rlverif::io benchmark::benchmark)
+find_package(CLI11 REQUIRED)
+rlverif_add_program(score_falsify SOURCES score_falsify.cpp LIBRARIES rlverif::io CLI11::CLI11)
 rlverif_add_program(bench_kernels SOURCES kernels.cpp LIBRARIES rlverif::rlverif benchmark::benchmark)

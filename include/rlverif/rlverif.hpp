@@ -20,6 +20,11 @@
 #include <rlverif/env/environment.hpp>
 #include <rlverif/env/manipulator.hpp>
 #include <rlverif/env/navigation.hpp>
+#include <rlverif/falsify/coverage_search.hpp>
+#include <rlverif/falsify/falsify.hpp>
+#include <rlverif/falsify/las_vegas_search.hpp>
+#include <rlverif/falsify/sampling_search.hpp>
+#include <rlverif/falsify/staged_tree_search.hpp>
 #include <rlverif/markov/automaton.hpp>
 #include <rlverif/markov/check.hpp>
 #include <rlverif/markov/component_checker.hpp>
@@ -34,6 +39,7 @@
 #include <rlverif/monitor/robustness.hpp>
 #include <rlverif/monitor/stl.hpp>
 #include <rlverif/nn/mlp.hpp>
+#include <rlverif/optim/annealing.hpp>
 #include <rlverif/pipeline/pipeline.hpp>
 #include <rlverif/regions/noise.hpp>
 #include <rlverif/regions/preimage.hpp>
@@ -41,5 +47,7 @@
 #include <rlverif/regions/smoothing.hpp>
 #include <rlverif/risk/compare.hpp>
 #include <rlverif/sim/collect.hpp>
+#include <rlverif/sim/disturbed_loop.hpp>
+#include <rlverif/sim/ode_plant.hpp>
 #include <rlverif/stats/binomial.hpp>
 #include <rlverif/verify/verify.hpp>

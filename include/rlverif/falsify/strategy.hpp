@@ -35,7 +35,7 @@ struct search_outline {
 ///
 /// Law: `run(search, random)` returns once `search.done()`, and draws only from `random`. If it returns sooner, it is
 /// started again. `detail::search_outline` lists what a search offers. The search does the counting and the judging, so
-/// no strategy can cause a wrong result.
+/// no strategy can cause a wrong result. Optional: `prefers_averaged` makes that robustness its default guide.
 /// Models: `portfolio_search`, `uniform_search`, `corner_search`, `hill_climbing`, `staged_tree_search`,
 /// `las_vegas_search`, `coverage_search`.
 template <class S>

@@ -39,7 +39,9 @@ class simplifier {
   simplifier(const input_space& space, std::vector<double> values, const Accept& accept)
       : space_{&space}, values_{std::move(values)}, accept_{&accept} {}
 
-  [[nodiscard]] static double rest(const input_range& range) noexcept { return std::clamp(0.0, range.lower, range.upper); }
+  [[nodiscard]] static double rest(const input_range& range) noexcept {
+    return std::clamp(0.0, range.lower, range.upper);
+  }
 
   bool attempt(const std::vector<double>& next) {
     if (next != values_ && !(*accept_)(next)) return false;
@@ -62,7 +64,9 @@ class simplifier {
   /// Puts a stretch at rest or, where that leaves fewer switches, at the value before or after it.
   void flatten(std::size_t channel, std::size_t first, std::size_t end) {
     const std::size_t stride = space_->channels.size();
-    const auto at = [&](std::size_t segment) { return values_[std::min(segment, space_->segments - 1) * stride + channel]; };
+    const auto at = [&](std::size_t segment) {
+      return values_[std::min(segment, space_->segments - 1) * stride + channel];
+    };
     const double resting = rest(space_->channels[channel]);
     for (const double value : {resting, at(first > 0 ? first - 1 : 0), at(end)}) {
       // How many more switches the stretch and its two ends would have.

@@ -127,6 +127,14 @@ class html_page {
     body_.add("</div>\n");
   }
 
+  /// Any number of drawings of `half_width`, two to a row.
+  void figure_pairs(const std::vector<html_figure>& all) {
+    for (auto next = all.begin(); next != all.end();) {
+      const auto end = next + (all.end() - next > 1 ? 2 : 1);
+      figures({std::exchange(next, end), end});
+    }
+  }
+
   [[nodiscard]] std::string finish(const provenance& made) const {
     markup rest;
     rest.add("<title>{}</title></head>\n<body><main>{}</main>\n", title_, body_);

@@ -16,7 +16,7 @@ namespace rlverif {
 struct falsify_options {
   std::size_t simulations = 300;  ///< For the search.
   std::size_t simplify = 100;     ///< More of them, for simplifying a witness.
-  stl::options reading{};         ///< How the trace is read between its samples. Its kind is not used.
+  stl::options reading{};         ///< How a trace is read, and whether it is `complete`. The kind is not used.
   /// The robustness that leads the search, if not the strategy's own choice. The verdict never depends on it.
   std::optional<stl::options> guide{};
   std::uint64_t seed = 0;  ///< Of the search, and of every input that it tries.
@@ -44,12 +44,12 @@ struct falsify_result {
   std::string requirement;
   /// The witness, the input that broke the simulator, or else the least robust one.
   input_signal input;
-  std::optional<trace> run;  ///< What the simulator made of that input, unless it threw.
-  std::optional<stl::result> judged;  ///< And the monitor of that run.
-  std::string error;                  ///< How the simulator failed.
-  std::size_t simulations = 0;        ///< All of them, replays and simplification included.
-  std::size_t searched = 0;           ///< Those of the search, up to and including the first violation.
-  std::size_t inconclusive = 0;       ///< Runs of the search that ended before the requirement was decided.
+  std::optional<trace> run;                   ///< What the simulator made of that input, unless it threw.
+  std::optional<stl::monitor_result> judged;  ///< And the monitor of that run.
+  std::string error;                          ///< How the simulator failed.
+  std::size_t simulations = 0;                ///< All of them, replays and simplification included.
+  std::size_t searched = 0;                   ///< Those of the search, up to and including the first violation.
+  std::size_t inconclusive = 0;               ///< Runs of the search that ended before the requirement was decided.
   /// Each range is cut in quarters. For pairs of the input's numbers, the share of the 16 combinations that was tried.
   double coverage = 0;
   std::vector<double> history;  ///< The robustness of each run of the search.

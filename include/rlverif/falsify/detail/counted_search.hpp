@@ -1,0 +1,195 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <limits>
+#include <optional>
+#include <rlverif/falsify/detail/pair_coverage.hpp>
+#include <rlverif/falsify/detail/simplifier.hpp>
+#include <rlverif/falsify/falsify_result.hpp>
+#include <rlverif/falsify/strategy.hpp>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// Stands between a strategy and the simulator: it counts, judges, and keeps the best run. See `search_outline`.
+template <class Simulator, class Requirement>
+class counted_search {
+ public:
+  counted_search(const Simulator& simulate, const input_space& space, const Requirement& requirement,
+                 const falsify_options& options, bool prefers_averaged)
+      : simulate_{&simulate},
+        requirement_{&requirement},
+        options_{options},
+        guide_{options.guide.value_or(options.reading)},
+        input_{space, std::vector<double>(space.size()), options.seed},
+        coverage_{space.size()} {
+    options_.reading.kind = stl::robustness_kind::space;
+    if (!options.guide && prefers_averaged) {
+      guide_ = {.kind = stl::robustness_kind::averaged};  // On the samples, which every formula allows.
+    } else if (!options.guide) {
+      guide_.kind = stl::robustness_kind::space;
+    }
+    result_.requirement = stl::to_string(requirement);
+  }
+
+  [[nodiscard]] const input_space& space() const noexcept { return input_.space; }
+  [[nodiscard]] std::size_t simulations() const noexcept { return result_.simulations; }
+  [[nodiscard]] std::size_t simulations_left() const noexcept { return options_.simulations - result_.simulations; }
+
+  /// A strategy that only repeats itself has used up the inputs that it can tell apart.
+  [[nodiscard]] bool done() const noexcept {
+    return result_.status != falsify_status::not_falsified || simulations_left() == 0 || repeats_ > 10'000 ||
+           (simulations() > 0 && options_.time.spent());
+  }
+
+  search_score evaluate(const vec<dynamic>& shares) {
+    if (done()) return {infinity, infinity};
+    if (std::cmp_not_equal(shares.size(), input_.values.size()) || !(shares.array() >= 0 && shares.array() <= 1).all())
+      throw input_error{"the strategy asked for an input outside the space"};
+    random_stream hash{0};
+    for (std::size_t i = 0; i < input_.values.size(); ++i) {
+      const input_range& range = space().range(i);
+      input_.values[i] = std::lerp(range.lower, range.upper, shares[static_cast<Eigen::Index>(i)]);
+      hash = hash.split(std::bit_cast<std::uint64_t>(input_.values[i]));
+    }
+    const auto [known, fresh] = scores_.try_emplace(hash(), search_score{infinity, infinity});
+    repeats_ = fresh ? 0 : repeats_ + 1;
+    if (!fresh) return known->second;
+    coverage_.add(shares);
+    ++result_.searched;
+    if (!run()) {
+      fail();
+      return known->second;
+    }
+    const double robustness = judged_.robustness;
+    result_.history.push_back(robustness);
+    result_.inconclusive += judged_.verdict ? 0U : 1U;
+    if (violated()) result_.status = falsify_status::falsified;
+    if (violated() || !result_.judged || robustness < result_.judged->robustness) keep();
+    return known->second = {robustness, guided_};
+  }
+
+  /// After a repeat, which has no run, it is the whole line.
+  [[nodiscard]] interval prefix_robustness(std::size_t segments) const {
+    if (!run_ || repeats_ > 0 || done()) return interval::whole();
+    trace prefix{run_->names()};
+    std::vector<double> sample(run_->names().size());
+    for (std::size_t k = 0; k < run_->size() && run_->times()[k] < space().start_of(segments); ++k) {
+      for (std::size_t signal = 0; signal < sample.size(); ++signal) sample[signal] = run_->values(signal)[k];
+      prefix.add(run_->times()[k], sample);
+    }
+    if (prefix.size() == 0) return interval::whole();
+    const auto& steps = requirement_->steps();
+    const auto [lower, upper] = stl::detail::offline{*requirement_, steps, prefix, options_.reading}.evaluate(
+        {.lanes = 2, .unseen = {-infinity, infinity}, .open_end = true}, stl::detail::reading::margin);
+    return {lower, upper};
+  }
+
+  /// Counts a start of the strategy as a repeat, so that one that never simulates still ends.
+  void restart() noexcept { ++repeats_; }
+
+  /// Replays a witness, simplifies it, and replays what that leaves.
+  [[nodiscard]] falsify_result finish() && {
+    result_.coverage = coverage_.share();
+    if (!result_.falsified() || !replay()) return std::move(result_);
+    const std::vector<double> found = result_.input.values;
+    const std::size_t most = simulations() + std::min(options_.simplify, max_count);
+    // Half of the margin is kept, lest the witness come to rest on the simulator's own error.
+    const double needed = judged_.robustness / 2;
+    const auto accept = [&](const std::vector<double>& values) {
+      if (simulations() >= most || options_.time.spent()) return false;
+      input_.values = values;
+      if (!run() || !violated() || judged_.robustness > needed) return false;
+      keep();
+      return true;
+    };
+    simplifier<decltype(accept)>::run(space(), found, accept);
+    if (result_.input.values != found) replay();
+    return std::move(result_);
+  }
+
+ private:
+  static constexpr std::size_t max_count = std::numeric_limits<std::size_t>::max() / 2;
+
+  [[nodiscard]] bool violated() const noexcept { return judged_.verdict == false; }
+
+  void keep() {
+    result_.input = input_;
+    result_.run = run_;
+    result_.judged = judged_;
+  }
+
+  void fail() {
+    result_.status = falsify_status::simulator_failed;
+    result_.error = error_;
+    keep();
+    result_.judged.reset();
+  }
+
+  bool refuse(const char* cause) {
+    error_ = cause;
+    return false;
+  }
+
+  /// Simulates and judges `input_`. False if the simulator failed.
+  bool run() {
+    ++result_.simulations;
+    run_.reset();
+    try {
+      run_.emplace((*simulate_)(std::as_const(input_)));
+    } catch (const std::exception& error) {
+      return refuse(error.what());
+    } catch (...) {
+      return refuse("it threw something that is not a std::exception");
+    }
+    // A requirement that does not fit the trace is the caller's mistake, and is thrown on.
+    if (simulations() == 1) check_signals();
+    try {
+      judged_ = stl::monitor(*requirement_, *run_, options_.reading);
+      const bool plain = guide_.kind == stl::robustness_kind::space;
+      guided_ = plain ? judged_.robustness : stl::robustness(*requirement_, *run_, guide_);
+    } catch (const input_error& error) {
+      return refuse(error.what());
+    }
+    if (std::isnan(guided_)) guided_ = judged_.robustness;
+    return true;
+  }
+
+  void check_signals() const {
+    if (run_->size() == 0) return;
+    const auto& steps = requirement_->steps();
+    [[maybe_unused]] const stl::detail::offline bound{*requirement_, steps, *run_, guide_};
+  }
+
+  bool replay() {
+    input_ = result_.input;
+    const bool again = run() && (violated() || refuse("a run violated the requirement, but its replay did not; draw "
+                                                      "random numbers from the input's seed alone"));
+    again ? keep() : fail();
+    return again;
+  }
+
+  const Simulator* simulate_;
+  const Requirement* requirement_;
+  falsify_options options_;
+  stl::options guide_;
+  input_signal input_;  // These five are of the last simulation.
+  std::optional<trace> run_;
+  stl::monitor_result judged_;
+  double guided_ = 0;
+  std::string error_;
+  std::unordered_map<std::uint64_t, search_score> scores_;  // By a hash of the input. A clash only skips an input.
+  std::size_t repeats_ = 0;
+  pair_coverage coverage_;
+  falsify_result result_;
+};
+
+}  // namespace rlverif::detail
