@@ -35,7 +35,7 @@ def rlverif(*arguments: object) -> Run:
         return Run(json.load(out), usage.ru_utime + usage.ru_stime, wall, int(peak.read()) / 1000)
 
 
-def microbenchmarks(program: str, *arguments: Path) -> dict[str, dict[str, float]]:
+def microbenchmarks(program: str, *arguments: Path | str) -> dict[str, dict[str, float]]:
     """The median of five interleaved repetitions of each."""
     flags = ["repetitions=5", "enable_random_interleaving=true", "min_time=0.2", "format=json"]
     command = [str(BIN / program), *map(str, arguments), *(f"--benchmark_{flag}" for flag in flags)]

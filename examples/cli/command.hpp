@@ -66,6 +66,7 @@ void add_report_option(CLI::App& arguments, std::string& path);
 [[nodiscard]] command add_analyze(CLI::App& program);
 [[nodiscard]] command add_risk(CLI::App& program);
 [[nodiscard]] command add_compare(CLI::App& program);
+[[nodiscard]] command add_monitor(CLI::App& program);
 [[nodiscard]] command add_check(CLI::App& program);
 [[nodiscard]] command add_eval(CLI::App& program);
 [[nodiscard]] command add_verify(CLI::App& program);

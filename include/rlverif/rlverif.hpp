@@ -30,6 +30,8 @@
 #include <rlverif/markov/path_set.hpp>
 #include <rlverif/markov/paths.hpp>
 #include <rlverif/markov/strategy.hpp>
+#include <rlverif/monitor/episodes.hpp>
+#include <rlverif/monitor/online.hpp>
 #include <rlverif/monitor/parse.hpp>
 #include <rlverif/monitor/robustness.hpp>
 #include <rlverif/monitor/stl.hpp>

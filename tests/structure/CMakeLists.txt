@@ -24,6 +24,11 @@ foreach(header ${headers})
 endforeach()
 add_build_test(each_header_compiles_alone headers_alone)
 
+add_library(online_bare OBJECT EXCLUDE_FROM_ALL online_bare.cpp)
+target_link_libraries(online_bare PRIVATE rlverif::rlverif)
+target_compile_options(online_bare PRIVATE -O0 -fno-exceptions -fno-rtti)
+add_build_test(online_monitor_needs_no_exceptions online_bare)
+
 function(add_refusal name source option message)
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
   target_link_libraries(${name} PRIVATE rlverif::rlverif)

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <rlverif/core/error.hpp>
 #include <rlverif/monitor/detail/evaluator.hpp>
 #include <rlverif/monitor/detail/piecewise.hpp>
+#include <span>
+#include <utility>
 #include <vector>
 
 namespace rlverif::stl::detail {
@@ -80,21 +83,20 @@ class dense_domain {
   }
 
   /// The mean over s in now + w of the until whose window ends at s. Mirrored, "so far" is "from here on".
-  [[nodiscard]] double average_at(const piecewise& a, const piecewise& b, double now, window w,
-                                  double tolerance) const {
+  [[nodiscard]] double average_at(const piecewise& a, const piecewise& b, double now, window w) const {
     const double first = std::min(now + w.lower, duration_);
     const double last = std::min(now + w.upper, duration_);
-    piecewise kept = crop(a, now, last, tolerance);
-    piecewise goal = crop(b, first, last, tolerance);
+    piecewise kept = crop(a, now, last, tolerance_);
+    piecewise goal = crop(b, first, last, tolerance_);
     mirror(kept);
     mirror(goal);
-    kept = crop(lowest(std::move(kept), {}, open_end::lower), -last, -first, tolerance);
+    kept = crop(lowest(std::move(kept), {}, open_end::lower), -last, -first, tolerance_);
     piecewise best = highest(envelope(kept, goal, tolerance_, -1), {}, -forever);
     mirror(best);
     return rising_mean(best);
   }
 
-  /// Exact wherever the present or an end of the window meets a knot, and taken as linear in between.
+  /// Exact wherever the present or an end of the window meets a knot, and followed by lines in between.
   [[nodiscard]] piecewise averaged(const piecewise& a, const piecewise& b, const sweep& how) const {
     const double end = std::min(how.reach, duration_);
     std::vector<double> times{0, end};
@@ -108,18 +110,31 @@ class dense_domain {
     std::ranges::sort(times);
     times.erase(std::unique(times.begin(), times.end(), [&](double s, double t) { return t - s <= tolerance_; }),
                 times.end());
-    const auto value = [&](double time) { return average_at(a, b, time, how.within, tolerance_); };
-    piecewise out;
-    for (const double time : times) out.push_back(smooth_knot(time, value(time)));
-    // The limits at a jump are those of the line through two inner points of each stretch.
-    for (std::size_t i = 1; i < out.size(); ++i) {
-      const double early = value(blend(times[i - 1], times[i], 0.25));
-      const double late = value(blend(times[i - 1], times[i], 0.75));
-      const bool finite = std::isfinite(early) && std::isfinite(late);
-      out[i - 1].after = finite ? blend(early, late, -0.5) : std::min(early, late);
-      out[i].before = finite ? blend(early, late, 1.5) : std::min(early, late);
-    }
+    double largest = 0;
+    for (const knot& k : b) largest = std::isfinite(k.at) ? std::max(largest, std::abs(k.at)) : largest;
+    const auto value = [&](double time) { return average_at(a, b, time, how.within); };
+    piecewise out{smooth_knot(0, value(0))};
+    for (const double time : std::span{times}.subspan(1))
+      follow(out, smooth_knot(time, value(time)), value, 1e-3 * largest, 5);
     return crop(out, 0, duration_, 0);
+  }
+
+  /// Extends `f` to the knot `to` along a curve, halving the stretch while its middle is further than `error` from a
+  /// line. The line runs through two inner points, since the curve may jump at either end.
+  template <class Curve>
+  static void follow(piecewise& f, knot to, const Curve& value, double error, int halvings) {
+    const double from = f.back().time;
+    const double early = value(blend(from, to.time, 1.0 / 16));
+    const double late = value(blend(from, to.time, 15.0 / 16));
+    const knot middle = smooth_knot(blend(from, to.time, 0.5), value(blend(from, to.time, 0.5)));
+    const bool finite = std::isfinite(early) && std::isfinite(late);
+    if (finite && halvings > 0 && std::abs(middle.at - blend(early, late, 0.5)) > error) {
+      follow(f, middle, value, error, halvings - 1);
+      return follow(f, to, value, error, halvings - 1);
+    }
+    f.back().after = finite ? blend(early, late, -1.0 / 14) : std::min(early, late);
+    to.before = finite ? blend(early, late, 15.0 / 14) : std::min(early, late);
+    f.push_back(to);
   }
 
   std::vector<piecewise> signals_;

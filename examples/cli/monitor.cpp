@@ -1,0 +1,171 @@
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <rlverif/io/read_trace.hpp>
+#include <rlverif/monitor/episodes.hpp>
+#include <rlverif/monitor/parse.hpp>
+#include <rlverif/report/monitor.hpp>
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+#include "rollout_flags.hpp"
+
+namespace rlverif::cli {
+namespace {
+
+struct monitor_flags {
+  rollout_flags input;
+  std::string formula;
+  common_flags common;
+  stl::options options;
+  std::string time_column;
+  std::size_t time_unit = 0;  // A place in `seconds_in_unit`.
+  bool episodes = false;
+};
+
+constexpr std::array<std::optional<double>, 5> seconds_in_unit{std::nullopt, 1, 1e-3, 1e-6, 1e-9};
+
+status monitor_status(const monitor_flags& flags, bool violated, bool inconclusive) {
+  if (!flags.common.require_safe || (!violated && !inconclusive)) return status::answered;
+  note("not shown safe", violated ? "the formula is violated" : "the verdict is inconclusive");
+  return status::not_shown_safe;
+}
+
+status monitor_trace(const monitor_flags& flags, const stl::formula& requirement, detail::trace_file& file) {
+  const auto clock = file.clock();
+  const monitor_subject subject{stl::to_string(requirement), clock ? file.name(*clock) : "", flags.options};
+  const trace run = file.read();
+  const stl::monitor_result result = stl::monitor(requirement, run, flags.options);
+  std::optional<stl::averaged_result> averaged;
+  if (std::ranges::any_of(requirement.steps(), stl::detail::is_averaged, &stl::detail::step::code))
+    averaged = stl::averaged_robustness(requirement, run, flags.options);
+  print(flags.common.json ? to_json(result, subject, averaged) : to_text(result, subject, averaged));
+  return monitor_status(flags, result.verdict == false, !result.verdict);
+}
+
+/// The column that an episode's times come from: a time, or else the step. Without one, states are counted.
+std::string episode_clock(const monitor_flags& flags, const detail::trace_file* file, bool& counts_steps) {
+  if (flags.time_column == "none") return "";
+  if (file == nullptr) return flags.time_column;
+  const std::string& given = flags.input.options.columns.step;
+  const auto step = file->step_column();
+  const bool transitions = file->has_next_states() && flags.input.options.columns.next_states;
+  if (const auto time = file->time_column()) {
+    if (transitions && !file->has_next_states(file->name(*time))) {
+      throw input_error{fmt::format(
+          "the rows are transitions, and {} gives no time for the last next state of an episode. Count steps with "
+          "--time-column none, or leave that state out with --no-next-states",
+          detail::quote(file->name(*time)))};
+    }
+    if (step) {
+      note("warning", fmt::format("windows are in the units of {}; for those of {}, name it with --time-column",
+                                  detail::quote(file->name(*time)), detail::quote(file->name(*step))));
+    }
+    counts_steps = detail::is_one_of(detail::usual::step, detail::name_key(file->name(*time)));
+    return file->name(*time);
+  }
+  // A transition's next state has no step of its own.
+  if (given == "none" || transitions) return "";
+  counts_steps = true;
+  return given.empty() && step ? file->name(*step) : given;
+}
+
+status monitor_rollouts(const monitor_flags& flags, const stl::formula& requirement, const detail::trace_file* file) {
+  stl::episode_options chosen{.each = flags.options};
+  const std::string clock = episode_clock(flags, file, chosen.clock_counts_steps);
+  rollout_flags input = flags.input;
+  column_names& columns = input.options.columns;
+  std::vector<std::string>& renamed = input.options.feature_names;
+  std::vector<std::string> signals = requirement.signals();
+  // These two belong to steps, not states, so the reader knows what a final state has for them.
+  input.options.keep_rewards = std::erase(signals, "reward") > 0;
+  input.options.keep_actions = std::erase(signals, "action") > 0;
+  // The reader names features as the file does, which may differ from the formula in case or punctuation.
+  if (renamed.empty()) renamed = columns.features = columns.features.empty() ? signals : columns.features;
+  if (!clock.empty() && std::ranges::count(renamed, clock) == 0) {
+    if (columns.features.empty() && !renamed.empty())
+      throw input_error{"with --feature-names, also list the columns with --features, or pass --time-column none"};
+    columns.features.push_back(clock);
+    renamed.push_back(clock);
+  }
+  if (!clock.empty()) chosen.clock = static_cast<std::size_t>(std::ranges::find(renamed, clock) - renamed.begin());
+  // A column that is taken as a feature loses its usual role, unless it is named for it.
+  for (const std::string& feature : columns.features) {
+    const auto keep = [key = detail::name_key(feature), &feature](std::string& role, std::string_view words) {
+      if (role.empty() && detail::is_one_of(words, key)) role = feature;
+    };
+    if (feature != "T" && (feature != "t" || file == nullptr || file->is_whole(feature)))
+      keep(columns.step, detail::usual::step);
+    keep(columns.episode, detail::usual::episode);
+    keep(columns.terminated, detail::usual::terminated);
+    keep(columns.terminated, detail::usual::done);
+    keep(columns.truncated, detail::usual::truncated);
+    keep(columns.first, detail::usual::first);
+  }
+  const rollouts<> data = input.read();
+  const stl::episodes_result result = stl::monitor_episodes(requirement, data, chosen);
+  const monitor_subject subject{stl::to_string(requirement), clock, flags.options};
+  print(flags.common.json ? to_json(result, data.episodes(), subject) : to_text(result, data.episodes(), subject));
+  return monitor_status(flags, result.violated > 0, result.inconclusive > 0 || result.satisfied == 0);
+}
+
+/// Whether an option was given that only means something for episodes.
+bool asks_for_episodes(const CLI::App& arguments) {
+  return std::ranges::any_of(arguments.get_options(), [](const CLI::Option* option) {
+    const std::string& group = option->get_group();
+    return option->count() > 0 && (group == "Labels" || group.starts_with("Columns") || group.starts_with("Episode"));
+  });
+}
+
+status run_monitor(const monitor_flags& flags, const CLI::App& arguments) {
+  const stl::robustness_kind kind = flags.options.kind;
+  if ((kind == stl::robustness_kind::space_time || kind == stl::robustness_kind::left_space_time) !=
+      (arguments.count("--margin") > 0))
+    throw input_error{"--margin goes with --robustness space-time or left-space-time, and each needs the other"};
+  const stl::formula requirement = stl::parse(flags.formula, {.time_unit = seconds_in_unit.at(flags.time_unit)});
+  const std::filesystem::path path = flags.input.path;
+  if (detail::equal_ignoring_case(path.extension().string(), ".npz"))
+    return monitor_rollouts(flags, requirement, nullptr);
+  detail::trace_file file{path, {.signals = requirement.signals(), .time_column = flags.time_column}};
+  if (!flags.episodes && !file.has_episodes() && !asks_for_episodes(arguments))
+    return monitor_trace(flags, requirement, file);
+  if (!std::filesystem::is_regular_file(path))
+    throw input_error{detail::printable(path.string()) +
+                      ": episodes are read twice, so they must be in a file, not a pipe"};
+  return monitor_rollouts(flags, requirement, &file);
+}
+
+}  // namespace
+
+command add_monitor(CLI::App& program) {
+  CLI::App& arguments =
+      *program.add_subcommand("monitor", "Judge a trace, or each episode, by a formula of signal temporal logic");
+  const auto flags = std::make_shared<monitor_flags>();
+  flags->input.add_to(arguments);
+  arguments.get_option("ROLLOUTS")->description("A CSV file with a row for each sample, or recorded episodes");
+  arguments.get_option("--fail")->required(false);
+  arguments.add_option("FORMULA", flags->formula, "Like 'always[0,65] (gap >= 8)'")->required();
+  flags->common.add_to(arguments);
+  const auto words = [](const auto& list) { return std::vector<std::string>{list.begin(), list.end()}; };
+  add_words(arguments, "--robustness", flags->options.kind, words(detail::robustness_words),
+            "Which kind (default: space)");
+  arguments.add_option("--margin", flags->options.margin, "By how much atoms must hold, for the space-time kinds");
+  add_words(arguments, "--interpolation", flags->options.interpolation, words(detail::interpolation_words),
+            "What lies between samples (default: sampled, which is nothing)");
+  arguments.add_flag("--complete", flags->options.complete,
+                     "The run ended with the trace; of episodes, those that were not cut off did");
+  arguments.add_option("--time-column", flags->time_column, "The time stamps; 'none' counts rows from 0")
+      ->type_name("NAME");
+  add_words(arguments, "--time-unit", flags->time_unit, {"s", "ms", "us", "ns"},
+            "Of the stamps, for windows like [0,200ms]", 1);
+  arguments.add_option_function<double>(
+      "--time-tolerance", [flags](double value) { flags->options.time_tolerance = value; },
+      "Times this close count as one (default: a millionth of the shortest step)");
+  arguments.add_flag("--episodes", flags->episodes, "Read the file as episodes, though no column is named for them");
+  return {&arguments, [flags, &arguments] { return run_monitor(*flags, arguments); }};
+}
+
+}  // namespace rlverif::cli

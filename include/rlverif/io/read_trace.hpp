@@ -1,0 +1,203 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <rlverif/core/error.hpp>
+#include <rlverif/io/detail/csv_table.hpp>
+#include <rlverif/io/detail/usual_names.hpp>
+#include <rlverif/monitor/trace.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rlverif {
+
+namespace limits {
+inline constexpr std::size_t trace_numbers = std::size_t{1} << 28U;  ///< The times and the signals that are read.
+}  // namespace limits
+
+struct trace_options {
+  /// The columns to read; others may hold anything. Empty means every column of numbers but the time.
+  std::vector<std::string> signals{};
+  std::string time_column{};  ///< Empty means the usual names, and "none" that the rows count from 0.
+};
+
+namespace detail {
+
+/// A table of samples, of which only the header has been read.
+class trace_file {
+ public:
+  using index = std::optional<std::size_t>;
+
+  trace_file(const std::filesystem::path& path, const trace_options& options)
+      : name_{printable(path.string())},
+        options_{options},
+        table_{path, [&](std::string_view name) {
+                 const auto same = [key = name_key(name)](const std::string& other) {
+                   return !key.empty() && name_key(other) == key;
+                 };
+                 return has_usual_role(name) || names_time(name) || same(options.time_column) ||
+                        std::ranges::any_of(options.signals, same);
+               }} {}
+
+  [[nodiscard]] const std::string& name(std::size_t column) const noexcept { return table_.columns()[column].name; }
+
+  /// Whether a column begins with whole numbers only.
+  [[nodiscard]] bool is_whole(const std::string& column) const { return table_.columns()[require(column)].whole; }
+
+  /// Whether a column says where episodes begin or end.
+  [[nodiscard]] bool has_episodes() const {
+    return std::ranges::any_of(table_.columns(), [](const table_column& column) {
+      const auto among = [key = name_key(column.name)](std::string_view words) { return is_one_of(words, key); };
+      return among(usual::episode) || among(usual::terminated) || among(usual::truncated) || among(usual::done) ||
+             among(usual::first);
+    });
+  }
+
+  /// Whether a column holds the next value of the column `of`, or of any.
+  [[nodiscard]] bool has_next_states(std::string_view of = {}) const {
+    return std::ranges::any_of(table_.columns(), [wanted = name_key(of)](const table_column& column) {
+      const std::string key = name_key(column.name);
+      if (!wanted.empty()) return key == "next" + wanted || key == wanted + "next";
+      return key.starts_with("next") || key.starts_with("newobs") || stem(key).ends_with("next");
+    });
+  }
+
+  /// The column that was chosen, or else the one that is named like a time.
+  [[nodiscard]] index time_column() const {
+    if (options_.time_column == "none") return std::nullopt;
+    if (!options_.time_column.empty()) return require(options_.time_column);
+    return only("the time", [](const std::string& column) { return names_time(column); });
+  }
+
+  /// A column that counts steps. "t" gives way to any other, and a "T" that the formula reads is a quantity.
+  [[nodiscard]] index step_column() const {
+    if (!options_.time_column.empty()) return std::nullopt;
+    const index named = only("the time", [](const std::string& column) {
+      return name_key(column) != "t" &&
+             (is_one_of(usual::step, name_key(column)) || is_one_of("frame tick sample", name_key(column)));
+    });
+    const index letter = only("the time", [&](const std::string& column) {
+      return column == "t" || (column == "T" && !named && std::ranges::count(options_.signals, "T") == 0);
+    });
+    return letter ? letter : named;
+  }
+
+  /// The column that a single trace takes its times from, if any.
+  [[nodiscard]] index clock() const {
+    const index time = time_column();
+    return time ? time : step_column();
+  }
+
+  [[nodiscard]] trace read() {
+    const index time = clock();
+    std::vector<std::string> names = options_.signals;
+    for (std::size_t column = 0; options_.signals.empty() && column < table_.columns().size(); ++column) {
+      if (column != time && table_.columns()[column].numeric && !name(column).empty()) names.push_back(name(column));
+    }
+    std::vector<std::size_t> columns(names.size());
+    std::ranges::transform(names, columns.begin(), [&](const std::string& signal) { return require(signal); });
+    if (!time && options_.time_column.empty()) check_no_clock(columns);
+    trace samples{names};
+    std::vector<double> values(columns.size());
+    while (table_.next()) {
+      std::ranges::transform(columns, values.begin(), [&](std::size_t column) { return number(column); });
+      const double now = time ? number(*time) : static_cast<double>(samples.size());
+      if ((samples.size() + 1) * (columns.size() + 1) > limits::trace_numbers)
+        fail(fmt::format("there are more than the limit of {} numbers", limits::trace_numbers));
+      try {
+        samples.add(now, values);
+      } catch (const input_error& error) {
+        const bool restarts = samples.size() > 1 && now == samples.times()[0];
+        fail(std::string{error.what()} + (restarts ? "; if episodes follow each other, pass --episodes" : ""));
+      }
+    }
+    if (samples.size() == 0) fail("there are no rows of data below the header");
+    return samples;
+  }
+
+ private:
+  /// Like "time", "Time (s)", "t_ms" or "sim_time".
+  [[nodiscard]] static bool names_time(std::string_view column) {
+    const std::string key = name_key(column);
+    for (const std::string_view word : {"time", "timestamp", "simtime", "elapsed", "elapsedtime", "t"}) {
+      if (!key.starts_with(word)) continue;
+      const std::string_view unit = std::string_view{key}.substr(word.size());
+      if (unit.empty() ? word != "t"
+                       : is_one_of("s sec secs seconds ms us ns min", unit) && (word != "t" || !is_letter(column[1])))
+        return true;
+    }
+    return key == "seconds";
+  }
+
+  [[noreturn]] void fail(const std::string& cause) const {
+    throw input_error{table_.where(table_.position()) + ": " + cause};
+  }
+
+  [[nodiscard]] double number(std::size_t column) const {
+    const double value = table_.number(column);
+    if (!std::isnan(value)) return value;
+    fail(fmt::format("column {} holds {}, but a missing value or NaN cannot be judged", quote(name(column)),
+                     quote(table_.text(column))));
+  }
+
+  [[nodiscard]] std::string listing() const {
+    std::vector<std::string_view> names(table_.columns().size());
+    for (std::size_t column = 0; column < names.size(); ++column) names[column] = name(column);
+    return quote_all(names);
+  }
+
+  template <class Matches>
+  [[nodiscard]] index only(const std::string& role, const Matches& matches) const {
+    index found;
+    for (std::size_t column = 0; column < table_.columns().size(); ++column) {
+      if (!matches(name(column))) continue;
+      if (found) {
+        throw input_error{fmt::format("{}: both {} and {} may be {}{}", name_, quote(name(*found)), quote(name(column)),
+                                      role, role == "the time" ? "; choose with --time-column" : "")};
+      }
+      found = column;
+    }
+    return found;
+  }
+
+  /// The column of exactly that name or, failing that, the one that differs only in case and punctuation.
+  [[nodiscard]] std::size_t require(const std::string& wanted) const {
+    const std::string key = name_key(wanted);
+    index found = only(quote(wanted), [&](const std::string& column) { return column == wanted; });
+    if (!found)
+      found = only(quote(wanted), [&](const std::string& column) { return !key.empty() && name_key(column) == key; });
+    if (found) return *found;
+    throw input_error{fmt::format("{}: there is no column {}; the columns are {}", name_, quote(wanted), listing())};
+  }
+
+  /// Rows are only counted unasked if no column is left that could be a time under another name.
+  void check_no_clock(const std::vector<std::size_t>& signals) const {
+    for (std::size_t column = 0; column < table_.columns().size(); ++column) {
+      if (!options_.signals.empty() && std::ranges::count(signals, column) > 0) continue;
+      throw input_error{fmt::format(
+          "{}: no column is named like a time or a step. Name one with --time-column, or count the rows from 0 with "
+          "--time-column none. The columns are {}",
+          name_, listing())};
+    }
+  }
+
+  std::string name_;
+  trace_options options_;
+  csv_table table_;
+};
+
+}  // namespace detail
+
+/// Reads a CSV file, gzipped or not, with a row for each sample. docs/monitor.md has the forms.
+/// Throws `input_error` with the file, the line and the cause.
+[[nodiscard]] inline trace read_trace(const std::filesystem::path& path, const trace_options& options = {}) {
+  return detail::trace_file{path, options}.read();
+}
+
+}  // namespace rlverif

@@ -1,0 +1,101 @@
+"""Judging traces and episodes by formulas of signal temporal logic."""
+
+import gzip
+
+import numpy as np
+from program import ProgramTest
+
+TRACE = "time,gap,note\n0,1,a\n0.1,2,\n0.2,3,c\n0.3,4,d\n"
+EPISODES = """episode,step,gap,terminated,truncated
+a,0,2,0,0
+a,1,1,1,0
+b,0,2,0,0
+b,1,-1,0,0
+b,2,3,1,0
+c,0,2,0,0
+c,1,2,0,1
+"""
+
+
+class Monitor(ProgramTest):
+    def judge(self, text, formula, *flags):
+        return self.ask("monitor", self.write("trace.csv", text), formula, *flags)
+
+    def test_a_verdict_names_its_time_and_atom(self):
+        answer = self.judge(TRACE, "G[0,0.3] gap <= 2.5")
+        found = [answer[key] for key in ("robustness", "verdict", "time", "atom", "rests_on")]
+        self.assertEqual(found, [-1.5, False, 0.2, "gap <= 2.5", "sampled"])
+        self.assertEqual(self.judge(TRACE, "F[5,6] gap > 0")["robustness"], "-Infinity")
+
+    def test_only_a_true_verdict_shows_safety(self):
+        path = self.write("trace.csv", TRACE)
+        for formula, status in (("G[0,0.3] gap >= 1", 0), ("G[0,0.3] gap > 1", 1), ("G gap > 0", 1)):
+            self.call("monitor", path, formula, "--require-safe", status=status)
+        self.assertIn("Satisfied", self.call("monitor", path, "G gap > 0", "--complete", "--require-safe").stdout)
+
+    def test_flags_choose_the_meaning(self):
+        self.assertAlmostEqual(self.judge(TRACE, "F[0,150ms] gap > 0", "--time-unit", "s")["robustness"], 2)
+        self.assertAlmostEqual(self.judge(TRACE, "F[0,0.15] gap > 0", "--interpolation", "linear")["robustness"], 2.5)
+        flags = ("--robustness", "space-time", "--margin", "1")
+        self.assertAlmostEqual(self.judge(TRACE, "gap < 3.5", *flags)["robustness"], 0.1)
+        self.assertEqual(
+            self.judge(TRACE, "avg_eventually[0,0.3] gap > 2")["averaged"], {"positive": 0.75, "negative": -0.25}
+        )
+
+    def test_a_trace_is_the_same_however_it_was_saved(self):
+        for text in (
+            "Run 7\n\nTime (s);Gap\r\n0;1,5\r\n1;2,5\r\n",
+            ",step,gap\n0,0,1.5\n1,1,2.5\n",
+            "# t gap\n0 1.5\n1 2.5\n",
+            "gap\n1.5\n2.5\n",
+            gzip.compress(b"gap,time\n1.5,10\n2.5,11\n"),
+        ):
+            with self.subTest(text):
+                self.assertEqual(self.judge(text, "F[0,1] gap > 0")["robustness"], 2.5)
+
+    def test_bad_input_is_refused_with_its_place(self):
+        for text, formula, message in (
+            (TRACE, "G speed > 0", 'no column "speed"'),
+            (TRACE, "G[2,1] gap > 0", "column 2"),
+            (TRACE, "G (gap > ", "column 10"),
+            (TRACE, "G note > 0", "line 2"),
+            ("time,gap\n0,1\n2,1\n1,1\n", "G gap > 0", "line 4: time must increase"),
+            ("time,gap\n0,1\n1,nan\n", "G gap > 0", 'line 3: column "gap"'),
+            ("Zeit,gap\n0,1\n5,1\n", "G gap > 0", "--time-column"),
+            ("time,timestamp,gap\n0,0,1\n", "G gap > 0", "--time-column"),
+        ):
+            with self.subTest(message):
+                self.refuses(message, "monitor", self.write("trace.csv", text), formula)
+
+    def test_inconclusive_episodes_widen_the_rate(self):
+        answer = self.judge(EPISODES, "G gap > 0", "--complete")
+        self.assertEqual([run["verdict"] for run in answer["episodes"]], [True, False, "inconclusive"])
+        self.assertAlmostEqual(answer["violation_rate"]["lower"], 1 - 0.975 ** (1 / 3))
+        self.assertAlmostEqual(answer["violation_rate"]["upper"], 0.975 ** (1 / 3))
+        self.assertEqual(self.judge(EPISODES, "G gap > 0")["inconclusive"], 2)
+        self.call("monitor", self.write("log.csv", EPISODES), "G gap > -5", "--complete", "--require-safe", status=1)
+
+    def test_a_formula_may_read_the_flag_that_ends_episodes(self):
+        answer = self.judge("gap,done\n1,0\n2,1\n1,0\n1,0\n2,1\n", "F[0,1] done")
+        self.assertEqual([run["verdict"] for run in answer["episodes"]], [True, False])
+
+    def test_a_final_state_needs_no_reward_or_action(self):
+        text = "episode,step,gap,action,reward\n0,0,1,2,0.5\n0,1,1,3,-4\n0,2,1,,\n"
+        self.assertEqual(self.judge(text, "G reward + action > 0")["robustness"], -1)
+        text = "step,gap,action,reward,next_gap,terminated\n0,1,2,0.5,1,0\n1,1,3,-4,1,1\n"
+        self.assertEqual(self.judge(text, "G reward + action > gap")["robustness"], -2)
+        timed = self.write("timed.csv", "time,gap,next_gap,done\n0,1,1,0\n0.5,1,1,1\n")
+        self.refuses("--time-column none", "monitor", timed, "G gap > 0")
+
+    def test_windows_over_episodes_are_in_the_files_time(self):
+        for clock, late in (("time", 2.5), ("t", 2.5), ("step", 4)):
+            with self.subTest(clock):
+                answer = self.judge(f"episode,{clock},gap\n0,0,-1\n0,{late},1\n", "F[0,2] gap > 0")
+                self.assertEqual((answer["verdict"], answer["time_column"]), (False, clock))
+
+    def test_the_final_state_of_a_transition_is_judged(self):
+        answer = self.judge("step,gap,next_gap,terminated\n0,1,2,0\n1,2,-1,1\n", "G gap > 0")
+        self.assertEqual((answer["verdict"], answer["episodes"][0]["time"]), (False, 2))
+        np.savez(self.folder / "log.npz", observations=[[1.0], [2], [-1], [3]], terminals=[0, 1, 0, 1])
+        answer = self.ask("monitor", self.folder / "log.npz", "G gap > 0", "--feature-names", "gap", "--complete")
+        self.assertEqual((answer["satisfied"], answer["violated"]), (1, 1))
