@@ -4,3 +4,4 @@ rlverif_add_program(bench_risk SOURCES risk.cpp LIBRARIES rlverif::io benchmark:
 find_package(CLI11 REQUIRED)
 rlverif_add_program(score_falsify SOURCES score_falsify.cpp LIBRARIES rlverif::io CLI11::CLI11)
 rlverif_add_program(bench_kernels SOURCES kernels.cpp LIBRARIES rlverif::rlverif benchmark::benchmark)
+rlverif_add_program(bench_monitor SOURCES monitor.cpp LIBRARIES rlverif::io benchmark::benchmark)
