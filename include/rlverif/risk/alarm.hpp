@@ -8,9 +8,7 @@
 #include <rlverif/risk/detail/course_table.hpp>
 #include <rlverif/risk/score.hpp>
 #include <rlverif/stats/binomial.hpp>
-#include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 namespace rlverif {
@@ -41,33 +39,47 @@ inline void check_false_alarms(double rate) {
 }
 
 /// Split conformal prediction: of m + 1 like episodes that do not fail, the new one has one of the k highest peaks of
-/// risk with probability k / (m + 1).
-template <class Risk>
-[[nodiscard]] std::optional<risk_alarm> set_alarm(const course_table& table, const std::vector<Risk>& risk, double rate,
-                                                  double confidence) {
+/// risk with probability k / (m + 1). Nothing if they are too few for that rate.
+[[nodiscard]] inline std::optional<double> alarm_threshold(std::vector<double> peaks, double rate) {
   check_false_alarms(rate);
-  const auto rows_of = [&](const course& run) { return std::span{risk}.subspan(run.first, run.steps); };
-  std::vector<double> peaks;
-  for (const course& run : table.courses) {
-    if (!run.failed) peaks.push_back(run.steps > 0 ? std::ranges::max(rows_of(run)) : 0);
-  }
   const auto rank = static_cast<std::size_t>(rate * static_cast<double>(peaks.size() + 1) + 1e-9);
   if (rank == 0 || peaks.empty()) return std::nullopt;
   std::ranges::sort(peaks, std::greater{});
-  risk_alarm alarm{
-      .threshold = peaks[std::min(rank, peaks.size()) - 1], .allowed = rate, .false_alarms = {}, .caught = {}};
-  const auto sounds = [&](double value) { return value > alarm.threshold; };
+  return peaks[std::min(rank, peaks.size()) - 1];
+}
+
+/// The highest `risk(run, step)` of each episode that does not fail.
+template <class Risk>
+[[nodiscard]] std::vector<double> harmless_peaks(const course_table& table, const Risk& risk) {
+  std::vector<double> peaks;
+  for (const course& run : table.courses) {
+    if (run.failed) continue;
+    double& peak = peaks.emplace_back();
+    for (std::size_t step = 0; step < run.steps; ++step) peak = std::max(peak, risk(run, step));
+  }
+  return peaks;
+}
+
+/// The alarm at the lowest threshold from `least` up that keeps to the rate.
+template <class Risk>
+[[nodiscard]] std::optional<risk_alarm> set_alarm(const course_table& table, const Risk& risk, double rate,
+                                                  double confidence, double least = 0) {
+  const std::vector<double> peaks = harmless_peaks(table, risk);
+  const std::optional<double> lowest = alarm_threshold(peaks, rate);
+  if (!lowest) return std::nullopt;
+  const double threshold = std::max(*lowest, least);
   std::vector<double> leads;
   for (const course& run : table.courses) {
-    const auto rows = rows_of(run);
-    if (const auto first = std::ranges::find_if(rows, sounds); run.failed && first != rows.end())
-      leads.push_back(static_cast<double>(rows.end() - first));
+    std::size_t step = run.failed ? 0 : run.steps;
+    while (step < run.steps && risk(run, step) <= threshold) ++step;
+    if (step < run.steps) leads.push_back(static_cast<double>(run.steps - step));
   }
-  alarm.false_alarms =
-      clopper_pearson(static_cast<std::size_t>(std::ranges::count_if(peaks, sounds)), peaks.size(), confidence);
-  alarm.caught = clopper_pearson(leads.size(), table.failures, confidence);
-  alarm.median_lead = median(std::move(leads));
-  return alarm;
+  const auto sounded = std::ranges::count_if(peaks, [&](double peak) { return peak > threshold; });
+  return risk_alarm{.threshold = threshold,
+                    .allowed = rate,
+                    .false_alarms = clopper_pearson(static_cast<std::size_t>(sounded), peaks.size(), confidence),
+                    .caught = clopper_pearson(leads.size(), table.failures, confidence),
+                    .median_lead = median(leads)};
 }
 
 }  // namespace detail
@@ -79,7 +91,9 @@ template <int Dim>
 [[nodiscard]] risk_alarm calibrate_alarm(const risk_model& model, const rollouts<Dim>& data, double false_alarms = 0.1,
                                          double confidence = 0.95) {
   const detail::course_table table{data};
-  std::optional<risk_alarm> alarm = detail::set_alarm(table, score_risk(model, data).risk, false_alarms, confidence);
+  const std::vector<double> risks = score_risk(model, data).risk;
+  const auto risk = [&](const detail::course& run, std::size_t step) { return risks[run.first + step]; };
+  std::optional<risk_alarm> alarm = detail::set_alarm(table, risk, false_alarms, confidence);
   if (!alarm) {
     throw input_error{"a false-alarm rate of " + detail::shortest_text(false_alarms) + " takes " +
                       detail::shortest_text(std::ceil(1 / false_alarms - 1 - 1e-9)) +

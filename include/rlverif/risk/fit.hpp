@@ -66,6 +66,23 @@ template <executor Executor>
                      .longest = longest_course(table)}};
 }
 
+/// The threshold is set on the risks of the model's own chain, so that ties fall as they will in use. Each row's band
+/// is from trees that have not seen it. The model's own trees may put a common state a band higher, so they must keep
+/// to the rate too.
+[[nodiscard]] inline std::optional<risk_alarm> held_out_alarm(const course_table& table, const risk_model& model,
+                                                              const banding& bands, const risk_options& options) {
+  const phase_chain& chain = model.parts().chain;
+  const auto own = [&](const course& run, std::size_t step) {
+    return model.risk(table.states[run.first + step], step);
+  };
+  const auto held_out = [&](const course& run, std::size_t step) {
+    return model.risk_of_state(
+        static_cast<state_id>(chain.phase_of(step) * chain.bands + bands.band_of_row[run.first + step]));
+  };
+  const double least = alarm_threshold(harmless_peaks(table, own), options.false_alarms).value_or(1);
+  return set_alarm(table, held_out, options.false_alarms, options.confidence, least);
+}
+
 template <executor Executor>
 [[nodiscard]] risk_result fit_courses(const course_table& table, const risk_options& options, Executor& workers) {
   check_options_of(options);
@@ -75,7 +92,8 @@ template <executor Executor>
   chosen_forests forests = tree_search<Executor>::run(table, fold_of, folds, options, workers);
   const std::vector<float> log_odds = held_out_log_odds(table, fold_of, forests.without_fold, workers);
 
-  // With one band the chain knows only the step. More must earn their place.
+  // With one band the chain knows only the step, and more must earn their place. After that, finer bands need only be
+  // about as good, since they let an alarm come closer to its rate.
   banding bands{table, log_odds, 1};
   held_out_trial best{table, fold_of, folds, bands, workers};
   forests.tried.push_back({.bands = 1, .brier = best.scores.brier});
@@ -83,9 +101,11 @@ template <executor Executor>
   for (const std::size_t count : {8U, 16U, 32U}) {
     banding finer{table, log_odds, count};
     held_out_trial trial{table, fold_of, folds, finer, workers};
-    forests.tried.push_back({forests.size.trees, forests.size.depth, forests.size.refits, count, trial.scores.brier});
-    if (trial.scores.brier < 0.998 * chosen.brier) {
-      chosen = forests.tried.back();
+    risk_candidate& tried = forests.tried.emplace_back(forests.size);
+    tried.bands = count;
+    tried.brier = trial.scores.brier;
+    if (trial.scores.brier < (chosen.bands == 1 ? 0.998 : 1.003) * chosen.brier) {
+      chosen = tried;
       bands = std::move(finer);
       best = std::move(trial);
     }
@@ -95,7 +115,7 @@ template <executor Executor>
   risk_result result{.model = assemble_model(table, forests.whole, bands, options.seed),
                      .chosen = chosen,
                      .validation = best.scores,
-                     .alarm = set_alarm(table, best.risk, options.false_alarms, options.confidence),
+                     .alarm = {},
                      .modes = {},
                      .importance = shares_of(forests.gains),
                      .held_out_risk = std::move(best.risk),
@@ -103,6 +123,7 @@ template <executor Executor>
   result.validation.candidates = std::move(forests.tried);
   result.validation.calibration = calibration_of(table, result.held_out_risk);
   result.validation.markov = test_markov(table, result.model.parts().chain, bands);
+  result.alarm = held_out_alarm(table, result.model, bands, options);
   if (result.alarm) result.model.alarm_threshold = result.alarm->threshold;
   result.modes = mode_explainer::modes(table, result, options);
   return result;

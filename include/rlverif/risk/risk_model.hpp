@@ -67,7 +67,7 @@ class risk_model {
   }
 
   /// The probability of reaching a failure from a state of the chain.
-  [[nodiscard]] double risk(state_id state) const noexcept { return risks_[state]; }
+  [[nodiscard]] double risk_of_state(state_id state) const noexcept { return risks_[state]; }
 
   /// The same from `state_of(x, step)`. It is 1 for a point that has a NaN or the wrong size, which never reads as
   /// safe.

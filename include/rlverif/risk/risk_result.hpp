@@ -27,6 +27,7 @@ struct risk_candidate {
   /// 0 if the trees learned from outcomes, and otherwise how often they were fitted again to their own later
   /// predictions.
   std::size_t refits = 0;
+  bool with_step = true;  ///< Whether the trees see the step as well as the state.
   std::size_t bands = 0;  ///< 0 for the trees' own prediction, without a chain.
   double brier = 0;
 };

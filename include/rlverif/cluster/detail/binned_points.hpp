@@ -47,14 +47,18 @@ struct feature_cuts {
 /// Points with each coordinate replaced by the number of its range, stored feature by feature.
 class binned_points {
  public:
-  /// `value(point, feature)` is a coordinate.
+  /// `value(point, feature)` is a coordinate. The ranges hold equal shares of the points that `telling` lists, which
+  /// may repeat, or of all points if it lists none.
   template <class Value>
-  binned_points(std::size_t points, std::size_t features, const Value& value)
+  binned_points(std::size_t points, std::size_t features, const Value& value,
+                std::span<const std::uint32_t> telling = {})
       : size_{points}, bins_(points * features) {
     std::vector<double> column(points);
+    std::vector<double> chosen(telling.size());
     for (std::size_t feature = 0; feature < features; ++feature) {
       for (std::size_t i = 0; i < points; ++i) column[i] = value(i, feature);
-      const feature_cuts& cuts = cuts_.emplace_back(feature_cuts::of(column));
+      for (std::size_t k = 0; k < chosen.size(); ++k) chosen[k] = column[telling[k]];
+      const feature_cuts& cuts = cuts_.emplace_back(feature_cuts::of(chosen.empty() ? column : chosen));
       for (std::size_t i = 0; i < points; ++i) bins_[feature * points + i] = cuts.bin_of(column[i]);
     }
   }

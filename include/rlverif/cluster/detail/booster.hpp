@@ -18,12 +18,18 @@ namespace rlverif::detail {
 [[nodiscard]] inline double logistic(double log_odds) noexcept { return 1 / (1 + std::exp(-log_odds)); }
 [[nodiscard]] inline double logit(double probability) noexcept { return std::log(probability / (1 - probability)); }
 
+[[nodiscard]] inline double scaled_odds(double probability, double factor) noexcept {
+  return probability * factor / (1 - probability + probability * factor);
+}
+
 struct boosting_settings {
   std::size_t depth = 8;
   double rate = 0.25;          ///< The share of each Newton step that is taken.
   std::size_t draws = 16'384;  ///< Points that one tree is fitted to.
   double feature_share = 1;    ///< Of the features, the share that one level chooses from.
   double prior = 10;           ///< The curvature added to each leaf, which shrinks thin ones.
+
+  bool with_last = true;  ///< Whether the last feature may be asked about.
 
   /// For an ensemble. Trees differ more, and cost less, if each level sees only some of the features.
   [[nodiscard]] static boosting_settings ensemble(std::size_t depth, std::size_t features) noexcept {
@@ -68,7 +74,10 @@ class booster {
         gains_(points.features()) {
     double events = 0;
     for (const std::uint32_t i : fitted) events += outcomes[i];
-    offset_ = logit((events + 0.5) / (static_cast<double>(fitted.size()) + 1));
+    const double rate = (events + 0.5) / (static_cast<double>(fitted.size()) + 1);
+    offset_ = logit(rate);
+    // A point of a rare outcome has little curvature, and would otherwise be shrunk away.
+    settings_.prior *= std::max(0.1, 4 * rate * (1 - rate));
   }
 
   void add_tree() {
@@ -141,7 +150,7 @@ class booster {
     constexpr std::size_t bins = feature_cuts::bins;
     const std::size_t width = std::max(leaves, lanes);
     split best;
-    for (std::uint32_t feature = 0; feature < points_->features(); ++feature) {
+    for (std::uint32_t feature = 0; feature + (settings_.with_last ? 0U : 1U) < points_->features(); ++feature) {
       const feature_cuts& cuts = points_->cuts(feature);
       if (std::isinf(cuts.at[0]) || random_.uniform() >= settings_.feature_share) continue;
       histogram_.assign(bins * width, {});

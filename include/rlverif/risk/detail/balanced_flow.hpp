@@ -5,151 +5,123 @@
 #include <cmath>
 #include <cstddef>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace rlverif::detail {
 
-/// Moves counted steps between cells as little as it takes for each cell's risk to be the mean of its successors'.
+/// The steps out of one cell of a chain. Of its successors, the last two are the ends: failing, and not failing.
+struct cell_flow {
+  std::vector<double> weights;  ///< How often each successor was seen. One that has none is ruled out.
+  double mass = 0;              ///< The probability of being in the cell.
+  double risk = 0;              ///< What the mean of the successors' risks should be.
+  std::vector<double> shares{};
+};
+
+/// Moves the cells' counted steps as little as it takes for each cell's risk to be the mean of its successors', and for
+/// the wanted probability to go to each end.
 ///
 /// Cells forget, so in a frequency chain every step mixes the doomed with the safe, and after a hundred steps all risks
-/// are near the average. This finds the table nearest to the counts, in relative entropy, that has the same row sums
-/// and column sums and gives row i the mean `targets[i]` of the columns' `values`. Keeping the sums keeps the number of
-/// episodes in each cell and the time of each failure.
-///
-/// The table has the form counts(i, j) exp(u_i + w_j + tilt_i values_j). Newton's method minimises the convex dual in w
-/// and tilt. A small penalty on their squares keeps it bounded where the targets cannot be met.
+/// are near the average. The nearest shares in relative entropy have the form weights(j) exp(tilt risks(j) + pull(j)),
+/// with a tilt for each cell and a pull for each end. Newton's method finds both in the convex dual. Where the two aims
+/// conflict the risks win, since the pulls are bounded.
 class balanced_flow {
  public:
-  /// Every row needs a positive count. The result's rows sum to 1.
-  [[nodiscard]] static Eigen::MatrixXd of(const Eigen::MatrixXd& counts, const std::vector<double>& values,
-                                          const std::vector<double>& targets) {
-    balanced_flow problem{counts, values, targets};
-    for (int round = 0; round < 50 && problem.improve(); ++round) {
+  /// Sets the cells' shares. An end whose `wanted` probability is negative gets what the risks leave it.
+  static void balance(std::span<cell_flow> cells, std::span<const double> risks, const Eigen::Vector2d& wanted) {
+    balanced_flow problem{cells, risks, wanted};
+    Eigen::Vector2d pull{0, 0};
+    dual at = problem.evaluate(pull);
+    for (int round = 0; round < 12 && at.gradient.cwiseAbs().maxCoeff() > 1e-6; ++round) {
+      const Eigen::Matrix2d& h = at.hessian;
+      const Eigen::Vector2d step = Eigen::Matrix2d{{h(1, 1), -h(0, 1)}, {-h(0, 1), h(0, 0)}} * at.gradient /
+                                   (h(0, 0) * h(1, 1) - h(0, 1) * h(0, 1));
+      double length = std::min(1.0, 4 / step.cwiseAbs().maxCoeff());
+      dual next = problem.evaluate(pull - length * step);
+      for (int trial = 0; trial < 4 && next.value > at.value; ++trial)
+        next = problem.evaluate(pull - (length /= 3) * step);
+      pull -= length * step;
+      const bool stalled = (next.gradient - at.gradient).norm() < 1e-4 * at.gradient.norm();
+      at = next;
+      if (stalled && round > 3) break;
     }
-    Eigen::MatrixXd table = Eigen::MatrixXd::Zero(counts.rows(), counts.cols());
-    for (const entry& cell : problem.entries_)
-      table(static_cast<Eigen::Index>(cell.row), static_cast<Eigen::Index>(cell.column)) = cell.share;
-    return table;
   }
 
  private:
-  static constexpr double tilt_penalty = 1e-4;
-  static constexpr double column_penalty = 1e-9;
-
-  struct entry {
-    std::size_t row, column;
-    double log_count;
-    double excess;  // The column's value less the row's target.
-    double share;
+  struct dual {
+    double value;
+    Eigen::Vector2d gradient;
+    Eigen::Matrix2d hessian;
+  };
+  struct moments {
+    double log_sum, excess, variance;
   };
 
-  balanced_flow(const Eigen::MatrixXd& counts, const std::vector<double>& values, const std::vector<double>& targets)
-      : columns_{values.size()}, row_sums_(targets.size()), column_sums_(columns_), at_(columns_ + targets.size()) {
-    for (std::size_t row = 0; row < targets.size(); ++row) {
-      for (std::size_t column = 0; column < columns_; ++column) {
-        const double count = counts(static_cast<Eigen::Index>(row), static_cast<Eigen::Index>(column));
-        if (count <= 0) continue;
-        entries_.push_back({row, column, std::log(count), values[column] - targets[row], 0});
-        row_sums_[row] += count;
-        column_sums_[column] += count;
-      }
-      first_.push_back(entries_.size());
+  balanced_flow(std::span<cell_flow> cells, std::span<const double> risks, Eigen::Vector2d wanted)
+      : cells_{cells}, risks_{risks}, wanted_{std::move(wanted)}, tilts_(cells.size()) {}
+
+  /// The dual with each tilt at its best. It leaves the shares there.
+  dual evaluate(const Eigen::Vector2d& pull) {
+    const Eigen::Vector2d held = (wanted_.array() >= 0).cast<double>();
+    dual sum{-pull.dot(wanted_), -wanted_, Eigen::Matrix2d::Zero()};
+    const std::size_t first_end = risks_.size() - 2;
+    for (std::size_t i = 0; i < cells_.size(); ++i) {
+      cell_flow& cell = cells_[i];
+      weights_ = cell.weights;
+      weights_[first_end] *= std::exp(pull[0]);
+      weights_[first_end + 1] *= std::exp(pull[1]);
+      const moments found = solve_tilt(cell, tilts_[i]);
+      const Eigen::Vector2d ends{cell.shares[first_end], cell.shares[first_end + 1]};
+      const Eigen::Vector2d covariance = ends.cwiseProduct(Eigen::Vector2d{1 - cell.risk, -cell.risk});
+      sum.value += cell.mass * found.log_sum;
+      sum.gradient += cell.mass * ends;
+      sum.hessian += cell.mass * (Eigen::Matrix2d{ends.asDiagonal()} - ends * ends.transpose() -
+                                  covariance * covariance.transpose() / (found.variance + 1e-15));
     }
-    value_ = evaluate(at_);
+    sum.gradient = sum.gradient.cwiseProduct(held);
+    sum.hessian = sum.hessian.cwiseProduct(held * held.transpose());
+    sum.hessian.diagonal() = sum.hessian.diagonal().cwiseMax(0) * 1.0001 + Eigen::Vector2d::Constant(1e-9);
+    return sum;
   }
 
-  /// The dual at w and then tilt. It leaves the shares there.
-  double evaluate(const std::vector<double>& point) {
-    double value = 0;
-    for (std::size_t j = 0; j < columns_; ++j)
-      value += column_sums_[j] * point[j] * (column_penalty * point[j] / 2 - 1);
-    for (std::size_t row = 0; row < row_sums_.size(); ++row) {
-      const double tilt = point[columns_ + row];
-      double top = -1e300;
-      double sum = 0;
-      for (entry& cell : entries_of(row))
-        top = std::max(top, cell.share = cell.log_count + point[cell.column] + tilt * cell.excess);
-      for (entry& cell : entries_of(row)) sum += cell.share = std::exp(cell.share - top);
-      for (entry& cell : entries_of(row)) cell.share /= sum;
-      value += row_sums_[row] * (top + std::log(sum) + tilt_penalty * tilt * tilt / 2);
+  /// Newton's method within a bracket. A risk that no mixture of the successors has is approached as far as it goes.
+  moments solve_tilt(cell_flow& cell, double& tilt) const {
+    double low = -1e7;
+    double high = 1e7;
+    moments found = tilted(cell, tilt);
+    for (int round = 0; round < 60 && std::abs(found.excess) > 1e-7 && high - low > 1e-9 * std::abs(tilt); ++round) {
+      (found.excess < 0 ? low : high) = tilt;
+      const double reach = 2 * std::abs(tilt) + 16;  // The mean is flat far out, where a whole step would be wild.
+      const double newton = tilt - std::clamp(found.excess / (found.variance + 1e-300), -reach, reach);
+      tilt = low < newton && newton < high ? newton : (low + high) / 2;
+      found = tilted(cell, tilt);
     }
-    return value;
+    return found;
   }
 
-  /// One damped step. False once it gains nothing.
-  bool improve() {
-    const std::vector<double> step = newton_step();
-    std::vector<double> next(at_.size());
-    double length = 1;
-    for (int trial = 0; trial < 40; ++trial, length /= 2) {
-      for (std::size_t k = 0; k < next.size(); ++k) next[k] = at_[k] - length * step[k];
-      const double gain = value_ - evaluate(next);
-      if (!(gain > 0)) continue;
-      at_ = next;
-      value_ -= gain;
-      return gain > 1e-5;
+  moments tilted(cell_flow& cell, double tilt) const {
+    cell.shares.assign(weights_.size(), 0);
+    double top = -1e300;
+    for (std::size_t j = 0; j < weights_.size(); ++j) top = weights_[j] > 0 ? std::max(top, tilt * risks_[j]) : top;
+    double sum = 0;
+    for (std::size_t j = 0; j < weights_.size(); ++j) {
+      if (const double power = tilt * risks_[j] - top; weights_[j] > 0 && power > -200)
+        sum += cell.shares[j] = weights_[j] * std::exp(power);
     }
-    evaluate(at_);
-    return false;
+    double excess = 0;
+    double squares = 0;
+    for (std::size_t j = 0; j < weights_.size(); ++j) {
+      cell.shares[j] /= sum;
+      excess += cell.shares[j] * (risks_[j] - cell.risk);
+      squares += cell.shares[j] * (risks_[j] - cell.risk) * (risks_[j] - cell.risk);
+    }
+    return {top - tilt * cell.risk + std::log(sum), excess, std::max(0.0, squares - excess * excess)};
   }
 
-  /// Each tilt meets only its own row, so the tilts are eliminated and a system in w is left.
-  [[nodiscard]] std::vector<double> newton_step() {
-    std::vector<double> hessian(columns_ * columns_);
-    std::vector<double> step(at_.size());
-    std::vector<double> means(row_sums_.size());
-    std::vector<double> spreads(row_sums_.size(), tilt_penalty);
-    for (std::size_t j = 0; j < columns_; ++j) {
-      step[j] = column_sums_[j] * (column_penalty * at_[j] - 1);
-      hessian[j * columns_ + j] = column_sums_[j] > 0 ? column_penalty * column_sums_[j] : 1;
-    }
-    for (std::size_t row = 0; row < row_sums_.size(); ++row) {
-      const auto cells = entries_of(row);
-      for (const entry& cell : cells) means[row] += cell.share * cell.excess;
-      const auto deviation = [&](const entry& cell) { return cell.excess - means[row]; };
-      for (const entry& cell : cells) spreads[row] += cell.share * deviation(cell) * deviation(cell);
-      const double own = step[columns_ + row] = (means[row] + tilt_penalty * at_[columns_ + row]) / spreads[row];
-      for (const entry& a : cells) {
-        const double flow = row_sums_[row] * a.share;
-        const double lean = deviation(a) / spreads[row];
-        step[a.column] += flow * (1 - deviation(a) * own);
-        hessian[a.column * columns_ + a.column] += flow;
-        for (const entry& b : cells)
-          hessian[a.column * columns_ + b.column] -= flow * b.share * (1 + lean * deviation(b));
-      }
-    }
-    solve(hessian, step);
-    for (const entry& cell : entries_)
-      step[columns_ + cell.row] -= cell.share * (cell.excess - means[cell.row]) * step[cell.column] / spreads[cell.row];
-    return step;
-  }
-
-  /// Elimination without pivoting, which is stable for a positive definite matrix.
-  void solve(std::vector<double>& matrix, std::vector<double>& right) const noexcept {
-    const std::size_t n = columns_;
-    for (std::size_t k = 0; k < n; ++k) {
-      for (std::size_t i = k + 1; i < n; ++i) {
-        const double factor = matrix[k * n + i] / matrix[k * n + k];
-        for (std::size_t j = i; j < n; ++j) matrix[i * n + j] -= factor * matrix[k * n + j];
-        right[i] -= factor * right[k];
-      }
-    }
-    for (std::size_t k = n; k-- > 0;) {
-      for (std::size_t j = k + 1; j < n; ++j) right[k] -= matrix[k * n + j] * right[j];
-      right[k] /= matrix[k * n + k];
-    }
-  }
-
-  [[nodiscard]] std::span<entry> entries_of(std::size_t row) noexcept {
-    return std::span{entries_}.subspan(first_[row], first_[row + 1] - first_[row]);
-  }
-
-  std::size_t columns_;
-  std::vector<entry> entries_;
-  std::vector<std::size_t> first_{0};
-  std::vector<double> row_sums_, column_sums_;
-  std::vector<double> at_;
-  double value_ = 0;
+  std::span<cell_flow> cells_;
+  std::span<const double> risks_;
+  Eigen::Vector2d wanted_;
+  std::vector<double> tilts_, weights_;
 };
 
 }  // namespace rlverif::detail

@@ -46,16 +46,21 @@ struct banding {
   }
 
   /// Each band's risk by Platt's scaling: a line in the log-odds, fitted to some episodes' outcomes. Two numbers are
-  /// all that it takes from them, so a band with few episodes is as well served as the others.
+  /// all that it takes from them, so a band with few episodes is as well served as the others. A band whose own
+  /// outcomes contradict the line, by over three standard errors, is moved towards them.
   [[nodiscard]] std::vector<double> risks(std::span<const course> courses) const {
     std::vector<double> rows(middles.size());
     std::vector<double> failing(middles.size());
+    std::vector<double> squares(middles.size());  // Of each episode's number of rows in the band.
     double total = 0;
     for (const course& run : courses) {
       total += static_cast<double>(run.steps);
-      for (const std::uint8_t band : std::span{band_of_row}.subspan(run.first, run.steps)) {
-        ++rows[band];
-        failing[band] += run.failed ? 1 : 0;
+      std::vector<double> own(middles.size());
+      for (const std::uint8_t band : std::span{band_of_row}.subspan(run.first, run.steps)) ++own[band];
+      for (std::size_t band = 0; band < own.size(); ++band) {
+        rows[band] += own[band];
+        failing[band] += run.failed ? own[band] : 0;
+        squares[band] += own[band] * own[band];
       }
     }
     const double prior = std::max(1.0, total / static_cast<double>(courses.size())) / 2;  // Half an episode.
@@ -74,7 +79,14 @@ struct banding {
       slope = std::max(slope, 0.0);
     }
     std::vector<double> result = middles;
-    for (double& value : result) value = logistic(std::clamp(shift + slope * value, -12.0, 12.0));
+    for (std::size_t band = 0; band < result.size(); ++band) {
+      double& risk = result[band] = logistic(std::clamp(shift + slope * middles[band], -12.0, 12.0));
+      const double surplus = failing[band] - rows[band] * risk;
+      // A few failures where almost none are expected are no normal deviate, so the larger variance is taken.
+      const double seen = (failing[band] + 0.5) / (rows[band] + 1);
+      const double chance = 9 * squares[band] * std::max(risk * (1 - risk), seen * (1 - seen));
+      if (surplus * surplus > chance) risk += (1 - chance / (surplus * surplus)) * surplus / rows[band];
+    }
     return result;
   }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <rlverif/cluster/detail/booster.hpp>
 #include <rlverif/risk/detail/balanced_flow.hpp>
 #include <rlverif/risk/detail/course_table.hpp>
@@ -17,8 +18,9 @@ namespace rlverif::detail {
 
 /// Estimates a chain over (band, phase) from some episodes, given the band of each row and the risk of each band.
 ///
-/// Steps are counted phase by phase. Each cell is shrunk towards its band's behaviour in all phases, which also gives
-/// a row to cells that no episode visited. Then `balanced_flow` makes the risks come out, from the last phase back.
+/// Steps are counted phase by phase, and each cell is shrunk towards its band's behaviour in all phases, which also
+/// gives a row to cells that no episode visited. The cells' risks are settled from the last phase back. Then, from the
+/// first phase on, `balanced_flow` makes the rows agree with those risks and with the times at which episodes ended.
 class chain_builder {
  public:
   [[nodiscard]] static phase_chain build(const course_table& table, std::span<const course> courses,
@@ -27,14 +29,14 @@ class chain_builder {
     builder.choose_phases(courses);
     builder.count(courses, band_of_row);
     builder.pool();
-    std::vector<double> risk(builder.chain_.size());
-    for (std::size_t state = 0; state < risk.size(); ++state) risk[state] = builder.chain_.fails(state) ? 1 : 0;
-    for (std::size_t phase = builder.chain_.phases(); phase-- > 0;) builder.add_rows(phase, risk);
-    builder.match_failure_rate(courses, risk);
+    builder.settle_risks();
+    builder.add_rows();
+    builder.match_failure_rate(courses);
     return std::move(builder.chain_);
   }
 
  private:
+  static constexpr std::size_t exact_steps = 2048;
   static constexpr double prior_episodes = 2;  // In each phase, shared among its bands.
   static constexpr double negligible = 1e-3;   // A smaller share of a band's steps is not lent to its cells.
 
@@ -47,14 +49,16 @@ class chain_builder {
   /// A table's columns are the bands of the next phase, and then these two.
   [[nodiscard]] Eigen::Index end_column(bool failed) const noexcept { return bands_ + (failed ? 0 : 1); }
 
-  /// A phase is one step at first, and then 1/512 of the time so far. The last holds the longest 1% of the episodes.
+  /// A phase is one step at first, and then 1/256 of the time so far. The last holds the longest few episodes.
   void choose_phases(std::span<const course> courses) {
     std::vector<std::size_t> lengths(courses.size());
     std::ranges::transform(courses, lengths.begin(), &course::steps);
     std::ranges::sort(lengths);
-    const std::size_t longest = lengths[lengths.size() - 1 - lengths.size() / 100];
+    const std::size_t few = std::max(lengths.size() / 100, std::min<std::size_t>(5, lengths.size() / 20));
+    const std::size_t longest = lengths[lengths.size() - 1 - few];
     std::size_t step = 0;
-    while (step < longest) chain_.first_steps.push_back(step = std::min(longest, step + 1 + step / 512));
+    while (step < longest)
+      chain_.first_steps.push_back(step = std::min(longest, step + (step < exact_steps ? 1 : step / 256)));
     const std::span beyond{std::ranges::upper_bound(lengths, step), lengths.end()};
     double left = 0;
     for (const std::size_t length : beyond) left += static_cast<double>(length - step);
@@ -84,10 +88,9 @@ class chain_builder {
   void pool() {
     pooled_ = Eigen::MatrixXd::Zero(bands_, bands_ + 2);
     for (std::size_t phase = 0; phase + 1 < chain_.phases(); ++phase) pooled_ += counts_[phase];
-    ending_ = Eigen::MatrixXd::Zero(bands_, bands_ + 2);
+    band_shares_ = (pooled_ + counts_.back()).rowwise().sum().array() + 1;
+    band_shares_ /= band_shares_.sum();
     for (Eigen::Index band = 0; band < bands_; ++band) {
-      ending_(band, end_column(true)) = band_risks_[static_cast<std::size_t>(band)];
-      ending_(band, end_column(false)) = 1 - ending_(band, end_column(true));
       pooled_(band, band) += 1;
       const double total = pooled_.row(band).sum();
       for (Eigen::Index next = 0; next < pooled_.cols(); ++next) {
@@ -97,13 +100,40 @@ class chain_builder {
     }
   }
 
-  /// The bands' risks, moved alike in log-odds until they expect as many failures as the phase's counts lead to.
-  [[nodiscard]] std::vector<double> targets_for(const Eigen::MatrixXd& counts,
-                                                const std::vector<double>& values) const {
-    double failures = 0;
-    for (std::size_t j = 0; j < values.size(); ++j)
-      failures += values[j] * counts.col(static_cast<Eigen::Index>(j)).sum();
-    const Eigen::VectorXd visits = counts.rowwise().sum();
+  [[nodiscard]] double ended(std::size_t phase, bool failed) const {
+    return counts_[phase].col(end_column(failed)).sum();
+  }
+
+  /// Of the episodes under way that will end so, the share that do in this phase. It is 1 once none is left.
+  [[nodiscard]] double hazard(std::size_t phase, bool failed) const {
+    const double left = to_come_[phase][failed ? 0 : 1];
+    return left > 0 ? ended(phase, failed) / left : 1;
+  }
+
+  [[nodiscard]] bool goes_on(std::size_t phase) const { return counts_[phase].leftCols(bands_).sum() > 0; }
+
+  /// A risk beyond those of the next phase forces the cell to end at once with some probability. It is held back so
+  /// that this is no more than episodes did.
+  void settle_risks() {
+    risks_.resize(chain_.phases());
+    to_come_.resize(chain_.phases());
+    Eigen::Vector2d to_come{0, 0};
+    for (std::size_t phase = chain_.phases(); phase-- > 0;) {
+      to_come_[phase] = to_come += Eigen::Vector2d{ended(phase, true), ended(phase, false)};
+      risks_[phase] = risks_for(counts_[phase].rowwise().sum(), to_come[0]);
+      if (!goes_on(phase)) continue;
+      const auto [least, most] = std::ranges::minmax(risks_[phase + 1]);
+      const double highest = most / (1 - hazard(phase, true) * (1 - most));
+      const double lowest = 1 - (1 - least) / (1 - hazard(phase, false) * least);
+      for (double& risk : risks_[phase]) risk = std::min(std::max(risk, lowest), highest);
+    }
+  }
+
+  /// The bands' risks, moved alike in log-odds until they expect as many failures as these visits led to.
+  [[nodiscard]] std::vector<double> risks_for(Eigen::VectorXd visits, double failures) const {
+    // The prior episodes have the bands' own risks, in the proportions in which the bands occur.
+    visits += prior_episodes * band_shares_;
+    failures += prior_episodes * band_shares_.dot(Eigen::VectorXd::Map(band_risks_.data(), bands_));
     std::vector<double> targets(band_risks_.size());
     for (double low = -16, high = 16; high - low > 1e-6;) {
       const double odds = std::exp((low + high) / 2);
@@ -117,39 +147,63 @@ class chain_builder {
     return targets;
   }
 
-  [[nodiscard]] static double scaled_odds(double probability, double factor) noexcept {
-    return probability * factor / (1 - probability + probability * factor);
+  void add_rows() {
+    const std::size_t bands = chain_.bands;
+    const double episodes = std::accumulate(all_ends_.begin(), all_ends_.end(), 0.0);
+    Eigen::VectorXd mass = counts_[0].rowwise().sum() / episodes;
+    Eigen::Vector2d owed{0, 0};  // What the episodes sent to each end so far, less what the chain did.
+    for (std::size_t phase = 0; phase < chain_.phases(); ++phase) {
+      std::vector<double> next = goes_on(phase) ? risks_[phase + 1] : std::vector<double>(bands);
+      next.insert(next.end(), {1, 0});
+      std::vector<cell_flow> cells;
+      for (Eigen::Index band = 0; band < bands_; ++band)
+        cells.push_back({weights_of(phase, band), mass[band], risks_[phase][cells.size()]});
+      const Eigen::Vector2d seen = Eigen::Vector2d{ended(phase, true), ended(phase, false)} / episodes;
+      owed += seen;
+      const auto wanted = [&](Eigen::Index end) {
+        return seen[end] > 0 && goes_on(phase) ? std::max(owed[end], seen[end] / 10) : -1;
+      };
+      balanced_flow::balance(cells, next, {wanted(0), wanted(1)});
+      Eigen::VectorXd flow = Eigen::VectorXd::Zero(bands_ + 2);
+      for (std::size_t band = 0; band < bands; ++band) {
+        flow += cells[band].mass * Eigen::VectorXd::Map(cells[band].shares.data(), bands_ + 2);
+        chain_.rows[phase * bands + band] = row_of(phase, cells[band].shares);
+      }
+      mass = flow.head(bands_);
+      owed -= flow.tail<2>();
+    }
   }
 
-  void add_rows(std::size_t phase, std::vector<double>& risk) {
-    const std::size_t bands = chain_.bands;
-    const bool last = phase + 1 == chain_.phases();
-    std::vector<double> values(bands + 2);
-    for (std::size_t band = 0; !last && band < bands; ++band) values[band] = risk[(phase + 1) * bands + band];
-    values[bands] = 1;
-    const Eigen::MatrixXd counts =
-        counts_[phase] + prior_episodes / static_cast<double>(bands) * (last ? ending_ : pooled_);
-    const Eigen::MatrixXd flow = balanced_flow::of(counts, values, targets_for(counts, values));
+  /// Every successor that is allowed has some weight, so that every risk among theirs can be met.
+  [[nodiscard]] std::vector<double> weights_of(std::size_t phase, Eigen::Index band) const {
+    const bool last = !goes_on(phase);
+    const std::array allowed{!last, hazard(phase, true) > 0, hazard(phase, false) > 0};
+    std::vector<double> weights;
+    for (Eigen::Index next = 0; next < bands_ + 2; ++next) {
+      const double prior = prior_episodes / static_cast<double>(bands_) * (pooled_(band, next) + 1e-10);
+      const auto kind = static_cast<std::size_t>(std::max<Eigen::Index>(0, next + 1 - bands_));
+      weights.push_back(allowed[kind] ? counts_[phase](band, next) + prior : 0);
+    }
+    return weights;
+  }
 
-    // Which label an end has is taken from the episodes of this phase, and a little from all.
+  /// Which label an end has is taken from the episodes of this phase, and a little from all.
+  [[nodiscard]] std::vector<weighted_state> row_of(std::size_t phase, const std::vector<double>& shares) const {
+    const std::size_t bands = chain_.bands;
     std::vector<double> weights = ends_[phase];
     std::array<double, 2> totals{};
-    const auto failing = [&](std::size_t end) { return chain_.ends[end].end == outcome::failed; };
+    const auto side = [&](std::size_t end) -> std::size_t { return chain_.ends[end].end == outcome::failed ? 0 : 1; };
     for (std::size_t end = 0; end < weights.size(); ++end)
-      totals[failing(end) ? 1 : 0] += weights[end] += negligible * all_ends_[end];
-    for (std::size_t band = 0; band < bands; ++band) {
-      std::vector<weighted_state>& row = chain_.rows[phase * bands + band];
-      const auto add = [&](std::size_t state, Eigen::Index column, double part) {
-        const double probability = part * flow(static_cast<Eigen::Index>(band), column);
-        if (probability > 1e-9) row.push_back({static_cast<state_id>(state), probability});
-      };
-      for (std::size_t next = 0; next < bands; ++next)
-        add((phase + 1) * bands + next, static_cast<Eigen::Index>(next), 1);
-      for (std::size_t end = 0; end < weights.size(); ++end)
-        add(chain_.under_way() + end, end_column(failing(end)), weights[end] / totals[failing(end) ? 1 : 0]);
-      normalise(row);
-      risk[phase * bands + band] = phase_chain::mean(row, risk);
-    }
+      totals[side(end)] += weights[end] += negligible * all_ends_[end];
+    std::vector<weighted_state> row;
+    const auto add = [&](std::size_t state, double probability) {
+      if (probability > 1e-9) row.push_back({static_cast<state_id>(state), probability});
+    };
+    for (std::size_t next = 0; next < bands; ++next) add((phase + 1) * bands + next, shares[next]);
+    for (std::size_t end = 0; end < weights.size(); ++end)
+      add(chain_.under_way() + end, shares[bands + side(end)] * weights[end] / totals[side(end)]);
+    normalise(row);
+    return row;
   }
 
   static void normalise(std::vector<weighted_state>& row) noexcept {
@@ -160,7 +214,8 @@ class chain_builder {
 
   /// Shrinkage moves P(fail) a little. Doob's transform multiplies the odds of every risk by one factor to bring it
   /// back to the observed rate, and leaves the times of the failures as they are.
-  void match_failure_rate(std::span<const course> courses, const std::vector<double>& risk) {
+  void match_failure_rate(std::span<const course> courses) {
+    const std::vector<double> risk = chain_.risks();
     const auto failures = static_cast<double>(std::ranges::count(courses, true, &course::failed));
     const double factor = std::exp(logit(failures / static_cast<double>(courses.size())) -
                                    logit(phase_chain::mean(chain_.initial, risk)));
@@ -179,7 +234,10 @@ class chain_builder {
   std::vector<Eigen::MatrixXd> counts_;
   std::vector<std::vector<double>> ends_;  // For each phase, how many episodes end in each way.
   std::vector<double> all_ends_;
-  Eigen::MatrixXd pooled_, ending_;
+  Eigen::MatrixXd pooled_;
+  Eigen::VectorXd band_shares_;
+  std::vector<std::vector<double>> risks_;  // For each phase, as is the next.
+  std::vector<Eigen::Vector2d> to_come_;    // The episodes under way that fail, and those that do not.
 };
 
 }  // namespace rlverif::detail

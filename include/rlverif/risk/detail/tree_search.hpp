@@ -10,6 +10,7 @@
 #include <rlverif/core/budget.hpp>
 #include <rlverif/core/executor.hpp>
 #include <rlverif/risk/detail/course_table.hpp>
+#include <rlverif/risk/detail/training_rows.hpp>
 #include <rlverif/risk/risk_result.hpp>
 #include <utility>
 #include <vector>
@@ -31,48 +32,6 @@ namespace rlverif::detail {
   }
   return fold;
 }
-
-/// A sample of the rows under way, ready for boosting.
-struct training_rows {
-  struct origin {
-    std::uint32_t course, step;
-  };
-  std::vector<origin> origins;
-  std::vector<float> outcomes;
-  binned_points points;
-
-  training_rows(const course_table& table, random_stream random)
-      : origins{sample(table, random)},
-        points{origins.size(), table.features.size() + 1, [&](std::size_t i, std::size_t input) {
-                 return table.input(table.courses[origins[i].course], origins[i].step, input);
-               }} {
-    for (const origin& row : origins) outcomes.push_back(table.courses[row.course].failed ? 1 : 0);
-  }
-
-  /// The rows whose episode's number passes a test.
-  template <class Test>
-  [[nodiscard]] std::vector<std::uint32_t> where(const Test& test) const {
-    std::vector<std::uint32_t> rows;
-    for (std::uint32_t i = 0; i < origins.size(); ++i) {
-      if (test(origins[i].course)) rows.push_back(i);
-    }
-    return rows;
-  }
-
- private:
-  [[nodiscard]] static std::vector<origin> sample(const course_table& table, random_stream random) {
-    std::size_t rows = 0;
-    for (const course& run : table.courses) rows += run.steps;
-    std::vector<origin> chosen;
-    std::uint32_t index = 0;
-    std::size_t passed = 0;
-    for (const std::uint32_t row : spread_sample(rows, boosting_points(table.features.size() + 1), random)) {
-      while (row >= passed + table.courses[index].steps) passed += table.courses[index++].steps;
-      chosen.push_back({index, static_cast<std::uint32_t>(row - passed)});
-    }
-    return chosen;
-  }
-};
 
 [[nodiscard]] inline std::vector<double> shares_of(std::vector<double> weights) {
   const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
@@ -103,15 +62,22 @@ class tree_search {
   [[nodiscard]] static chosen_forests run(const course_table& table, const std::vector<std::uint8_t>& fold_of,
                                           std::size_t folds, const risk_options& options, Executor& workers) {
     tree_search search{table, fold_of, folds, options, workers};
-    search.best_.size.brier = std::numeric_limits<double>::infinity();
+
     search.attempt(boosting_settings::lone_tree(4), 1);
     for (const std::size_t depth : {5U, 2U}) {
       if (!options.time.spent())
         search.attempt(boosting_settings::ensemble(depth, search.rows_.points.features()), forest::max_trees);
     }
+    // Where shallow trees do best there is little to learn from, and the step may only serve to recognise episodes.
+    if (search.best_.size.depth < 5 && !options.time.spent()) {
+      auto timeless = boosting_settings::ensemble(2, search.rows_.points.features());
+      timeless.with_last = false;
+      search.attempt(timeless, forest::max_trees);
+    }
     // Targets with less noise bear deeper trees.
-    const auto deeper = boosting_settings::ensemble(std::min<std::size_t>(search.best_.size.depth + 3, 8),
-                                                    search.rows_.points.features());
+    auto deeper = boosting_settings::ensemble(std::min<std::size_t>(search.best_.size.depth + 3, 8),
+                                              search.rows_.points.features());
+    deeper.with_last = search.best_.size.with_step;
     for (std::size_t refits = 1; refits <= 3 && search.best_.size.refits + 1 == refits && !options.time.spent();
          ++refits) {
       search.targets_ = search.returns_;
@@ -129,6 +95,7 @@ class tree_search {
         targets_(folds + 1, rows_.outcomes),
         time_{options.time},
         workers_{&workers} {
+    for (const course& run : table.courses) steps_ += static_cast<double>(run.steps);
     // The last learner sees every episode. It grows beside the others, so a spent budget leaves all of one size.
     for (std::size_t fold = 0; fold <= folds; ++fold) {
       fitted_.push_back(rows_.where([&](std::size_t index) { return fold_of[index] != fold; }));
@@ -141,42 +108,59 @@ class tree_search {
     std::vector<booster> learners;
     for (const std::vector<std::uint32_t>& fitted : fitted_)
       learners.emplace_back(rows_.points, targets_[learners.size()], fitted, settings, random_.split(learners.size()));
-    risk_candidate least{.depth = settings.depth, .brier = std::numeric_limits<double>::infinity()};
-    std::vector<double> errors(learners.size());
+    risk_candidate least{.depth = settings.depth, .refits = refits, .with_step = settings.with_last};
+    double least_loss = std::numeric_limits<double>::infinity();
+    std::vector<held_out_errors> errors(learners.size());
     for (std::size_t trees = 0, idle = 0; trees < most && idle < 2 && (trees == 0 || !time_.spent());) {
       trees = std::min(most, trees + std::clamp<std::size_t>(trees, 4, 32));
       workers_->for_each(learners.size(), [&](std::size_t fold) {
         while (learners[fold].trees().size() < trees) learners[fold].add_tree();
-        errors[fold] = 0;
-        for (const std::uint32_t i : held_out_[fold])
-          errors[fold] += std::pow(learners[fold].probability(i) - rows_.outcomes[i], 2);
+        errors[fold] = errors_of(learners[fold], held_out_[fold]);
       });
-      const double brier =
-          std::accumulate(errors.begin(), errors.end(), 0.0) / static_cast<double>(rows_.points.size());
-      idle = brier < 0.999 * least.brier ? 0 : idle + 1;
-      if (idle == 0) least = {.trees = trees, .depth = settings.depth, .refits = refits, .brier = brier};
+      held_out_errors all;
+      for (const held_out_errors& fold : errors) all = {all.loss + fold.loss, all.brier + fold.brier};
+      idle = all.loss < 0.999 * least_loss ? 0 : idle + 1;
+      if (idle > 0) continue;
+      least_loss = all.loss;
+      least.trees = trees;
+      least.brier = all.brier;
     }
     best_.tried.push_back(least);
-    if (!(least.brier < best_.size.brier)) return;
+    if (!(least_loss < best_loss_)) return;
+    best_loss_ = least_loss;
     returns_.clear();
     for (const booster& learner : learners) returns_.push_back(lambda_returns(learner));
     best_.size = least;
     best_.without_fold.clear();
     for (const booster& learner : learners) {
       const auto first = learner.trees().begin();
-      best_.without_fold.push_back(
-          {forest{{first, first + static_cast<std::ptrdiff_t>(least.trees)}}, learner.offset()});
+      best_.without_fold.push_back({forest{{first, first + static_cast<std::ptrdiff_t>(least.trees)}},
+                                    learner.offset() + std::log(rows_.odds_factor())});
     }
     best_.whole = std::move(best_.without_fold.back());
     best_.without_fold.pop_back();
     best_.gains = learners.back().gains();
   }
 
+  struct held_out_errors {
+    double loss = 0;   ///< Squared errors in the sample, where a rare outcome weighs enough to be learned.
+    double brier = 0;  ///< Their part of the mean over all recorded rows.
+  };
+
+  [[nodiscard]] held_out_errors errors_of(const booster& learner, const std::vector<std::uint32_t>& rows) const {
+    held_out_errors sum;
+    for (const std::uint32_t i : rows) {
+      const double guess = learner.probability(i);
+      const double error = scaled_odds(guess, rows_.odds_factor()) - rows_.outcomes[i];
+      sum.loss += (guess - rows_.outcomes[i]) * (guess - rows_.outcomes[i]);
+      sum.brier += error * error * rows_.weights[rows_.outcomes[i] > 0 ? 1 : 0] / steps_;
+    }
+    return sum;
+  }
+
   /// Its weights fall by e over a tenth of the mean length of an episode.
   [[nodiscard]] std::vector<float> lambda_returns(const booster& learner) const {
-    double steps = 0;
-    for (const course& run : table_->courses) steps += static_cast<double>(run.steps);
-    const double memory = steps / static_cast<double>(table_->courses.size()) / 10;
+    const double memory = steps_ / static_cast<double>(table_->courses.size()) / 10;
     std::vector<float> returns = rows_.outcomes;
     for (std::size_t i = returns.size(); i-- > 1;) {
       const auto [course, step] = rows_.origins[i - 1];
@@ -190,11 +174,13 @@ class tree_search {
   random_stream random_;
   const course_table* table_;
   training_rows rows_;
+  double steps_ = 0;
   std::vector<std::vector<float>> targets_, returns_;  // For each learner.
   budget time_;
   Executor* workers_;
   std::vector<std::vector<std::uint32_t>> fitted_, held_out_;
   chosen_forests best_;
+  double best_loss_ = std::numeric_limits<double>::infinity();
 };
 
 }  // namespace rlverif::detail

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <rlverif/cluster/detail/booster.hpp>
+#include <rlverif/risk/detail/course_table.hpp>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// A sample of the rows under way, ready for boosting.
+///
+/// A rare outcome would leave few rows in an even sample, so it may fill up to a third. That multiplies all odds of
+/// failure by one known factor. The rows just before a failure may be rarer still, so they get thresholds of their own.
+class training_rows {
+ public:
+  struct origin {
+    std::uint32_t course, step;
+  };
+  std::array<double, 2> weights{};  ///< How many rows one of the sample stands for, if it does not fail and if it does.
+  std::vector<origin> origins;
+  std::vector<float> outcomes;
+  binned_points points;
+
+  training_rows(const course_table& table, random_stream random)
+      : origins{sample(table, random, weights)},
+        points{origins.size(), table.features.size() + 1,
+               [&, last = last_common_step(table)](std::size_t i, std::size_t input) {
+                 if (input == table.features.size())
+                   return static_cast<double>(std::min<std::size_t>(origins[i].step, last));
+                 return table.input(table.courses[origins[i].course], origins[i].step, input);
+               },
+               telling(table, origins)} {
+    for (const origin& row : origins) outcomes.push_back(table.courses[row.course].failed ? 1 : 0);
+  }
+
+  /// The true odds of failure are those in the sample times this.
+  [[nodiscard]] double odds_factor() const noexcept { return weights[1] / weights[0]; }
+
+  /// The rows whose episode's number passes a test.
+  template <class Test>
+  [[nodiscard]] std::vector<std::uint32_t> where(const Test& test) const {
+    std::vector<std::uint32_t> rows;
+    for (std::uint32_t i = 0; i < origins.size(); ++i) {
+      if (test(origins[i].course)) rows.push_back(i);
+    }
+    return rows;
+  }
+
+ private:
+  /// Later steps are not told apart, since trees would learn the few episodes there by heart.
+  [[nodiscard]] static std::size_t last_common_step(const course_table& table) {
+    std::vector<std::size_t> lengths;
+    for (const course& run : table.courses) lengths.push_back(run.steps);
+    std::ranges::sort(lengths);
+    return lengths[lengths.size() - 1 - std::min<std::size_t>(20, lengths.size() / 4)];
+  }
+
+  [[nodiscard]] static std::vector<origin> sample(const course_table& table, random_stream random,
+                                                  std::array<double, 2>& weights) {
+    std::array<std::size_t, 2> rows{};
+    for (const course& run : table.courses) rows[run.failed ? 1 : 0] += run.steps;
+    const std::size_t room = std::min(rows[0] + rows[1], boosting_points(table.features.size() + 1));
+    const std::size_t rare = rows[1] < rows[0] ? 1 : 0;
+    const std::size_t of_rare = std::min(rows[rare], std::max(room / 3, room * rows[rare] / (rows[0] + rows[1])));
+    std::vector<origin> chosen;
+    for (const std::size_t failing : {0U, 1U}) {
+      const std::size_t count = failing == rare ? of_rare : room - of_rare;
+      weights[failing] = static_cast<double>(rows[failing]) / static_cast<double>(count);
+      const auto steps = [&](std::size_t index) {
+        return table.courses[index].failed == (failing == 1) ? table.courses[index].steps : 0;
+      };
+      std::uint32_t index = 0;
+      std::size_t passed = 0;
+      for (const std::uint32_t row : spread_sample(rows[failing], count, random)) {
+        while (row >= passed + steps(index)) passed += steps(index++);
+        chosen.push_back({index, static_cast<std::uint32_t>(row - passed)});
+      }
+    }
+    return chosen;
+  }
+
+  /// All rows, and a quarter as many again from the last of each failing episode.
+  [[nodiscard]] static std::vector<std::uint32_t> telling(const course_table& table,
+                                                          const std::vector<origin>& origins) {
+    std::vector<std::uint32_t> rows;
+    std::vector<std::uint32_t> last;
+    for (std::uint32_t i = 0; i < origins.size(); ++i) {
+      rows.push_back(i);
+      const std::uint32_t course = origins[i].course;
+      if (table.courses[course].failed && (i + 1 == origins.size() || origins[i + 1].course != course))
+        last.push_back(i);
+    }
+    const std::size_t extra = origins.size() / 4;
+    for (std::size_t k = 0; k < extra; ++k) rows.push_back(last[k * last.size() / extra]);
+    return rows;
+  }
+};
+
+}  // namespace rlverif::detail
