@@ -1,11 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
+#include <optional>
+#include <rlverif/core/detail/text.hpp>
 #include <rlverif/report/detail/html.hpp>
 #include <rlverif/report/detail/plot.hpp>
 #include <rlverif/report/falsify.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace rlverif {
@@ -32,21 +36,52 @@ inline constexpr std::size_t most_signal_plots = 12;
   return figures;
 }
 
-/// The signals that the requirement names come first.
-[[nodiscard]] inline std::vector<html_figure> signal_figures(const falsify_result& result, const trace& run) {
-  std::vector<html_figure> figures;
+/// Whether the name occurs on its own, and not just inside a longer one.
+[[nodiscard]] inline bool names_signal(std::string_view requirement, std::string_view name) {
+  const auto joins = [&](std::size_t at) {
+    return at < requirement.size() &&
+           (is_letter(requirement[at]) || is_digit(requirement[at]) || requirement[at] == '_');
+  };
+  for (std::size_t at = requirement.find(name); at != std::string_view::npos; at = requirement.find(name, at + 1)) {
+    if ((at == 0 || !joins(at - 1)) && !joins(at + name.size())) return true;
+  }
+  return false;
+}
+
+/// The signals that the requirement names come first, across the page.
+inline void add_signal_figures(html_page& page, const falsify_result& result, const trace& run) {
+  std::vector<html_figure> others;
+  std::size_t drawn = 0;
   for (const bool named : {true, false}) {
-    for (std::size_t signal = 0; signal < run.names().size() && figures.size() < most_signal_plots; ++signal) {
+    for (std::size_t signal = 0; signal < run.names().size() && drawn < most_signal_plots; ++signal) {
       const std::string& name = run.names()[signal];
-      if ((result.requirement.find(name) != std::string::npos) != named) continue;
-      plot drawing{name, {"Time"}, {name}, {half_width, 220}};
-      drawing.line(run.times(), run.values(signal), series_style(named && result.falsified() ? 1 : 0));
-      if (named && result.judged && result.judged->time)
-        drawing.vertical_line(*result.judged->time, reference_style("the deciding time"));
-      figures.push_back({drawing.draw(), name + (named ? ", which the requirement reads." : ".")});
+      if (names_signal(result.requirement, name) != named) continue;
+      ++drawn;
+      plot drawing{name, {"Time"}, {name}, {named ? full_width : half_width, named ? 240.0 : 200.0}};
+      drawing.line(run.times(), run.values(signal),
+                   {.colour = named && result.falsified() ? colours::vermilion : colours::blue,
+                    .width = run.times().size() > 300 ? 1.0 : 2.0});
+      if (!named) {
+        others.push_back({drawing.draw(), name + ", which the requirement does not read."});
+        continue;
+      }
+      if (result.judged && result.judged->time)
+        drawing.vertical_line(*result.judged->time, {"the deciding time", colours::black, 1, 1.5});
+      page.figures({{drawing.draw(), name + ", which the requirement reads."}});
     }
   }
-  return figures;
+  page.figure_pairs(others);
+  if (drawn < run.names().size())
+    page.paragraph(fmt::format("Of {} signals, {} are drawn.", run.names().size(), drawn));
+}
+
+/// An upper end for the robustness axis, if a few runs are so robust that they would flatten the rest.
+[[nodiscard]] inline std::optional<double> robustness_ceiling(std::vector<double> history) {
+  std::erase_if(history, [](double robustness) { return !std::isfinite(robustness); });
+  if (history.empty()) return std::nullopt;
+  std::ranges::sort(history);
+  const double ceiling = 1.5 * history[history.size() * 9 / 10];
+  return ceiling > 0 && history.back() > 2 * ceiling ? std::optional{ceiling} : std::nullopt;
 }
 
 [[nodiscard]] inline html_figure history_figure(const std::vector<double>& history) {
@@ -56,14 +91,20 @@ inline constexpr std::size_t most_signal_plots = 12;
     numbers.push_back(static_cast<double>(numbers.size() + 1));
     least.push_back(least.empty() ? robustness : std::min(least.back(), robustness));
   }
+  const std::optional<double> ceiling = robustness_ceiling(history);
   plot drawing{"Robustness during the search",
                {.name = "Simulation", .unit = axis_unit::whole},
-               {"Robustness"},
+               {"Robustness", {}, ceiling},
                {full_width, 260}};
   drawing.horizontal_line(0);
   if (history.size() <= 2000) drawing.points(numbers, history, {.label = "a run", .colour = colours::grey, .width = 1});
   drawing.steps(numbers, least, series_style(0, "the least so far"));
-  return {drawing.draw(), "A run violates the requirement where its robustness is below 0."};
+  std::string caption = "A run violates the requirement where its robustness is below 0.";
+  if (ceiling) {
+    const auto above = std::ranges::count_if(history, [&](double robustness) { return robustness > *ceiling; });
+    caption += fmt::format(" Above the axis: {}.", counted(static_cast<std::size_t>(above), "run"));
+  }
+  return {drawing.draw(), caption};
 }
 
 }  // namespace detail
@@ -81,7 +122,7 @@ inline constexpr std::size_t most_signal_plots = 12;
   page.figure_pairs(channel_figures(result.input));
   if (result.run) {
     page.section("Its run");
-    page.figure_pairs(signal_figures(result, *result.run));
+    add_signal_figures(page, result, *result.run);
   }
   if (!result.history.empty()) {
     page.section("The search");
