@@ -4,11 +4,13 @@
 #include <memory>
 #include <optional>
 #include <rlverif/abstraction/labelled_model.hpp>
+#include <rlverif/io/detail/output_file.hpp>
 #include <rlverif/io/export_prism.hpp>
 #include <rlverif/io/risk_file.hpp>
 #include <rlverif/logic/parse_formula.hpp>
 #include <rlverif/markov/interval_estimator.hpp>
 #include <rlverif/report/analysis.hpp>
+#include <rlverif/report/analysis_html.hpp>
 #include <string>
 #include <vector>
 
@@ -27,7 +29,7 @@ struct analyze_flags {
   std::size_t restarts = 0;
   std::vector<std::string> clusters;
   std::string recipe = "default", metric = "euclidean", start, objective, export_prefix, asked;
-  std::string chain, save, calibration;
+  std::string chain, save, calibration, report;
   bool no_risk = false, intervals = false;
   double smoothing = 0;
 };
@@ -100,11 +102,18 @@ void add_property(std::string& output, const analysis<dynamic>& result, const pc
 
 void check_outputs(const analyze_flags& flags) {
   const std::vector inputs{flags.input.path, flags.calibration};
+  if (!flags.report.empty()) check_output("--report", flags.report, inputs);
+  const auto check_beside_page = [&](const std::string& flag, const std::string& path) {
+    check_output(flag, path, inputs);
+    const auto place = [](const std::string& file) { return weakly_canonical(std::filesystem::absolute(file)); };
+    if (!flags.report.empty() && place(path) == place(flags.report))
+      throw input_error{"--report and " + flag + " both name " + path};
+  };
   for (const char* suffix : {".tra", ".lab", ".states.csv"}) {
-    if (!flags.export_prefix.empty()) check_output("--export", flags.export_prefix + suffix, inputs);
+    if (!flags.export_prefix.empty()) check_beside_page("--export", flags.export_prefix + suffix);
   }
   if (!flags.export_prefix.empty()) detail::refuse_stale_rewards(flags.export_prefix);
-  if (!flags.save.empty()) check_output("--save", flags.save, inputs);
+  if (!flags.save.empty()) check_beside_page("--save", flags.save);
   if (std::error_code absent; std::filesystem::equivalent(flags.input.path, flags.calibration, absent))
     throw input_error{"--calibration needs episodes that the model is not fitted to"};
   if (flags.intervals && flags.chain == "risk") throw input_error{"--intervals is for the cluster chain"};
@@ -137,6 +146,8 @@ status analyze(const analyze_flags& flags) {
   std::string output = flags.common.json ? to_json(result) : to_text(result);
   if (!flags.asked.empty()) add_property(output, result, asked, flags, settings.options.time);
   if (!flags.export_prefix.empty()) export_prism(result, flags.export_prefix);
+  if (!flags.report.empty())
+    detail::output_file{flags.report, to_html(result, data, {command_line(), flags.common.seed})}.commit();
   print(output);
   if (!flags.common.require_safe) return status::answered;
   note("not shown safe", result.observed.failures > 0
@@ -155,6 +166,7 @@ command add_analyze(CLI::App& program) {
   arguments
       .add_option("--export", flags->export_prefix, "Write the chain for PRISM as PREFIX.tra, .lab and .states.csv")
       ->type_name("PREFIX");
+  add_report_option(arguments, flags->report);
 
   analysis_options& options = flags->options;
   const auto model = [&](const char* name, auto& value, const char* help) {

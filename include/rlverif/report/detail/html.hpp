@@ -81,6 +81,12 @@ class html_page {
   void subsection(std::string_view heading) { body_.add("<h3>{}</h3>\n", heading); }
   void paragraph(std::string_view text) { body_.add("<p>{}</p>\n", text); }
 
+  /// A paragraph that starts with what it rests on. The confidence is shown if that is statistical.
+  void claim(std::string_view text, guarantee rests_on, double confidence = 0) {
+    body_.add("<p class=\"claim\"><span class=\"tag {}\">{}</span> {}</p>\n", to_string(rests_on),
+              guarantee_tag(rests_on, confidence), text);
+  }
+
   /// Adds nothing if there are none.
   void warnings(const std::vector<std::string>& texts) {
     if (texts.empty()) return;

@@ -22,6 +22,7 @@ p{margin:10px 0}
 font-size:13px;font-weight:600;color:#1b2129;background:#fff}
 .tag.proved{color:#fff;background:#1b2129}
 .tag.learned_model,.tag.sampled{border-style:dashed}
+.claim .tag{margin-right:4px;padding:0 8px;border-width:1px;font-size:12px}
 .warnings{margin:16px 0;padding:10px 16px;border:1px solid #e69f00;background:#fffaeb}
 .warnings ul{margin:2px 0;padding-left:20px}
 .keys{display:flex;flex-wrap:wrap;gap:12px;margin:16px 0}
@@ -53,7 +54,7 @@ font:12.5px/1.5 ui-monospace,Menlo,Consolas,"Liberation Mono",monospace}
 @page{margin:16mm 14mm}
 @media print{body{padding:0;max-width:none;font-size:13px}table,caption,figcaption{font-size:12px}
 .keys .value{font-size:16px}th,td{padding:3px 8px}
-h2,h3,caption{break-after:avoid}.verdict,.warnings,.keys,.figures,.narrow,tr,footer{break-inside:avoid}}
+h2,h3,h2+p,h3+p,caption{break-after:avoid}.verdict,.warnings,.keys,.figures,.narrow,tr,footer{break-inside:avoid}}
 )css";
 
 }  // namespace rlverif::detail

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <rlverif/report/detail/analysis_view.hpp>
+#include <rlverif/report/detail/html.hpp>
+#include <rlverif/report/detail/mode_figures.hpp>
+#include <rlverif/report/detail/risk_figures.hpp>
+#include <rlverif/report/detail/risk_words.hpp>
+#include <string>
+
+// The sections of an analysis's page that need a risk model.
+namespace rlverif::detail {
+
+inline void add_calibration(html_page& page, const risk_result& risk) {
+  const risk_validation& held_out = risk.validation;
+  page.section("Calibration");
+  page.claim(fmt::format("{} It has {}, and was scored on held-out episodes in {} folds. The same folds chose its "
+                         "size, so the scores are slightly optimistic.",
+                         skill_words(risk), size_words(risk.chosen), held_out.folds),
+             risk_validation::rests_on);
+  page.figures({calibration_figure(held_out), brier_figure(held_out)});
+  page.paragraph(markov_words(held_out.markov));
+}
+
+inline void add_risk_map(html_page& page, const analysis_view& view) {
+  page.section("Risk map");
+  page.claim(
+      "The risk of a state is its probability of going on to fail, under the recorded policy. Each row's risk "
+      "here is from a model that has not seen its episode.",
+      risk_model::rests_on);
+  if (view.risk->chosen.trees == 0) {
+    page.paragraph("No feature helped to predict failure, so there is no map to draw.");
+  } else {
+    page.figures({risk_map_figure(view), importance_figure(view)});
+  }
+}
+
+[[nodiscard]] inline std::string mode_title(const analysis_view& view, const failure_mode& mode) {
+  return mode_name({page_name(mode.definition.label), mode.definition.conditions}, view.features);
+}
+
+inline void add_mode(html_page& page, const analysis_view& view, std::size_t index) {
+  const failure_mode& mode = view.risk->modes[index];
+  page.subsection(fmt::format("{}. {}", index + 1, mode_title(view, mode)));
+  std::string text = mode.jump ? jump_words(*mode.jump) + " (medians). " : "";
+  if (!mode.jump && !mode.drivers.empty()) text = "Risk does not jump; it is raised from the start. ";
+  page.paragraph(fmt::format("{}The most typical example is episode {}, which fails after {}.", text,
+                             page_name(mode.example_name), counted(mode.example_steps, "step")));
+  const mode_trajectories trajectories{view, mode};
+  page.figures({trajectories.risk(), trajectories.feature()});
+  html_table drivers{
+      {{"Driver"}, {"In this mode", true}, {"In episodes that did not fail", true}, {"Adds to the risk", true}}};
+  for (const auto& [feature, values, usual, effect] : mode.drivers) {
+    drivers.rows.push_back({view.features[feature], fmt::format("{:.3g} to {:.3g}", values[0], values[2]),
+                            fmt::format("{:.3g} to {:.3g}", usual[0], usual[2]), fmt::format("{:.2g}", effect)});
+  }
+  if (!drivers.rows.empty()) page.table(drivers);
+}
+
+inline void add_modes(html_page& page, const analysis_view& view) {
+  constexpr std::size_t most_listed = 30;
+  constexpr std::size_t most_drawn = 6;
+  const std::vector<failure_mode>& modes = view.risk->modes;
+  page.section("Failure modes");
+  page.claim(
+      "Failures are grouped by their label and their last state before failing. A driver is a feature that "
+      "raises the model's risk where it jumps, and need not be a cause; its ranges hold the middle half of the "
+      "values at that step.",
+      failure_mode::rests_on);
+  html_table shares{{{"Mode"}, {"Episodes", true}, {"Share of failures", true}, {"Interval", true}}};
+  for (std::size_t i = 0; i < std::min(modes.size(), most_listed); ++i) {
+    const proportion& share = modes[i].share;
+    shares.rows.push_back({fmt::format("{}. {}", i + 1, mode_title(view, modes[i])),
+                           std::to_string(modes[i].episodes.size()), percent(share.estimate),
+                           percent_range(share.lower, share.upper)});
+  }
+  shares.caption = fmt::format("The {:.10g}% intervals take the modes' definitions as given.",
+                               100 * view.observed.failure_rate.confidence);
+  if (modes.size() > most_drawn) {
+    shares.caption += fmt::format(" Of {} modes, the commonest {} are listed and {} are drawn.", modes.size(),
+                                  shares.rows.size(), most_drawn);
+  }
+  page.table(shares);
+  for (std::size_t i = 0; i < std::min(modes.size(), most_drawn); ++i) add_mode(page, view, i);
+}
+
+inline void add_alarm(html_page& page, const analysis_view& view) {
+  page.section("Alarm");
+  const auto& alarm = view.risk->alarm;
+  if (!alarm) return page.paragraph("Too few episodes did not fail to set an alarm at that rate of false alarms.");
+  const char* footing = alarm->rests_on == guarantee::statistical
+                            ? " It was set on calibration episodes that the model has not seen."
+                            : " It was set by cross-validation, so its rate of false alarms is approximate.";
+  page.claim(alarm_words(*alarm) + footing, alarm->rests_on, alarm->caught.confidence);
+  page.figures({alarm_choice_figure(view, *alarm), alarm_lead_figure(view, *alarm)});
+}
+
+}  // namespace rlverif::detail
