@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
 #include <rlverif/pipeline/analysis.hpp>
 #include <rlverif/report/detail/analysis_view.hpp>
 #include <rlverif/report/detail/chain_figures.hpp>
@@ -13,7 +12,7 @@
 #include <rlverif/report/provenance.hpp>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 namespace rlverif {
@@ -99,8 +98,9 @@ namespace detail {
 [[nodiscard]] inline html_table endings_table(const observed_outcomes& seen) {
   constexpr std::size_t most = 20;
   std::vector<ending_count> endings = seen.endings;
-  std::ranges::stable_sort(endings, std::greater{}, [](const ending_count& kind) {
-    return std::pair{kind.end == outcome::failed, kind.episodes};
+  std::ranges::sort(endings, [](const ending_count& a, const ending_count& b) {
+    return std::tuple{b.end == outcome::failed, b.episodes, a.label} <
+           std::tuple{a.end == outcome::failed, a.episodes, b.label};
   });
   html_table table{
       {{"Last label"}, {"Counted as"}, {"Episodes", true}, {"Share", true}}, {}, "How the episodes ended."};
@@ -209,9 +209,9 @@ inline void add_counterexample(html_page& page, const analysis_view& view) {
   page.key_figures(analysis_keys(view));
   if (view.risk != nullptr && view.risk->modes.size() > 1) {
     const failure_mode& mode = view.risk->modes[0];
-    page.claim(fmt::format("The commonest of {} failure modes has {} of the failures: {}.", view.risk->modes.size(),
-                           percent(mode.share.estimate), mode_title(view, mode)),
-               failure_mode::rests_on);
+    page.claim(
+        fmt::format("The commonest failure, at {} of them: {}.", percent(mode.share.estimate), mode_title(view, mode)),
+        failure_mode::rests_on);
   }
   page.section("Failure curve");
   page.claim(chain_words(view), chain_answers::rests_on);

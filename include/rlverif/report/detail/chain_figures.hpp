@@ -88,7 +88,7 @@ inline void draw_recorded_curve(plot& drawing, const analysis_view& view, std::s
   const auto add_model = [&](const std::vector<double>& curve, const plot_style& style) {
     std::vector<double> steps(curve.size());
     for (std::size_t step = 0; step < steps.size(); ++step) steps[step] = static_cast<double>(step);
-    horizon <= 100 ? drawing.steps(steps, curve, style) : drawing.line(steps, curve, style);
+    horizon < 300 ? drawing.steps(steps, curve, style) : drawing.line(steps, curve, style);
     if (curve.size() <= horizon) caption += fmt::format(" The {} is followed to step {}.", style.label, steps.back());
   };
   if (view.risk != nullptr) add_model(view.risk->model.curve(horizon), series_style(1, "risk chain"));

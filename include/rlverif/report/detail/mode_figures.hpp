@@ -45,7 +45,7 @@ class mode_trajectories {
 
   /// An episode's last row has its outcome as its risk.
   [[nodiscard]] html_figure risk() const {
-    plot drawing = lines({"Risk", 0, 1}, [&](const course& run, std::size_t step) -> double {
+    plot drawing = lines({"Risk", 0, 1}, "", [&](const course& run, std::size_t step) -> double {
       const std::span<const float> risks = view_->risks_of(run);
       if (step < risks.size()) return risks[step];
       return run.failed ? 1 : std::numeric_limits<double>::quiet_NaN();
@@ -63,15 +63,15 @@ class mode_trajectories {
     if (!mode_->definition.conditions.empty()) shown = mode_->definition.conditions[0].feature;
     if (!mode_->drivers.empty()) shown = mode_->drivers[0].feature;
     const std::string& name = view_->features[shown];
-    const plot drawing =
-        lines({name}, [&](const course& run, std::size_t step) { return view_->table.input(run, step, shown); });
+    const plot drawing = lines(
+        {name}, "jump", [&](const course& run, std::size_t step) { return view_->table.input(run, step, shown); });
     return {drawing.draw(), fmt::format("The same episodes' {}{}. A dot marks a failure.", name,
                                         mode_->drivers.empty() ? "" : ", which is the strongest driver")};
   }
 
  private:
   template <class Value>
-  [[nodiscard]] plot lines(const plot_axis& up, Value value_at) const {
+  [[nodiscard]] plot lines(const plot_axis& up, const char* jump_label, Value value_at) const {
     const plot_axis steps_axis{"Step", 0, static_cast<double>(last_step_), axis_unit::whole};
     plot drawing{up.name + " over time", steps_axis, up, {.height = 230}};
     const auto draw = [&](const course& run, const plot_style& style) {
@@ -89,7 +89,7 @@ class mode_trajectories {
     for (const course* run : others_) draw(*run, {"did not fail", colours::blue, 0, 1, 0.3});
     for (const course* run : failures_) draw(*run, {"this mode", colours::vermilion, 0, 1, 0.45});
     draw(*example_, {.label = "example", .colour = colours::black, .width = 1.75});
-    if (mode_->jump) drawing.vertical_line(mode_->jump->step, {"jump", colours::black, 2, 1.25});
+    if (mode_->jump) drawing.vertical_line(mode_->jump->step, {jump_label, colours::black, 2, 1.25});
     return drawing;
   }
 

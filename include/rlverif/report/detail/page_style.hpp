@@ -53,8 +53,9 @@ font:12.5px/1.5 ui-monospace,Menlo,Consolas,"Liberation Mono",monospace}
 @media screen and (max-width:640px){.figures{flex-direction:column}figure{flex:none}}
 @page{margin:16mm 14mm}
 @media print{body{padding:0;max-width:none;font-size:13px}table,caption,figcaption{font-size:12px}
-.keys .value{font-size:16px}th,td{padding:3px 8px}
-h2,h3,h2+p,h3+p,caption{break-after:avoid}.verdict,.warnings,.keys,.figures,.narrow,tr,footer{break-inside:avoid}}
+.keys{gap:8px}.keys div{padding:6px 10px}.keys .value{font-size:16px}.keys dt,.keys .note,.legend{font-size:11px}
+.legend{gap:0 10px}th,td{padding:3px 8px}
+h2,h3,h2+p,h3+p,caption{break-after:avoid}.verdict,.warnings,.keys,.figures,table,tr,footer{break-inside:avoid}}
 )css";
 
 }  // namespace rlverif::detail

@@ -29,7 +29,7 @@ namespace rlverif::detail {
   for (const calibration_bin& bin : held_out.calibration) {
     drawing.points(std::array{bin.predicted}, std::array{bin.observed},
                    bin.episodes >= 20 ? plot_style{.label = "20 episodes or more", .width = 3}
-                                      : plot_style{.label = "fewer", .colour = colours::grey, .pattern = 2});
+                                      : plot_style{.label = "under 20", .colour = colours::grey, .pattern = 2});
   }
   return {drawing.draw(), "Rows grouped by tenths of risk. Above the diagonal, the model understates the risk."};
 }
@@ -54,7 +54,7 @@ namespace rlverif::detail {
 [[nodiscard]] inline std::vector<std::size_t> inputs_by_importance(const risk_result& risk) {
   std::vector<std::size_t> order(risk.importance.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t input) { return risk.importance[input]; });
+  std::ranges::sort(order, {}, [&](std::size_t input) { return std::pair{-risk.importance[input], input}; });
   return order;
 }
 

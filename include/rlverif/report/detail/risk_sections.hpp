@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstddef>
 #include <rlverif/report/detail/analysis_view.hpp>
 #include <rlverif/report/detail/html.hpp>
@@ -10,6 +12,7 @@
 #include <rlverif/report/detail/risk_figures.hpp>
 #include <rlverif/report/detail/risk_words.hpp>
 #include <string>
+#include <vector>
 
 // The sections of an analysis's page that need a risk model.
 namespace rlverif::detail {
@@ -27,6 +30,7 @@ inline void add_calibration(html_page& page, const risk_result& risk) {
 
 inline void add_risk_map(html_page& page, const analysis_view& view) {
   page.section("Risk map");
+  if (!view.risk->validation.beats_constant) page.warnings({skill_words(*view.risk)});
   page.claim(
       "The risk of a state is its probability of going on to fail, under the recorded policy. Each row's risk "
       "here is from a model that has not seen its episode.",
@@ -42,6 +46,20 @@ inline void add_risk_map(html_page& page, const analysis_view& view) {
   return mode_name({page_name(mode.definition.label), mode.definition.conditions}, view.features);
 }
 
+/// From the first quartile to the third. The digits follow the spread of all the driver's quartiles, so that rounding
+/// noise around 0 reads as 0 and values far from 0 still differ.
+[[nodiscard]] inline std::string quartile_range(const std::array<double, 3>& quartiles, const risk_driver& driver) {
+  const double least = std::min(driver.values[0], driver.usual[0]);
+  const double most = std::max(driver.values[2], driver.usual[2]);
+  const auto text = [&](double value) {
+    return fmt::format("{:.{}g}", std::abs(value) < (most - least) / 1000 ? 0.0 : value,
+                       least < most ? digits_to_tell(least, most) : 3);
+  };
+  const std::string first = text(quartiles[0]);
+  const std::string third = text(quartiles[2]);
+  return first == third ? first : first + " to " + third;
+}
+
 inline void add_mode(html_page& page, const analysis_view& view, std::size_t index) {
   const failure_mode& mode = view.risk->modes[index];
   page.subsection(fmt::format("{}. {}", index + 1, mode_title(view, mode)));
@@ -53,9 +71,9 @@ inline void add_mode(html_page& page, const analysis_view& view, std::size_t ind
   page.figures({trajectories.risk(), trajectories.feature()});
   html_table drivers{
       {{"Driver"}, {"In this mode", true}, {"In episodes that did not fail", true}, {"Adds to the risk", true}}};
-  for (const auto& [feature, values, usual, effect] : mode.drivers) {
-    drivers.rows.push_back({view.features[feature], fmt::format("{:.3g} to {:.3g}", values[0], values[2]),
-                            fmt::format("{:.3g} to {:.3g}", usual[0], usual[2]), fmt::format("{:.2g}", effect)});
+  for (const risk_driver& driver : mode.drivers) {
+    drivers.rows.push_back({view.features[driver.feature], quartile_range(driver.values, driver),
+                            quartile_range(driver.usual, driver), fmt::format("{:.2g}", driver.effect)});
   }
   if (!drivers.rows.empty()) page.table(drivers);
 }
@@ -89,6 +107,7 @@ inline void add_modes(html_page& page, const analysis_view& view) {
 
 inline void add_alarm(html_page& page, const analysis_view& view) {
   page.section("Alarm");
+  if (!view.risk->validation.beats_constant) page.warnings({skill_words(*view.risk)});
   const auto& alarm = view.risk->alarm;
   if (!alarm) return page.paragraph("Too few episodes did not fail to set an alarm at that rate of false alarms.");
   const char* footing = alarm->rests_on == guarantee::statistical
