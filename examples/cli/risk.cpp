@@ -22,7 +22,7 @@ struct risk_flags {
 status score_episodes(const risk_flags& flags) {
   const risk_model model = load_risk_model(flags.model);
   rollout_flags input = flags.input;
-  input.options.keep_order = true;
+  input.options.keep_order = input.options.allow_one_episode = true;
   const rollouts<> data = input.read_features(model.features());
   const risk_scores scores = score_risk(model, data);
   for (std::size_t i = data.warnings().size(); i < scores.warnings.size(); ++i) note("warning", scores.warnings[i]);

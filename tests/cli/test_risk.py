@@ -77,6 +77,20 @@ class Risk(ProgramTest):
         self.assertEqual(got["risk"], [plain[i] for i in order])
         self.refuses('"noise"', "risk", FORMAT_1, self.log(rows, header="episode,step,x,y,label"))
 
+    def test_a_saved_model_repeats_what_is_wrong_with_it(self):
+        rows, model = walks(24, 4), self.folder / "model"
+        rows += [[99, 0, 2, 0.5, "walking"], [99, 1, 1, 0.5, "timeout"]]
+        self.ask("analyze", self.log(rows), *FIT, "--save", model)
+        said = " ".join(self.ask("risk", model, self.log(walks(2, 0)))["warnings"])
+        self.assertIn("too few episodes", said)
+        self.assertIn("1 of the 25 episodes that the risk model was fitted to were cut off while", said)
+
+    def test_features_alone_are_one_episode_and_skipped_steps_are_named(self):
+        got = self.ask("risk", FORMAT_1, self.write("trace.csv", "x,noise\n2,0.5\n1,0.5\n"))
+        sparse = self.ask("risk", FORMAT_1, self.log([[0, 0, 2, 0.5, "walking"], [0, 5, 1, 0.5, "walking"]]))
+        self.assertEqual(got["risk"], sparse["risk"])
+        self.assertIn("step 5 follows step 0", " ".join(sparse["warnings"]))
+
     def test_names_that_are_not_utf8_survive_saving(self):
         text = self.log(walks(30, 3)).read_bytes().replace(b"noise", b"\xb0C")
         self.ask("analyze", self.write("log.csv", text), *FIT, "--save", self.folder / "model")

@@ -77,20 +77,75 @@ TEST_CASE("the forest's tables give the sum of its trees' leaves", "[risk]") {
   }
 }
 
-TEST_CASE("a balanced flow keeps the counts' sums and meets targets that can be met", "[risk]") {
+TEST_CASE("a balanced flow meets the risks and the wanted ends", "[risk]") {
   random_stream random{GENERATE(range(0U, 5U))};
-  const std::vector<double> values{0.1, 0.4, 0.8, 1, 0};
-  // The targets are the means of another table with the same sums.
-  const Eigen::MatrixXd wanted = Eigen::MatrixXd::NullaryExpr(3, 5, [&] { return random.uniform(1, 9); });
-  Eigen::MatrixXd counts = wanted;
-  counts.block<2, 2>(0, 1) += Eigen::Matrix2d{{0.9, -0.9}, {-0.9, 0.9}};
-  const Eigen::VectorXd visits = counts.rowwise().sum();
-  const Eigen::Map<const Eigen::VectorXd> value{values.data(), 5};
-  const Eigen::VectorXd means = (wanted * value).cwiseQuotient(visits);
-  const Eigen::MatrixXd flow = detail::balanced_flow::of(counts, values, {means.begin(), means.end()});
-  CHECK(((counts * value).cwiseQuotient(visits) - means).cwiseAbs().maxCoeff() > 0.008);
-  CHECK((flow * value - means).cwiseAbs().maxCoeff() < 1e-4);
-  CHECK((visits.transpose() * flow - counts.colwise().sum()).cwiseAbs().maxCoeff() < 1e-3);
+  const std::vector<double> risks{0.1, 0.4, 0.8, 1, 0};
+  const Eigen::Map<const Eigen::VectorXd> value{risks.data(), 5};
+  // The aims are those of another table, so they can be met.
+  std::vector<detail::cell_flow> cells;
+  Eigen::Vector2d wanted{0, 0};
+  for (int cell = 0; cell < 3; ++cell) {
+    Eigen::VectorXd other = Eigen::VectorXd::NullaryExpr(5, [&] { return random.uniform(1, 9); });
+    other /= other.sum();
+    cells.push_back({{1, 2, 3, 0.1, 4}, random.uniform(0.1, 0.3), other.dot(value)});
+    wanted += cells.back().mass * other.tail<2>();
+  }
+  detail::balanced_flow::balance(cells, risks, wanted);
+  for (const detail::cell_flow& cell : cells) {
+    const Eigen::Map<const Eigen::VectorXd> shares{cell.shares.data(), 5};
+    CHECK_THAT(shares.dot(value), near(cell.risk, 1e-6));
+    wanted -= cell.mass * shares.tail<2>();
+  }
+  CHECK(wanted.norm() < 1e-5);
+}
+
+TEST_CASE("failures at one fixed step stay there, and noisy risks do not fade before it", "[risk]") {
+  constexpr std::size_t end = 600;
+  random_stream random{3};
+  std::string script;
+  for (int episode = 0; episode < 40; ++episode) {
+    for (std::size_t step = 0; step < end; ++step) script += std::to_string(episode % 2 + random.below(2)) + ' ';
+    script += episode % 2 == 1 ? "0:crashed . " : "0:landed . ";
+  }
+  const risk_model model = fit_risk(on_a_line(script), {.folds = 2}).model;
+  CHECK(model.curve(end)[end - 1] == 0);
+  CHECK_THAT(model.curve(end)[end], near(0.5));
+  CHECK(model.risk(std::array{2.0}, 0) > 0.95);
+  double unclear = 0;
+  for (std::size_t step = 0; step < 50; ++step) unclear += model.risk(std::array{1.0}, step) / 50;
+  CHECK_THAT(unclear, near(0.5, 0.05));
+  CHECK(model.risk(std::array{0.0}, 0) < 0.05);
+}
+
+TEST_CASE("a rare state that dooms an episode is found in the tail of a feature", "[risk]") {
+  random_stream random{4};
+  std::string script;
+  for (int episode = 0; episode < 1500; ++episode) {
+    const bool fails = episode % 50 == 0;
+    for (std::uint64_t step = fails ? 1 + random.below(48) : 50; step > 0; --step)
+      script += std::to_string(random.uniform()) + ' ';
+    script += fails ? "1.05 1.05 0:crashed . " : "0:landed . ";
+  }
+  const risk_result fitted = fit_risk(on_a_line(script), {.folds = 2});
+  CHECK(fitted.model.risk(std::array{1.05}, 20) > 0.7);
+  CHECK(fitted.model.risk(std::array{0.5}, 20) < 0.03);
+  CHECK(fitted.alarm.value().caught.estimate == 1);
+}
+
+TEST_CASE("the saved alarm keeps to its rate where many episodes tie", "[risk]") {
+  random_stream random{GENERATE(range(0U, 6U))};
+  std::string script;
+  for (int episode = 0; episode < 90; ++episode) {
+    for (int step = 0; step < 5; ++step) script += std::to_string(episode % 3) + ' ';
+    script += random.uniform() < 0.1 + 0.3 * (episode % 3) ? "0:crashed . " : "0:landed . ";
+  }
+  const rollouts<> data = on_a_line(script);
+  const risk_model model = fit_risk(data, {.folds = 3}).model;
+  const risk_scores scores = score_risk(model, data);
+  std::size_t sounded = 0;
+  for (std::size_t i = 0; i < scores.episodes.size(); ++i)
+    sounded += data.outcome_of(data.episodes()[i]) != outcome::failed && scores.episodes[i].alarm_step ? 1U : 0U;
+  CHECK(10 * sounded <= 90 - observe(data).failures);
 }
 
 TEST_CASE("the risks of a fair walk are near the closed form", "[risk]") {
@@ -112,7 +167,7 @@ TEST_CASE("a state's risk and the curve are what a checker finds in the chain", 
   const bool slow = GENERATE(false, true);
   std::string script;
   for (std::size_t i = 0; slow && i < 12; ++i) {
-    for (std::size_t step = 0; step < 500 + 90 * i; ++step) script += i % 2 == 0 ? "0 " : "1 ";
+    for (std::size_t step = 0; step < 2000 + 90 * i; ++step) script += i % 2 == 0 ? "0 " : "1 ";
     script += i % 2 == 0 ? "0:crashed . " : "1 ~ ";
   }
   const rollouts<> data = slow ? on_a_line(script) : gamblers(600, 1);
@@ -122,14 +177,14 @@ TEST_CASE("a state's risk and the curve are what a checker finds in the chain", 
   const reachability_result ever = default_checker{}.check(chain, {failed});
   double error = 0;
   for (state_id state = 0; state < chain.size(); ++state)
-    error = std::max(error, std::abs(model.risk(state) - ever.from_state[state].middle()));
+    error = std::max(error, std::abs(model.risk_of_state(state) - ever.from_state[state].middle()));
   CHECK(error < 1e-8);
   CHECK_THAT(ever.initial.middle(), near(observe(data).failure_rate.estimate));
-  const std::size_t steps = slow ? 680 : 9;
+  const std::size_t steps = slow ? 2380 : 9;
   CHECK_THAT(model.curve(steps).back(), near(default_checker{}.check(chain, {failed, steps}).initial.middle()));
   const detail::course_table table{data};
-  CHECK(detail::largest_difference(model.curve(1500), detail::failure_curve(table.courses, 1500)) <
-        (slow ? 0.1 : 0.02));
+  CHECK(detail::largest_difference(model.curve(3500), detail::failure_curve(table.courses, 3500)) <
+        (slow ? 0.1 : 0.005));
 }
 
 TEST_CASE("outcomes that are coin flips are said to be no better than a constant", "[risk]") {
@@ -145,6 +200,7 @@ TEST_CASE("outcomes that are coin flips are said to be no better than a constant
   CHECK_FALSE(fitted.validation.beats_constant);
   CHECK(fitted.validation.brier > 0.23);
   CHECK(fitted.modes.at(0).drivers.empty());
+  CHECK_THAT(fitted.model.caveats.at(0), says("no better than a constant"));
 }
 
 TEST_CASE("the Markov test tells a walk from one that keeps its direction", "[risk]") {
@@ -222,6 +278,15 @@ TEST_CASE("a state unlike the data is flagged, and a broken one never reads as s
   CHECK(model.risk(std::array{7.0, std::nan("")}, 3) == 1);
   CHECK(model.risk(std::vector{7.0}, 3) == 1);
   CHECK_THROWS_WITH(score_risk(model, on_a_line("0 1 .")), says("lack the features \"noise\""));
+
+  const auto lands_twice = [] {
+    rollouts<> data{std::vector<std::string>{"x", "noise"}};
+    for (int step = 0; step < 2; ++step) data.add_state(Eigen::Vector2d{1, 0.5}, "landed");
+    data.end_episode(ending::terminated);
+    return data;
+  };
+  const std::vector<double> risks = score_risk(model, lands_twice()).risk;
+  CHECK((risks[0] > 0.5 && risks[1] == 0));
 
   // Each coordinate is in range, but the data lie on a diagonal.
   Eigen::MatrixXd diagonal(2, 500);

@@ -121,7 +121,7 @@ inline void export_prism(const risk_model& model, const std::filesystem::path& p
   for (state_id state = 0; state < states.size(); ++state) {
     const std::string& label = states[state].label;
     table += fmt::format("{},{},{},{}\n", state, detail::csv_text(states[state].name),
-                         label.empty() ? "" : labels.names[labels.number.at(label)], model.risk(state));
+                         label.empty() ? "" : labels.names[labels.number.at(label)], model.risk_of_state(state));
   }
   const dtmc chain = model.chain();
   detail::write_prism(chain, labels.text(states, chain.initial()), table, prefix);

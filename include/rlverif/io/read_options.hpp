@@ -37,9 +37,10 @@ struct read_options {
   autoreset_mode autoreset = autoreset_mode::detect;
   double_flag_mode double_flag = double_flag_mode::detect;
   final_reward_mode final_reward = final_reward_mode::detect;
-  bool keep_rewards = false;  ///< For `recorded_state::reward`, at 8 bytes a row.
-  bool keep_actions = false;  ///< For `recorded_state::action`, at 8 bytes a number.
-  bool keep_order = false;    ///< For `rollouts::file_order`, at 4 bytes a row.
+  bool allow_one_episode = false;  ///< A file that does not say where episodes end is one episode, and not refused.
+  bool keep_rewards = false;       ///< For `recorded_state::reward`, at 8 bytes a row.
+  bool keep_actions = false;       ///< For `recorded_state::action`, at 8 bytes a number.
+  bool keep_order = false;         ///< For `rollouts::file_order`, at 4 bytes a row.
 };
 
 }  // namespace rlverif

@@ -79,6 +79,7 @@ inline constexpr int risk_version = 1;
   return {{"features", stored_names(parts.features)},
           {"labels_under_way", stored_names(parts.labels_under_way)},
           {"alarm_threshold", model.alarm_threshold ? json(*model.alarm_threshold) : json()},
+          {"caveats", model.caveats},
           {"longest", parts.longest},
           {"trees", trees},
           {"edges", parts.bands.edges()},
@@ -116,6 +117,7 @@ class risk_reader {
                        .longest = whole<std::size_t>(stored.at("longest"))}};
     if (const json& threshold = stored.at("alarm_threshold"); !threshold.is_null())
       result.alarm_threshold = threshold.get<double>();
+    for (const std::string& caveat : names(stored.at("caveats"))) result.caveats.push_back(printable(caveat));
     return result;
   }
 

@@ -106,8 +106,10 @@ template <int Dim>
                               counted(closest.steps, "step"));
   return text + fmt::format(
                     "  No recorded episode follows this path. Episode {} comes closest: it visits {} of these {} "
-                    "states, and fails after {}.\n",
-                    printable(closest.name), closest.matched, path.states.size(), counted(closest.steps, "step"));
+                    "states{}, and fails after {}.\n",
+                    printable(closest.name), closest.matched, path.states.size(),
+                    closest.matched == path.states.size() ? " with others between" : "",
+                    counted(closest.steps, "step"));
 }
 
 [[nodiscard]] inline std::string answers_text(const chain_answers& answers, start_from start, bool cut_off) {

@@ -182,8 +182,9 @@ inline void add_path(html_page& page, const analysis_view& view, std::string_vie
     std::string text =
         "No recorded episode follows this path. It joins steps of different episodes, and may be impossible.";
     if (!name.empty()) {
-      text += fmt::format(" Episode {} comes closest: it visits {} of these {} states, and fails after {}.",
-                          page_name(name), matched, path.states.size(), counted(steps, "step"));
+      text += fmt::format(" Episode {} comes closest: it visits {} of these {} states{}, and fails after {}.",
+                          page_name(name), matched, path.states.size(),
+                          matched == path.states.size() ? " with others between" : "", counted(steps, "step"));
     }
     page.warnings({text});
   }

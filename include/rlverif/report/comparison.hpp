@@ -66,7 +66,8 @@ namespace detail {
     modes.back().update({{"before", mode.before},
                          {"after", mode.after},
                          {"difference", json_of(mode.difference)},
-                         {"change", to_string(mode.change)}});
+                         {"change", to_string(mode.change)},
+                         {"significant", mode.difference.excludes_zero()}});
   }
   return detail::dump({{"difference", json_of(result.difference)},
                        {"difference_with_cut_off", json_of(result.difference_with_cut_off)},

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <rlverif/core/detail/sort_stably.hpp>
 #include <rlverif/core/version.hpp>
 #include <rlverif/report/detail/risk_summary.hpp>
 #include <rlverif/risk/score.hpp>
@@ -32,7 +33,7 @@ namespace rlverif {
   }
   if (const auto far = static_cast<std::size_t>(std::ranges::count(scores.far_from_data, true)); far > 0)
     text += fmt::format("Far from any recorded state, so that the risk is a guess: {}.\n", detail::counted(far, "row"));
-  std::ranges::stable_sort(episodes, std::greater{}, &episode_risk::peak);
+  detail::sort_stably(episodes, std::greater{}, &episode_risk::peak);
   text += "\n  highest risk  at step  alarm at  far rows  episode\n";
   for (const episode_risk& run : std::span{episodes}.first(std::min<std::size_t>(episodes.size(), 10))) {
     text +=

@@ -7,6 +7,7 @@
 #include <optional>
 #include <rlverif/core/thread_pool.hpp>
 #include <rlverif/data/rollouts.hpp>
+#include <rlverif/risk/detail/caveats.hpp>
 #include <rlverif/risk/detail/mode_explainer.hpp>
 #include <rlverif/risk/detail/tree_search.hpp>
 #include <rlverif/risk/detail/validation.hpp>
@@ -99,6 +100,7 @@ template <executor Executor>
   forests.tried.push_back({.bands = 1, .brier = best.scores.brier});
   risk_candidate chosen = forests.tried.back();
   for (const std::size_t count : {8U, 16U, 32U}) {
+    if (count * std::min<std::size_t>(longest_course(table), 3000) > 64'000) break;  // The chain's file would be huge.
     banding finer{table, log_odds, count};
     held_out_trial trial{table, fold_of, folds, finer, workers};
     risk_candidate& tried = forests.tried.emplace_back(forests.size);
@@ -126,6 +128,7 @@ template <executor Executor>
   result.alarm = held_out_alarm(table, result.model, bands, options);
   if (result.alarm) result.model.alarm_threshold = result.alarm->threshold;
   result.modes = mode_explainer::modes(table, result, options);
+  result.model.caveats = caveats_of(table, result);
   return result;
 }
 

@@ -39,6 +39,8 @@ class risk_model {
 
   std::optional<double> alarm_threshold;  ///< An alarm sounds at a risk above this; see `calibrate_alarm`.
 
+  std::vector<std::string> caveats;  ///< Reasons to distrust it, found when it was fitted. `score_risk` repeats them.
+
   /// For the library's own use. Throws if the parts do not fit together.
   explicit risk_model(detail::risk_parts parts) : parts_{std::move(parts)} {
     const std::size_t count = parts_.features.size();

@@ -47,42 +47,59 @@ namespace detail {
   throw input_error{"the episodes lack the features " + quote_all(missing) + "; they have " + quote_all(given)};
 }
 
+/// The outcome that each label of the data shows by itself, if any.
+[[nodiscard]] inline std::vector<std::optional<outcome>> outcomes_shown(const risk_model& model,
+                                                                        const label_set& labels) {
+  std::vector<std::optional<outcome>> shown(labels.size());
+  for (const end_kind& kind : model.parts().chain.ends) {
+    if (const auto label = labels.find(kind.label); label && kind.decisive) shown[*label] = kind.end;
+  }
+  for (std::size_t label = 0; label < labels.size(); ++label) {
+    if (labels.is_failure(label)) shown[label] = outcome::failed;
+  }
+  return shown;
+}
+
+/// Scores a row of the latest episode that is under way.
+inline void score_row(const risk_model& model, const std::vector<double>& x, std::size_t step, std::size_t row,
+                      risk_scores& scores) {
+  episode_risk& summary = scores.episodes.back();
+  const double risk = scores.risk[row] = model.risk(x, step);
+  scores.far_from_data[row] = model.far_from_data(x, step);
+  summary.far_rows += scores.far_from_data[row] ? 1U : 0U;
+  if (!summary.alarm_step && risk > model.alarm_threshold.value_or(1)) summary.alarm_step = step;
+  if (risk <= summary.peak) return;
+  summary.peak = risk;
+  summary.peak_step = step;
+}
+
 }  // namespace detail
 
 /// The risk of each row, from that row and those before it in its episode.
 ///
-/// Features are found by name. The risk is 1 from a failure on, and 0 at a label that only ever ended episodes well.
+/// Features are found by name. The risk is 1 from a failure on, and 0 on a last row whose label only ever ended
+/// episodes well.
 template <int Dim>
 [[nodiscard]] risk_scores score_risk(const risk_model& model, const rollouts<Dim>& data) {
   const std::vector<Eigen::Index> places = detail::match_features(model.features(), data.feature_names());
-  std::vector<std::optional<outcome>> shown(data.labels().size());
-  for (const detail::end_kind& kind : model.parts().chain.ends) {
-    if (const auto label = data.labels().find(kind.label); label && kind.decisive) shown[*label] = kind.end;
-  }
+  const std::vector<std::optional<outcome>> shown = detail::outcomes_shown(model, data.labels());
   risk_scores scores{.risk = std::vector<double>(data.size()),
                      .far_from_data = std::vector<bool>(data.size()),
                      .episodes = {},
                      .alarm_threshold = model.alarm_threshold,
                      .warnings = data.warnings()};
+  scores.warnings.insert(scores.warnings.end(), model.caveats.begin(), model.caveats.end());
   std::vector<double> x(places.size());
   for (const episode& run : data.episodes()) {
-    bool failed = false;
-    episode_risk& summary = scores.episodes.emplace_back(episode_risk{run.name});
-    for (std::size_t step = 0, row = run.first; step < run.size; ++step, ++row) {
-      const label_set::id label = data.label_of(row);
-      failed = failed || data.labels().is_failure(label) || shown[label] == outcome::failed;
-      scores.risk[row] = failed ? 1 : 0;
-      if (failed && step == 0) summary.peak = 1;
-      if (failed || shown[label]) continue;
-      for (std::size_t k = 0; k < x.size(); ++k) x[k] = data.states()[row][places[k]];
-      scores.risk[row] = model.risk(x, step);
-      scores.far_from_data[row] = model.far_from_data(x, step);
-      summary.far_rows += scores.far_from_data[row] ? 1U : 0U;
-      if (!summary.alarm_step && scores.risk[row] > model.alarm_threshold.value_or(1)) summary.alarm_step = step;
-      if (scores.risk[row] <= summary.peak) continue;
-      summary.peak = scores.risk[row];
-      summary.peak_step = step;
+    const auto shows = [&](std::size_t step) { return shown[data.label_of(run.first + step)]; };
+    scores.episodes.push_back({.name = run.name, .peak = shows(0) == outcome::failed ? 1.0 : 0.0});
+    std::size_t step = 0;
+    for (; step < run.size && shows(step) != outcome::failed; ++step) {
+      if (step + 1 == run.size && shows(step)) continue;
+      for (std::size_t k = 0; k < x.size(); ++k) x[k] = data.states()[run.first + step][places[k]];
+      detail::score_row(model, x, step, run.first + step, scores);
     }
+    for (; step < run.size; ++step) scores.risk[run.first + step] = 1;
   }
   if (const auto far = static_cast<std::size_t>(std::ranges::count(scores.far_from_data, true));
       20 * far > data.size()) {

@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <set>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace rlverif::detail {
@@ -15,17 +17,22 @@ struct feature_cuts {
   static constexpr std::size_t bins = 64;
   std::array<double, bins - 1> at{};
 
-  /// At the quantiles of `values`, halfway between neighbours. With few distinct values, each gets a range.
-  [[nodiscard]] static feature_cuts of(std::vector<double> values) {
+  /// At the quantiles of `values`, halfway between neighbours. With few distinct values, each gets a range. Rare things
+  /// happen in the tails, which are cut finely, and at the `telling` values, which get a few cuts of their own.
+  [[nodiscard]] static feature_cuts of(std::vector<double> values, std::vector<double> telling = {}) {
     std::ranges::sort(values);
+    std::set<std::size_t> forced = forced_cuts(values, std::move(telling));
     feature_cuts cuts;
     cuts.at.fill(std::numeric_limits<double>::infinity());
     std::size_t distinct = 1;
     for (std::size_t i = 1; i < values.size(); ++i) distinct += values[i - 1] < values[i] ? 1U : 0U;
     for (std::size_t i = 1, used = 0, first = 0; i < values.size() && used + 1 < bins; ++i) {
       if (values[i - 1] == values[i]) continue;
+      const bool is_forced = !forced.empty() && *forced.begin() == i;
+      if (is_forced) forced.erase(forced.begin());
       // Ties fill a range beyond its share, so the share is worked out anew from what is left.
-      if (distinct > bins && (i - first) * (bins - used) < values.size() - first) continue;
+      const std::size_t free = bins - used - forced.size();
+      if (distinct > bins && !is_forced && (i - first) * free < values.size() - first) continue;
       const double halfway = values[i - 1] + (values[i] - values[i - 1]) / 2;
       cuts.at[used++] = halfway < values[i] ? halfway : values[i - 1];
       first = i;
@@ -42,13 +49,35 @@ struct feature_cuts {
     for (std::size_t k = 0; k < 7; ++k) bin += at[8 * eighth + k] < value ? 1U : 0U;
     return static_cast<std::uint8_t>(bin);
   }
+
+ private:
+  /// The places in the sorted values that a cut must precede.
+  [[nodiscard]] static std::set<std::size_t> forced_cuts(const std::vector<double>& values,
+                                                         std::vector<double> telling) {
+    std::set<std::size_t> places;
+    const auto before = [&](double value) {
+      places.insert(static_cast<std::size_t>(std::ranges::lower_bound(values, value) - values.begin()));
+    };
+    const auto after = [&](double value) {
+      places.insert(static_cast<std::size_t>(std::ranges::upper_bound(values, value) - values.begin()));
+    };
+    for (std::size_t tail = values.size() / 150; tail >= 8; tail /= 3) {
+      after(values[tail]);
+      before(values[values.size() - tail]);
+    }
+    std::ranges::sort(telling);
+    for (std::size_t k = 0; !telling.empty() && k < 8; ++k) before(telling[k * telling.size() / 8]);
+    if (!telling.empty()) after(telling.back());
+    places.erase(0);
+    places.erase(values.size());
+    return places;
+  }
 };
 
 /// Points with each coordinate replaced by the number of its range, stored feature by feature.
 class binned_points {
  public:
-  /// `value(point, feature)` is a coordinate. The ranges hold equal shares of the points that `telling` lists, which
-  /// may repeat, or of all points if it lists none.
+  /// `value(point, feature)` is a coordinate. `telling` lists points that deserve thresholds of their own.
   template <class Value>
   binned_points(std::size_t points, std::size_t features, const Value& value,
                 std::span<const std::uint32_t> telling = {})
@@ -58,7 +87,7 @@ class binned_points {
     for (std::size_t feature = 0; feature < features; ++feature) {
       for (std::size_t i = 0; i < points; ++i) column[i] = value(i, feature);
       for (std::size_t k = 0; k < chosen.size(); ++k) chosen[k] = column[telling[k]];
-      const feature_cuts& cuts = cuts_.emplace_back(feature_cuts::of(chosen.empty() ? column : chosen));
+      const feature_cuts& cuts = cuts_.emplace_back(feature_cuts::of(column, chosen));
       for (std::size_t i = 0; i < points; ++i) bins_[feature * points + i] = cuts.bin_of(column[i]);
     }
   }

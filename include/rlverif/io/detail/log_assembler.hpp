@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <rlverif/data/rollouts.hpp>
@@ -37,6 +38,7 @@ class log_assembler {
     assembler.find_outcome_column();
     for (std::size_t index = 0; index < assembler.episodes_.rows.size(); ++index) assembler.add_episode(index);
     if (options.keep_order) assembler.record_order();
+    assembler.check_steps(options.keep_order);
     assembler.find_final_labels();
     const bool after_reset =
         options.autoreset == autoreset_mode::next_step && options.final_reward == final_reward_mode::detect;
@@ -89,15 +91,30 @@ class log_assembler {
 
   void record_order() {
     data_.row_of_record.assign(log_->size(), max_rows);
-    bool warned = log_->steps.empty();
+
     for (std::size_t index = 0; index < episodes_.rows.size(); ++index) {
       const row_list rows = episodes_.rows[index];
       for (std::size_t step = 0; step < rows.size(); ++step)
         data_.row_of_record[rows[step]] = static_cast<std::uint32_t>(data_.episodes[index].first + step);
-      if (warned || log_->steps[rows[0]] <= 1) continue;
-      warned = true;
-      log_->warn(rows[0], fmt::format("an episode begins at step {}, but steps are counted from its first row",
-                                      log_->steps[rows[0]]));
+    }
+  }
+
+  /// Warns once if the step column counts otherwise than the rows do. Fractions are taken for a clock.
+  void check_steps(bool from_start) {
+    const auto whole = [](double value) { return value == std::floor(value); };
+    if (log_->steps.empty() || !std::ranges::all_of(log_->steps, whole)) return;
+    for (std::size_t index = 0; index < episodes_.rows.size(); ++index) {
+      const row_list rows = episodes_.rows[index];
+      const auto step = [&](std::size_t at) { return log_->steps[rows[at]]; };
+      if (from_start && step(0) > 1) {
+        return log_->warn(
+            rows[0], fmt::format("an episode begins at step {}, but steps are counted from its first row", step(0)));
+      }
+      for (std::size_t i = 1; i < rows.size(); ++i) {
+        if (step(i) <= step(i - 1) + 1) continue;
+        return log_->warn(rows[i], fmt::format("step {} follows step {}, but the models count each row as one step",
+                                               step(i), step(i - 1)));
+      }
     }
   }
 

@@ -37,7 +37,7 @@ class log_plan {
 
   log_plan(const std::vector<table_column>& columns, const read_options& options, step_log& log)
       : roles{columns, options.columns, outcome_labels(options)}, guessed_step{options.columns.step.empty()} {
-    if (!roles.episode && !roles.has_flags() && !roles.step && !roles.first) {
+    if (!has_boundaries() && !options.allow_one_episode) {
       throw input_error{fmt::format(
           "nothing says where episodes end: there is no episode, terminated, truncated or step column. "
           "Name one with --episode-column, --terminated-column, --first-column or --step-column. The columns are {}",
@@ -151,7 +151,10 @@ class log_plan {
                            (unused.empty() ? "" : "; these are not used: " + quote_all(unused)));
   }
 
+  [[nodiscard]] bool has_boundaries() const { return roles.episode || roles.has_flags() || roles.step || roles.first; }
+
   void report_boundaries(step_log& log) const {
+    if (!has_boundaries()) return log.warnings.push_back("nothing says where episodes end, so the file is read as one");
     if (roles.truncated) return;
     if (roles.done && !roles.terminated) {
       log.warnings.emplace_back(

@@ -23,8 +23,8 @@ template <int Dim>
   }
   if (!result.complete)
     warnings.emplace_back("time ran out: the sweep may lack rows, and the models may be coarser than asked");
-  if (result.risk && 10 * result.observed.cut_off > result.observed.episodes)
-    warnings.emplace_back("over a tenth of the episodes were cut off, and the risk model counts them as not failing");
+  if (result.risk)
+    warnings.insert(warnings.end(), result.risk->model.caveats.begin(), result.risk->model.caveats.end());
   if (result.answers.p_fail.width() > 1e-6)
     warnings.emplace_back("the checker stopped early, so the model's failure probability is known only as a range");
   return warnings;

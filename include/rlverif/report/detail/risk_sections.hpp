@@ -25,7 +25,7 @@ inline void add_calibration(html_page& page, const risk_result& risk) {
                          skill_words(risk), size_words(risk.chosen), held_out.folds),
              risk_validation::rests_on);
   page.figures({calibration_figure(held_out), brier_figure(held_out)});
-  page.paragraph(markov_words(held_out.markov));
+  page.paragraph(markov_words(risk));
 }
 
 inline void add_risk_map(html_page& page, const analysis_view& view) {
@@ -44,20 +44,6 @@ inline void add_risk_map(html_page& page, const analysis_view& view) {
 
 [[nodiscard]] inline std::string mode_title(const analysis_view& view, const failure_mode& mode) {
   return mode_name({page_name(mode.definition.label), mode.definition.conditions}, view.features);
-}
-
-/// From the first quartile to the third. The digits follow the spread of all the driver's quartiles, so that rounding
-/// noise around 0 reads as 0 and values far from 0 still differ.
-[[nodiscard]] inline std::string quartile_range(const std::array<double, 3>& quartiles, const risk_driver& driver) {
-  const double least = std::min(driver.values[0], driver.usual[0]);
-  const double most = std::max(driver.values[2], driver.usual[2]);
-  const auto text = [&](double value) {
-    return fmt::format("{:.{}g}", std::abs(value) < (most - least) / 1000 ? 0.0 : value,
-                       least < most ? digits_to_tell(least, most) : 3);
-  };
-  const std::string first = text(quartiles[0]);
-  const std::string third = text(quartiles[2]);
-  return first == third ? first : first + " to " + third;
 }
 
 inline void add_mode(html_page& page, const analysis_view& view, std::size_t index) {

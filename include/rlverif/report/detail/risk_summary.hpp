@@ -33,7 +33,7 @@ namespace rlverif::detail {
       "  Brier score {:.3g}; a constant has {:.3g}, and counting in each cell {:.3g}.\n"
       "  P(fail within t) is off by at most {:.3f}; the other episodes' own curve by {:.3f}.\n  {}\n",
       size_words(risk.chosen), held_out.folds, skill_words(risk), held_out.brier, held_out.constant_brier,
-      held_out.counting_brier, held_out.curve_error, held_out.data_curve_error, markov_words(held_out.markov));
+      held_out.counting_brier, held_out.curve_error, held_out.data_curve_error, markov_words(risk));
   if (!risk.alarm) return text + "  Too few episodes did not fail to set an alarm at that rate.\n" + modes_text(risk);
   const bool own_file = risk.alarm->rests_on == guarantee::statistical;
   return text +
@@ -70,11 +70,8 @@ namespace rlverif::detail {
 }
 
 [[nodiscard]] inline json json_of(const risk_candidate& size) {
-  return {{"trees", size.trees},
-          {"depth", size.depth},
-          {"refits", size.refits},
-          {"bands", size.bands},
-          {"brier", size.brier}};
+  return {{"trees", size.trees},         {"depth", size.depth}, {"refits", size.refits},
+          {"with_step", size.with_step}, {"bands", size.bands}, {"brier", size.brier}};
 }
 
 [[nodiscard]] inline json json_of(const risk_validation& held_out) {
@@ -116,6 +113,8 @@ namespace rlverif::detail {
                        {"caught", json_of(alarm->caught)},
                        {"median_lead", alarm->median_lead},
                        {"rests_on", to_string(alarm->rests_on)}};
+    for (const char* share : {"false_alarms", "caught"})
+      result["alarm"][share]["rests_on"] = to_string(alarm->rests_on);
   }
   return result;
 }

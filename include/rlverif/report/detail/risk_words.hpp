@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <rlverif/core/detail/text.hpp>
 #include <rlverif/report/detail/numbers.hpp>
@@ -29,10 +30,23 @@ namespace rlverif::detail {
                      jump.step, counted(static_cast<std::size_t>(std::lround(jump.steps_before_failure)), "step"));
 }
 
+/// From the first quartile to the third. The digits follow the spread of all the driver's quartiles, so that rounding
+/// noise around 0 reads as 0 and values far from 0 still differ.
+[[nodiscard]] inline std::string quartile_range(const std::array<double, 3>& quartiles, const risk_driver& driver) {
+  const double least = std::min(driver.values[0], driver.usual[0]);
+  const double most = std::max(driver.values[2], driver.usual[2]);
+  const auto text = [&](double value) {
+    return fmt::format("{:.{}g}", std::abs(value) < (most - least) / 1000 ? 0.0 : value,
+                       least < most ? digits_to_tell(least, most) : 3);
+  };
+  const std::string first = text(quartiles[0]);
+  const std::string third = text(quartiles[2]);
+  return first == third ? first : first + " to " + third;
+}
+
 [[nodiscard]] inline std::string driver_words(const risk_driver& driver, const std::vector<std::string>& features) {
-  return fmt::format("{} is {:.3g} to {:.3g}, usually {:.3g} to {:.3g} (adds {:.2g} to the risk)",
-                     printable(features[driver.feature]), driver.values[0], driver.values[2], driver.usual[0],
-                     driver.usual[2], driver.effect);
+  return fmt::format("{} is {}, usually {} (adds {:.2g} to the risk)", printable(features[driver.feature]),
+                     quartile_range(driver.values, driver), quartile_range(driver.usual, driver), driver.effect);
 }
 
 /// Whether the model is worth using.
@@ -49,21 +63,22 @@ namespace rlverif::detail {
              : "The data are too few to rely on: that takes 20 episodes that fail and 20 that do not. " + words;
 }
 
-[[nodiscard]] inline std::string markov_words(const markov_test& test) {
+[[nodiscard]] inline std::string markov_words(const risk_result& risk) {
+  const markov_test& test = risk.validation.markov;
+  if (risk.chosen.bands == 1) return "With one band there is no Markov assumption to test.";
   if (test.p_value >= 0.01)
     return fmt::format("The Markov assumption is not rejected (correlation {:.2f}, p = {:.2g}).", test.correlation,
                        test.p_value);
   return fmt::format(
-      "The Markov assumption is rejected (correlation {:.2f}, p {}): risks and the curve are fitted directly, but "
-      "trust "
-      "other properties less.",
+      "The Markov assumption is rejected (correlation {:.2f}, p {}): trust the risks and the curve as far as their "
+      "scores go, and other properties less.",
       test.correlation, test.p_value < 1e-4 ? "< 0.0001" : fmt::format("= {:.2g}", test.p_value));
 }
 
 [[nodiscard]] inline std::string size_words(const risk_candidate& size) {
   if (size.trees == 0) return "the step alone";
-  return fmt::format("{}{} of depth {}{}", size.bands > 0 ? counted(size.bands, "band") + " of " : "",
-                     counted(size.trees, "tree"), size.depth,
+  return fmt::format("{}{} of depth {}{}{}", size.bands > 0 ? counted(size.bands, "band") + " of " : "",
+                     counted(size.trees, "tree"), size.depth, size.with_step ? "" : " without the step",
                      size.refits > 0 ? ", " + counted(size.refits, "refit") : "");
 }
 
@@ -71,8 +86,9 @@ namespace rlverif::detail {
   const auto share = [](const proportion& part) {
     return fmt::format("{} ({})", percent(part.estimate), percent_range(part.lower, part.upper));
   };
-  const std::string lead =
-      alarm.caught.estimate > 0 ? fmt::format(", a median of {:g} steps ahead,", alarm.median_lead) : "";
+  const std::string lead = alarm.caught.estimate > 0 ? fmt::format(", a median of {:g} step{} ahead,",
+                                                                   alarm.median_lead, alarm.median_lead == 1 ? "" : "s")
+                                                     : "";
   return fmt::format(
       "An alarm at a risk above {:.4g} catches {} of the failures{} and sounds in {} of the other episodes.",
       alarm.threshold, share(alarm.caught), lead, share(alarm.false_alarms));

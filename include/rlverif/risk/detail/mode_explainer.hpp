@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <rlverif/core/detail/sort_stably.hpp>
 #include <rlverif/risk/alarm.hpp>
 #include <rlverif/risk/detail/course_table.hpp>
 #include <rlverif/risk/detail/mode_finder.hpp>
@@ -50,7 +51,7 @@ class mode_explainer {
     for (const course& run : table.courses) {
       if (!run.failed && run.steps > 0) others_.push_back(&run);
     }
-    std::ranges::stable_sort(others_, std::greater{}, &course::steps);
+    sort_stably(others_, std::greater{}, &course::steps);
   }
 
   void explain(failure_mode& mode) {
@@ -113,7 +114,7 @@ class mode_explainer {
       }
       found.push_back({feature, quartiles(values), quartiles(usual), fall / comparisons});
     }
-    std::ranges::stable_sort(found, std::greater{}, &risk_driver::effect);
+    sort_stably(found, std::greater{}, &risk_driver::effect);
     const double least = found.empty() ? 0 : std::max(1e-3, found.front().effect / 10);
     std::erase_if(found, [&](const risk_driver& driver) { return driver.effect < least; });
     found.resize(std::min<std::size_t>(found.size(), 3));

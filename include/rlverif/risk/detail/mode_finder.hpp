@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
+#include <rlverif/core/detail/sort_stably.hpp>
 #include <rlverif/core/types.hpp>
 #include <rlverif/risk/detail/course_table.hpp>
 #include <rlverif/risk/failure_mode.hpp>
@@ -76,7 +77,7 @@ class mode_finder {
       groups.push_back(above);
     }
     for (failure_group& group : groups) group.typical = finder.typical(group.members);
-    std::ranges::stable_sort(groups, std::greater{}, [](const failure_group& group) { return group.members.size(); });
+    sort_stably(groups, std::greater{}, [](const failure_group& group) { return group.members.size(); });
     return groups;
   }
 
@@ -132,7 +133,7 @@ class mode_finder {
     for (std::size_t feature = 0; feature < weights_.size(); ++feature) {
       if (weights_[feature] < 0.01) continue;
       const auto axis = static_cast<Eigen::Index>(feature);
-      std::ranges::stable_sort(members, {}, [&](std::size_t member) { return value(feature, member); });
+      sort_stably(members, std::less{}, [&](std::size_t member) { return value(feature, member); });
       double spread = 0;
       for (const std::size_t member : members) spread += std::pow(scaled(member)[axis] - centre[axis], 2);
       // The best cut explains 64% of the variance of a bell curve, and more of a small sample's.

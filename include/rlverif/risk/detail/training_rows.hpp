@@ -82,20 +82,16 @@ class training_rows {
     return chosen;
   }
 
-  /// All rows, and a quarter as many again from the last of each failing episode.
+  /// The last row of each failing episode.
   [[nodiscard]] static std::vector<std::uint32_t> telling(const course_table& table,
                                                           const std::vector<origin>& origins) {
-    std::vector<std::uint32_t> rows;
     std::vector<std::uint32_t> last;
     for (std::uint32_t i = 0; i < origins.size(); ++i) {
-      rows.push_back(i);
       const std::uint32_t course = origins[i].course;
       if (table.courses[course].failed && (i + 1 == origins.size() || origins[i + 1].course != course))
         last.push_back(i);
     }
-    const std::size_t extra = origins.size() / 4;
-    for (std::size_t k = 0; k < extra; ++k) rows.push_back(last[k * last.size() / extra]);
-    return rows;
+    return last;
   }
 };
 
