@@ -79,7 +79,8 @@ struct cruise_control {
     command = evaluator<double>{*controller}(vec<5>{30, 1.4, x[4], x[0] - x[3], x[1] - x[4]})(0);
   }
   void flow(const state& x, state& rate, std::span<const double> lead, double /*time*/) const {
-    rate = {x[1], x[2], 2 * (lead[0] - x[2]) - 1e-4 * x[1] * x[1], x[4], x[5], 2 * (command - x[5]) - 1e-4 * x[4] * x[4]};
+    rate = {x[1], x[2], 2 * (lead[0] - x[2]) - 1e-4 * x[1] * x[1],
+            x[4], x[5], 2 * (command - x[5]) - 1e-4 * x[4] * x[4]};
   }
   [[nodiscard]] static std::array<double, 2> observe(const state& x) { return {x[0] - x[3], x[4]}; }
 };

@@ -73,7 +73,8 @@ falsify_problem problem_named(const std::string& name, const std::filesystem::pa
     return {name, "G[0,30] (abs(x) < 8)", signal(1, 30, 30), ode_simulator<plants::oscillator>{{}, {.step = 0.1}}};
   if (name == "B4") return {name, "F[0,160] (p >= 0.45)", signal(0.5, 16, 160), plants::mountain_car};
   if (name == "B5")
-    return {name, "G[0,5] (abs(theta) < 1)", signal(0.3, 20, 5), controlled<plants::pendulum>(networks / "single_pendulum.onnx", 0.05)};
+    return {name, "G[0,5] (abs(theta) < 1)", signal(0.3, 20, 5),
+            controlled<plants::pendulum>(networks / "single_pendulum.onnx", 0.05)};
   if (name == "B6") {
     return {name, "G[0,20] (distance >= 10 + 1.4 * speed)", signal(1, 20, 20),
             controlled<plants::cruise_control>(networks / "acc.onnx", 0.1)};
@@ -116,9 +117,11 @@ void score(const falsify_problem& problem, const std::string& method, const fals
   std::erase_if(results, [](const falsify_result& result) { return !result.falsified(); });
   double simulations = 0;
   for (const falsify_result& result : results) simulations += static_cast<double>(result.searched);
-  nlohmann::ordered_json line{{"benchmark", problem.name}, {"method", method}, {"trials", flags.trials}, {"successes", results.size()}};
+  nlohmann::ordered_json line{
+      {"benchmark", problem.name}, {"method", method}, {"trials", flags.trials}, {"successes", results.size()}};
   // Without a success, the mean is given as the budget.
-  line["mean_simulations"] = results.empty() ? static_cast<double>(flags.simulations) : simulations / static_cast<double>(results.size());
+  line["mean_simulations"] =
+      results.empty() ? static_cast<double>(flags.simulations) : simulations / static_cast<double>(results.size());
   if (problem.finer) line["hold_at_finer_step"] = std::ranges::count(confirmed, 1);
   const auto robustness = [](const falsify_result& result) { return result.history.back(); };
   line["witness"] = results.empty() ? std::vector<double>{} : std::ranges::min(results, {}, robustness).input.values;
@@ -133,9 +136,12 @@ int main(int count, char** words) try {
   falsify_flags flags;
   CLI::App program{"Scores the search strategies on the falsification benchmarks."};
   program.add_option("NAME", flags.names, "The benchmarks")->capture_default_str();
-  program.add_option("--method", flags.methods, "Strategies, or all")->delimiter(',')->allow_extra_args(false)
+  program.add_option("--method", flags.methods, "Strategies, or all")
+      ->delimiter(',')
+      ->allow_extra_args(false)
       ->check(CLI::IsMember{method_names()} | CLI::IsMember{{"all"}});
-  program.add_option("--networks", flags.networks, "The folder of single_pendulum.onnx and acc.onnx")->capture_default_str();
+  program.add_option("--networks", flags.networks, "The folder of single_pendulum.onnx and acc.onnx")
+      ->capture_default_str();
   program.add_option("--seed", flags.seed);
   program.add_option("--trials", flags.trials)->check(CLI::Range(1, 100'000))->capture_default_str();
   program.add_option("--simulations", flags.simulations)->check(CLI::Range(1, 10'000'000))->capture_default_str();

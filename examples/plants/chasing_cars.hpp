@@ -27,6 +27,7 @@ struct chasing_cars {
   void flow(const state& x, state& rate, std::span<const double> input, double /*time*/) const {
     rate[0] = x[5];
     rate[5] = -input[0] - input[1] * x[5];
+#pragma GCC unroll 4
     for (std::size_t car = 1; car < 5; ++car) {
       const double speed = x[5 + car];
       rate[car] = modes[car] == mode::keep ? speed : -speed;
@@ -36,6 +37,7 @@ struct chasing_cars {
   }
 
   void jump(const state& x, std::span<const double> /*input*/, double /*time*/) {
+#pragma GCC unroll 4
     for (std::size_t car = 1; car < 5; ++car) {
       const double gap = x[car] - x[car - 1];
       mode& now = modes[car];

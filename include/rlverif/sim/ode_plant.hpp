@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/numeric/odeint/stepper/runge_kutta4.hpp>
+#include <boost/numeric/odeint/stepper/runge_kutta4_classic.hpp>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
@@ -11,6 +11,8 @@
 #include <rlverif/sim/input_signal.hpp>
 #include <span>
 #include <string>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 namespace rlverif {
@@ -35,6 +37,44 @@ struct ode_options {
   double hold_until = 0;     ///< If later than the input's end, the last sample is repeated up to this time.
 };
 
+namespace detail {
+
+/// An algebra for Odeint that has no loops, so that a small state stays in registers.
+struct unrolled_algebra {
+  template <class Operation, class State, class... States>
+  static void each(Operation operation, State& out, const States&... in) {
+    const auto at = [&](std::size_t i) { operation(out[i], in[i]...); };
+    if constexpr (constexpr std::size_t size = std::tuple_size_v<State>; size <= 32) {
+      [&]<std::size_t... Index>(std::index_sequence<Index...>) { (at(Index), ...); }(std::make_index_sequence<size>{});
+    } else {
+      for (std::size_t i = 0; i < size; ++i) at(i);
+    }
+  }
+  static void for_each3(auto& out, const auto& a, const auto& b, auto operation) { each(operation, out, a, b); }
+  static void for_each6(auto& out, const auto& a, const auto& b, const auto& c, const auto& d, const auto& e,
+                        auto operation) {
+    each(operation, out, a, b, c, d, e);
+  }
+};
+
+/// Takes so many steps under one input. All calls are inlined, and nothing can alias its copy of the state.
+template <class Plant, class State>
+[[gnu::flatten]] void integrate(Plant& plant, State& state, std::span<const double> channels, double from, double step,
+                                std::size_t steps) {
+  boost::numeric::odeint::runge_kutta4_classic<State, double, State, double, unrolled_algebra> stepper;
+  State now = state;
+  for (std::size_t k = 0; k < steps; ++k) {
+    const double time = from + static_cast<double>(k) * step;
+    // A jump that takes other arguments must fail to compile, and not be skipped.
+    if constexpr (requires { &Plant::jump; } || requires { plant.jump(now, channels, time); })
+      plant.jump(now, channels, time);
+    stepper.do_step([&](const State& x, State& rate, double t) { plant.flow(x, rate, channels, t); }, now, time, step);
+  }
+  state = now;
+}
+
+}  // namespace detail
+
 /// A plant as a simulator from an input to a trace, by Boost.Odeint's Runge-Kutta method of order 4.
 /// A guard is seen only between steps, so replay a witness with a shorter step before trusting it.
 template <ode_plant Plant>
@@ -43,10 +83,12 @@ struct ode_simulator {
   ode_options options{};
 
   [[nodiscard]] trace operator()(const input_signal& input) const {
+    if (!(options.sample_period >= 0)) throw input_error{"the sample period must be positive, or 0 for every step"};
     const double period = options.sample_period > 0 ? options.sample_period : options.step;
     const double end = std::max(input.space.duration, options.hold_until);
     if (!(options.step > 0) || !(end / std::min(period, options.step) <= 1e10) || !(period <= input.space.duration))
       throw input_error{"a step must be positive, at most the duration, and at least 1e-10 of it"};
+    if (!(end / period <= 1e8)) throw input_error{"a run may have at most 1e8 samples; lengthen the sample period"};
     const auto count = [](double length, double part) {
       return static_cast<std::size_t>(std::ceil(length / part - 1e-9));
     };
@@ -55,19 +97,16 @@ struct ode_simulator {
 
     Plant running = plant;
     auto state = running.initial(input.parameters());
-    using state_type = decltype(state);
-    boost::numeric::odeint::runge_kutta4<state_type> stepper;
     trace run{std::vector<std::string>(std::begin(plant.signal_names), std::end(plant.signal_names))};
     for (std::size_t sample = 0; sample <= count(end, period); ++sample) {
       const double began = static_cast<double>(sample) * period;
       run.add(began, running.observe(state));
-      for (std::size_t k = 0; k < steps && sample < count(input.space.duration, period); ++k) {
-        const double time = began + static_cast<double>(k) * step;
-        const std::span<const double> channels = input.at(time + step / 2);
-        if constexpr (requires { running.jump(state, channels, time); }) running.jump(state, channels, time);
-        stepper.do_step([&](const state_type& x, state_type& rate, double t) { running.flow(x, rate, channels, t); },
-                        state, time, step);
-      }
+      if (sample >= count(input.space.duration, period)) continue;
+      const auto channels = [&](std::size_t k) { return input.at(began + (static_cast<double>(k) + 0.5) * step); };
+      // The input is looked up for each step only if it changes within the period.
+      const std::size_t held = channels(0).data() == channels(steps - 1).data() ? steps : 1;
+      for (std::size_t k = 0; k < steps; k += held)
+        detail::integrate(running, state, channels(k), began + static_cast<double>(k) * step, step, held);
     }
     return run;
   }
