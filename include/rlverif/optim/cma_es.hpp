@@ -4,8 +4,10 @@
 #include <cmath>
 #include <cstddef>
 #include <numeric>
+#include <optional>
 #include <rlverif/core/draw_normal.hpp>
 #include <rlverif/optim/minimiser.hpp>
+#include <utility>
 #include <vector>
 
 namespace rlverif {
@@ -70,7 +72,7 @@ struct cma_es {
     void learn(const std::vector<double>& costs) {
       std::vector<std::size_t> order(costs.size());
       std::iota(order.begin(), order.end(), 0U);
-      std::ranges::stable_sort(order, {}, [&](std::size_t k) { return costs[k]; });
+      std::ranges::sort(order, {}, [&](std::size_t k) { return std::pair{costs[k], k}; });
       const auto n = static_cast<double>(mean.size());
       const double path_rate = (parents + 2) / (n + parents + 5);
       const double rank_one = 2 / ((n + 1.3) * (n + 1.3) + parents);

@@ -22,7 +22,8 @@ struct minimiser_start {
 /// Lowers a function of a point in a box, without derivatives.
 ///
 /// Law: `minimise(cost, start, random)` calls `cost` only inside the box, and returns when that gives no value or the
-/// method has converged. The caller keeps the best point. Models: `cma_es`, `nelder_mead`, `annealing`.
+/// method has converged. A cost may be infinite, but not NaN. The caller keeps the best point.
+/// Models: `cma_es`, `nelder_mead`, `annealing`.
 template <class M>
 concept minimiser =
     requires(const M& method, std::optional<double> (*cost)(const vec<dynamic>&), const minimiser_start& start,

@@ -42,7 +42,9 @@ struct nelder_mead {
   /// False if it has converged.
   template <class At>
   bool move(std::vector<corner>& simplex, const At& at) const {
-    std::ranges::stable_sort(simplex, {}, &corner::cost);
+    // By insertion, since mostly one corner is new, and it must rank behind its equals.
+    for (auto next = simplex.begin(); next != simplex.end(); ++next)
+      std::rotate(std::ranges::upper_bound(simplex.begin(), next, next->cost, {}, &corner::cost), next, next + 1);
     const corner& best = simplex.front();
     corner& worst = simplex.back();
     const auto count = static_cast<double>(simplex.size() - 1);
@@ -64,6 +66,8 @@ struct nelder_mead {
     } else if (corner contracted = along((reflected.cost < worst.cost ? 1 : -1) * (0.75 - 0.5 / n));
                contracted.cost < std::min(reflected.cost, worst.cost)) {
       worst = std::move(contracted);
+    } else if (worst.cost == best.cost && contracted.cost == best.cost) {
+      return false;  // Shrinking on a plateau would cost much and teach nothing.
     } else {
       for (std::size_t k = 1; k < simplex.size(); ++k)
         simplex[k] = at(best.shares + (1 - 1 / n) * (simplex[k].shares - best.shares));
