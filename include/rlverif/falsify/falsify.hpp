@@ -20,21 +20,19 @@ concept simulator = requires(const S& simulate, const input_signal& input) {
 /// Searches for an input whose run violates the requirement, in as few simulations as it can.
 ///
 /// A violation is a verdict of false, so a trace that ends too early to decide is none. It is replayed, simplified and
-/// replayed again before it is reported. Throws for a space without inputs, no budget, or a signal that the traces
-/// lack; whatever goes wrong in the simulator is a result.
+/// replayed again before it is reported. Throws for a space without inputs, no budget, or a requirement that does
+/// not fit the traces; whatever goes wrong in the simulator is a result.
 template <simulator Simulator, stl::specification Requirement, search_strategy Strategy = portfolio_search>
 [[nodiscard]] falsify_result falsify(const Simulator& simulate, const input_space& inputs,
                                      const Requirement& requirement, const falsify_options& options = {},
                                      const Strategy& strategy = {}) {
   inputs.check();
   if (options.simulations == 0) throw input_error{"a search needs at least 1 simulation"};
-  detail::counted_search search{simulate, inputs, requirement, options, requires {requires Strategy::prefers_averaged;
-}
-};  // namespace rlverif
-// The simulator draws from the seed's own stream, so the search takes another.
-for (random_stream random = random_stream{options.seed}.split(0); !search.done(); search.restart())
-  strategy.run(search, random);
-return std::move(search).finish();
+  detail::counted_search search{simulate, inputs, requirement, options, detail::prefers_averaged<Strategy>};
+  // The simulator draws from the seed's own stream, so the search takes another.
+  for (random_stream random = random_stream{options.seed}.split(0); !search.done(); search.restart())
+    strategy.run(search, random);
+  return std::move(search).finish();
 }
 
 }  // namespace rlverif

@@ -29,6 +29,9 @@ struct search_outline {
   [[nodiscard]] std::size_t simulations_left() const;
 };
 
+template <class Strategy>
+concept prefers_averaged = Strategy::prefers_averaged;
+
 }  // namespace detail
 
 /// Chooses the inputs to simulate.

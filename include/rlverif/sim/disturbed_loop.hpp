@@ -24,8 +24,8 @@ struct loop_disturbances {
 
 /// A policy in an environment, as a simulator from an input to a trace.
 ///
-/// Time counts steps. The signals are the features and `terminated`, which is 0 or 1. A final state is held until
-/// `max_steps`, so that a requirement over the whole episode is decided.
+/// Time counts steps. The signals are the features and `ended`, which is 1 in a final state and else 0. A final state
+/// is held until `max_steps`, so that a requirement over the whole episode is decided.
 template <environment Env, policy<Env> Policy>
 class disturbed_loop {
  public:
@@ -37,7 +37,7 @@ class disturbed_loop {
         initial_{add(allowed.initial, "initial_", space_.parameters)},
         sensor_{add(allowed.sensor, "sensor_", space_.channels)},
         push_{add(allowed.push, "push_", space_.channels)} {
-    names_.emplace_back("terminated");
+    names_.emplace_back("ended");  // A saved trace with a column "terminated" would be read as episodes.
     space_.check();
   }
 
@@ -45,7 +45,8 @@ class disturbed_loop {
   [[nodiscard]] const input_space& inputs() const noexcept { return space_; }
 
   [[nodiscard]] trace operator()(const input_signal& input) const {
-    if (input.space.channels.size() != space_.channels.size() || input.parameters().size() != initial_.size())
+    if (input.space.channels.size() != space_.channels.size() || input.space.parameters.size() != initial_.size() ||
+        input.values.size() != input.space.size())
       throw input_error{"the input is not one of this loop's `inputs()`"};
     random_stream random{input.seed};
     state_of<Env> state = world_.reset(random);

@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
-#include <limits>
 #include <optional>
 #include <rlverif/falsify/detail/pair_coverage.hpp>
 #include <rlverif/falsify/detail/simplifier.hpp>
@@ -33,7 +32,8 @@ class counted_search {
         coverage_{space.size()} {
     options_.reading.kind = stl::robustness_kind::space;
     if (!options.guide && prefers_averaged) {
-      guide_ = {.kind = stl::robustness_kind::averaged};  // On the samples, which every formula allows.
+      guide_.kind = stl::robustness_kind::averaged;
+      guide_.interpolation = stl::interpolation::sampled;  // Which every formula allows.
     } else if (!options.guide) {
       guide_.kind = stl::robustness_kind::space;
     }
@@ -101,24 +101,21 @@ class counted_search {
     result_.coverage = coverage_.share();
     if (!result_.falsified() || !replay()) return std::move(result_);
     const std::vector<double> found = result_.input.values;
-    const std::size_t most = simulations() + std::min(options_.simplify, max_count);
     // Half of the margin is kept, lest the witness come to rest on the simulator's own error.
     const double needed = judged_.robustness / 2;
     const auto accept = [&](const std::vector<double>& values) {
-      if (simulations() >= most || options_.time.spent()) return false;
+      if (options_.time.spent()) return false;
       input_.values = values;
       if (!run() || !violated() || judged_.robustness > needed) return false;
       keep();
       return true;
     };
-    simplifier<decltype(accept)>::run(space(), found, accept);
+    simplifier<decltype(accept)>::run(space(), found, options_.simplify, accept);
     if (result_.input.values != found) replay();
     return std::move(result_);
   }
 
  private:
-  static constexpr std::size_t max_count = std::numeric_limits<std::size_t>::max() / 2;
-
   [[nodiscard]] bool violated() const noexcept { return judged_.verdict == false; }
 
   void keep() {
@@ -156,6 +153,8 @@ class counted_search {
       judged_ = stl::monitor(*requirement_, *run_, options_.reading);
       const bool plain = guide_.kind == stl::robustness_kind::space;
       guided_ = plain ? judged_.robustness : stl::robustness(*requirement_, *run_, guide_);
+    } catch (const stl::detail::unfit_formula&) {
+      throw;
     } catch (const input_error& error) {
       return refuse(error.what());
     }
@@ -166,7 +165,8 @@ class counted_search {
   void check_signals() const {
     if (run_->size() == 0) return;
     const auto& steps = requirement_->steps();
-    [[maybe_unused]] const stl::detail::offline bound{*requirement_, steps, *run_, guide_};
+    for (const stl::options& chosen : {options_.reading, guide_})
+      static_cast<void>(stl::detail::offline{*requirement_, steps, *run_, chosen});
   }
 
   bool replay() {

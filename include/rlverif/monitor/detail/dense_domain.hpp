@@ -13,6 +13,11 @@
 
 namespace rlverif::stl::detail {
 
+/// The formula has no meaning under the chosen interpolation, whatever the trace holds.
+struct unfit_formula : input_error {
+  using input_error::input_error;
+};
+
 /// Signals that exist at every time from 0 to `duration`.
 class dense_domain {
  public:
@@ -29,7 +34,7 @@ class dense_domain {
   void join(std::size_t a, std::size_t b) { data(a) = envelope(data(a), data(b), tolerance_, 1); }
 
   [[noreturn]] static void shift(std::size_t /*a*/, const sweep& /*how*/) {
-    throw input_error{"next, prev, rise and fall count samples, so they have no meaning on an interpolated trace"};
+    throw unfit_formula{"next, prev, rise and fall count samples, so they have no meaning on an interpolated trace"};
   }
 
   void eventually(std::size_t a, const sweep& how) {

@@ -116,8 +116,9 @@ class offline {
     return options_.kind == robustness_kind::left_time || options_.kind == robustness_kind::left_space_time;
   }
 
+  template <class Error = input_error>
   [[noreturn]] void refuse(std::size_t atom, const std::string& cause) const {
-    throw input_error{"the atom " + rlverif::detail::quote(print(steps_, atom)) + ' ' + cause};
+    throw Error{"the atom " + rlverif::detail::quote(print(steps_, atom)) + ' ' + cause};
   }
 
   void load_margins(std::size_t atom, double* out) const {
@@ -159,9 +160,9 @@ class offline {
           stack.pop_back();
         }
         if (node.code == op::call || !linear_step(node.code, stack.back(), second)) {
-          refuse(atom,
-                 "is curved between samples, so linear interpolation could miss a violation; "
-                 "record its value as a signal, or do not interpolate linearly");
+          refuse<unfit_formula>(atom,
+                                "is curved between samples, so linear interpolation could miss a violation; "
+                                "record its value as a signal, or do not interpolate linearly");
         }
       }
       for (const knot& k : stack.back()) {
