@@ -18,7 +18,7 @@ namespace {
 namespace stl = rlverif::stl;
 
 template <class Work>
-void measure(const std::string& name, Work work) {
+void measure(const std::string& name, const Work& work) {
   benchmark::RegisterBenchmark(name.c_str(), [work](benchmark::State& state) {
     double robustness = 0;
     for ([[maybe_unused]] const auto turn : state) {

@@ -139,7 +139,7 @@ TEST_CASE("dense time agrees with the definition on a fine grid", "[monitor]") {
 
 TEST_CASE("averages in dense time are the limit of those over samples", "[monitor]") {
   generator draw{3};
-  for (int trial = 0; trial < 60; ++trial) {
+  for (unsigned trial = 0; trial < 60; ++trial) {
     const trace run = draw.samples(12, 2);
     const char* text =
         std::array{"G[0,3] F[1,4] x>0", "F[1,3] (x>-2 U[0,4] y>0)", "G[1,5] (y>0 or G[0,2] x<1)"}[trial % 3U];
@@ -228,7 +228,7 @@ TEST_CASE("the online monitor gives the definition's interval after every sample
     const trace run = draw.samples(70, 1);
     const generator before = draw;
     const int depth = 1 + trial % 2;
-    const std::string outer = std::array{"", "G", "F[3,50]"}[trial % 3U];
+    const std::string outer = std::array{"", "G", "F[3,50]"}[static_cast<std::size_t>(trial % 3)];
     const std::string text = outer + draw.formula(run, depth, {.unbounded = false}).text;
     const stl::formula formula = stl::parse(text);
     stl::online_monitor watch{formula, x_and_y};

@@ -102,7 +102,7 @@ class generator {
   /// Applies `rule(p, q, unseen, averaged)` to each list of values; `unseen` is what lies beyond the trace.
   template <class Rule>
   [[nodiscard]] static example each(example out, const example& q, const Rule& rule) {
-    for (meaning example::* part : {&example::margin, &example::truth}) {
+    for (meaning example::* const part : {&example::margin, &example::truth}) {
       (out.*part).value = rule((out.*part).value, (q.*part).value, -endless, false);
       (out.*part).lower = rule((out.*part).lower, (q.*part).lower, -endless, false);
       (out.*part).upper = rule((out.*part).upper, (q.*part).upper, endless, false);

@@ -73,13 +73,13 @@ template <specification F, int Dim>
     } catch (const input_error& error) {
       throw input_error{"episode " + rlverif::detail::quote(run.name) + ": " + error.what()};
     }
-    const std::optional<bool> verdict = result.episodes.back().verdict;
-    if (verdict) {
-      ++(*verdict ? result.satisfied : result.violated);
-    } else {
-      ++result.inconclusive;
-    }
   }
+  const auto count = [&](std::optional<bool> verdict) {
+    return static_cast<std::size_t>(std::ranges::count(result.episodes, verdict, &monitor_result::verdict));
+  };
+  result.satisfied = count(true);
+  result.violated = count(false);
+  result.inconclusive = count(std::nullopt);
   const std::size_t total = result.episodes.size();
   result.violation_rate = clopper_pearson(result.violated, total, chosen.confidence);
   result.violation_rate.upper = clopper_pearson(total - result.satisfied, total, chosen.confidence).upper;

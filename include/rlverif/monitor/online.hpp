@@ -15,6 +15,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace rlverif::stl {
@@ -47,8 +48,8 @@ template <specification F, std::size_t Capacity = std::dynamic_extent>
 class online_monitor {
  public:
   /// `names` says which signal each value of a sample is.
-  online_monitor(const F& requirement, std::span<const std::string_view> names, double period = 1)
-      : formula_{requirement}, steps_{formula_.steps()}, width_{names.size()} {
+  online_monitor(F requirement, std::span<const std::string_view> names, double period = 1)
+      : formula_{std::move(requirement)}, steps_{formula_.steps()}, width_{names.size()} {
     plan_ = detail::plan_online(steps_, period);
     if (plan_.numbers > Capacity) plan_.error = online_error::out_of_memory;
     if (error() != online_error::none) return;

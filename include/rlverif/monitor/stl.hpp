@@ -41,8 +41,8 @@ template <class Function, detail::operand... Arguments>
   return detail::combine<detail::op::greater>(call(name, function, arguments...), 0);
 }
 
-inline constexpr expression<detail::op::truth> truth{};
-inline constexpr expression<detail::op::falsity> falsity{};
+inline constexpr expression<detail::op::truth> truth{detail::no_node{}};
+inline constexpr expression<detail::op::falsity> falsity{detail::no_node{}};
 
 // clang-format off
 // Terms and atoms. One side may be a number.

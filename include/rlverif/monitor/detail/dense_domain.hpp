@@ -113,7 +113,7 @@ class dense_domain {
       }
     }
     std::ranges::sort(times);
-    times.erase(std::unique(times.begin(), times.end(), [&](double s, double t) { return t - s <= tolerance_; }),
+    times.erase(std::ranges::unique(times, [&](double s, double t) { return t - s <= tolerance_; }).begin(),
                 times.end());
     double largest = 0;
     for (const knot& k : b) largest = std::isfinite(k.at) ? std::max(largest, std::abs(k.at)) : largest;

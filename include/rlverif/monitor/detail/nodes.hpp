@@ -7,6 +7,7 @@
 #include <string_view>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 // The nodes of a formula in C++. Each has its `code`, the `size` of its subtree, and `write(steps)` for its postfix
 // form. A term has `value(columns, sample)`, where `columns` begins at the first step of its own subtree.
@@ -76,9 +77,12 @@ template <detail::op Code, class A = detail::no_node, class B = detail::no_node>
 struct expression {
   static constexpr detail::op code = Code;
   static constexpr std::size_t size = A::size + B::size + 1;
-  A first{};
-  B second{};
-  window within{};
+  A first;
+  B second;
+  window within;
+
+  // Default member values would be a hard error when a tuple asks whether it can do without arguments.
+  constexpr explicit expression(A a, B b = {}, window w = {}) : first{std::move(a)}, second{std::move(b)}, within{w} {}
 
   constexpr void write(detail::step* out) const noexcept {
     first.write(out);

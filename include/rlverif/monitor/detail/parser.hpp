@@ -62,8 +62,10 @@ class parser {
       case op::subtract: return 10;
       case op::multiply:
       case op::divide: return 11;
-      default: return is_atom(code) ? comparison_level : code >= op::until ? 8 : 0;
+      default: break;
     }
+    if (is_atom(code)) return comparison_level;
+    return code >= op::until ? 8 : 0;
   }
 
   [[nodiscard]] static std::optional<op> meaning(std::string_view token) noexcept {
@@ -105,8 +107,10 @@ class parser {
     const std::string_view rest = text_.substr(at);
     if (rest.empty()) return rest;
     if (starts_name(rest[0])) return {rest.begin(), std::ranges::find_if_not(rest, continues_name)};
-    if (double value = 0; starts_number(rest))
-      return {rest.data(), std::from_chars(rest.data(), rest.data() + rest.size(), value).ptr};
+    if (double value = 0; starts_number(rest)) {
+      const char* const first = &rest.front();
+      return {first, std::from_chars(first, first + rest.size(), value).ptr};
+    }
     if (rest[0] == '`') {
       const std::size_t end = rest.find('`', 1);
       if (end == std::string_view::npos) fail(at, "a backquote opens here and never closes");

@@ -77,7 +77,7 @@ inline constexpr auto spellings = std::to_array<spelling>({
   const bool sums = outer == op::add || outer == op::subtract;
   if (sums && (inner == op::multiply || inner == op::divide)) return false;
   if (sums && first && (inner == op::add || inner == op::subtract)) return false;
-  return !first || outer != inner || !(outer == op::multiply || outer == op::conjunction || outer == op::disjunction);
+  return !first || outer != inner || (outer != op::multiply && outer != op::conjunction && outer != op::disjunction);
 }
 
 /// The text of the subtree that ends at `root`.
@@ -88,7 +88,7 @@ inline constexpr auto spellings = std::to_array<spelling>({
     std::vector<std::string> parts;
     for_each_argument(steps, position, [&](std::size_t argument) {
       const bool first = argument + node.size == position + steps[argument].size;
-      std::string& part = stack.back();
+      const std::string& part = stack.back();
       parts.insert(parts.begin(), needs_brackets(node.code, steps[argument].code, first) ? '(' + part + ')' : part);
       stack.pop_back();
     });
