@@ -4,20 +4,43 @@ import csv
 
 import numpy as np
 import onnx
+import onnx.numpy_helper
 from program import ROOT, ProgramTest
+
+CAR_MODES = {"keep": (1, 0, 0), "chase": (-1, 1, 0), "brake": (-1, 0, 1)}  # Direction, force and drag.
 
 
 def properties_of(task):
     return sorted((ROOT / "examples/training/properties").glob(f"{task}_*.txt"))
 
 
-def actions_of(checkpoint, points):
-    """The best actions of a trained policy, by NumPy."""
+def actions_of(checkpoint, points, transposed=False):
+    """The best actions of a trained policy, by NumPy. PyTorch saves its weights transposed."""
     tensors = [onnx.numpy_helper.to_array(tensor) for tensor in onnx.load(checkpoint).graph.initializer]
     for weights, bias in zip(tensors[::2], tensors[1::2], strict=True):
-        scores = points @ weights + bias
+        scores = points @ (weights.T if transposed else weights) + bias
         points = np.maximum(scores, 0)
     return scores.argmax(axis=1)
+
+
+def last_gaps(inputs):
+    """The gap before the fifth chasing car every 0.1 s, by steps of second order."""
+    step, places, speeds, modes, gaps = 0.001, [0, 10, 20, 30, 40], [0] * 5, ["keep"] * 5, [10]
+    for throttle, brake in np.repeat(inputs, 50, axis=0).tolist():
+        for _ in range(100):
+            for car in range(4, -1, -1):
+                gap, speed, mode = places[car] - places[car - 1], speeds[car], modes[car]
+                if gap >= (15 if mode == "keep" else 20):
+                    mode = "chase"
+                elif (mode == "keep" and gap <= 5) or (mode == "chase" and gap <= 10):
+                    mode = "brake" if mode == "keep" else "keep"
+                modes[car] = mode
+                sign, force, drag = (1, -throttle, brake) if car == 0 else CAR_MODES[mode]
+                halfway = speed + step / 2 * (force - drag * speed)
+                places[car] += step * sign * halfway
+                speeds[car] += step * (force - drag * halfway)
+        gaps.append(places[4] - places[3])
+    return np.array(gaps)
 
 
 class Examples(ProgramTest):
@@ -44,6 +67,36 @@ class Examples(ProgramTest):
     def test_the_cartpole_policy_catches_a_falling_pole_but_is_not_robust(self):
         lines = self.call(ROOT / "examples/data/cartpole.onnx", program="example_verify_policy").stdout.splitlines()
         self.assertEqual([line.split()[0] for line in lines[:2]], ["Safe", "Violated"])
+
+    def test_the_chasing_cars_witness_replays_from_its_files(self):
+        self.assertTrue(self.call(self.folder / "cars", program="example_chasing_cars").stdout.startswith("Falsified"))
+        judged = self.ask("monitor", self.folder / "cars.trace.csv", "G[0,65] F[0,30] G[0,20] (gap5 >= 8)")
+        self.assertIs(judged["verdict"], False)
+        gaps = last_gaps(np.loadtxt(self.folder / "cars.input.csv", delimiter=",", skiprows=1, usecols=(1, 2)))
+        windows = np.lib.stride_tricks.sliding_window_view
+        robustness = windows(windows(np.pad(gaps, (0, 150), "edge"), 201).min(axis=1), 301).max(axis=1).min() - 8
+        self.assertAlmostEqual(robustness, judged["robustness"], delta=0.05)
+        self.assertIn("<svg", (self.folder / "cars.html").read_text())
+
+    def test_a_steady_push_drives_the_trained_cartpole_off_its_track(self):
+        policy = ROOT / "examples/data/cartpole.onnx"
+        gentle, rough = self.call(policy, program="example_falsify_policy").stdout.strip().split("\n\n")
+        self.assertTrue(gentle.startswith("Not falsified in 300 simulations"))
+        self.assertRegex(rough, r"^Falsified .* abs\(x\) <= 2.4 decides it")
+        self.assertIn("push_angular_velocity: -0.03 from time 0\n", rough)
+        for push in 0, -0.03:
+            state = np.zeros(4)
+            for _ in range(150):
+                _, speed, angle, turning = state
+                action = actions_of(policy, state[None], transposed=True)[0]
+                drive = (20 * action - 10 + 0.05 * turning**2 * np.sin(angle)) / 1.1
+                turn = (9.8 * np.sin(angle) - np.cos(angle) * drive) / (2 / 3 - np.cos(angle) ** 2 / 22)
+                state += 0.02 * np.array([speed, drive - turn * np.cos(angle) / 22, turning, turn + 50 * push])
+            self.assertEqual(abs(state[0]) > 2.4, push != 0)
+
+    def test_the_policy_example_refuses_a_network_of_another_shape(self):
+        self.call(ROOT / "examples/data/navigation.onnx", program="example_falsify_policy", status=2)
+        self.assertIn("ONNX file", self.call(program="example_falsify_policy", status=2).stderr)
 
 
 class Training(ProgramTest):
