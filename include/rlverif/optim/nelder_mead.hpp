@@ -64,7 +64,7 @@ struct nelder_mead {
     } else if (reflected.cost < simplex[simplex.size() - 2].cost) {
       worst = std::move(reflected);
     } else if (corner contracted = along((reflected.cost < worst.cost ? 1 : -1) * (0.75 - 0.5 / n));
-               contracted.cost < std::min(reflected.cost, worst.cost)) {
+               contracted.cost <= reflected.cost && contracted.cost < worst.cost) {
       worst = std::move(contracted);
     } else if (worst.cost == best.cost && contracted.cost == best.cost) {
       return false;  // Shrinking on a plateau would cost much and teach nothing.
