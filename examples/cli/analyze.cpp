@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 #include <rlverif/abstraction/labelled_model.hpp>
-#include <rlverif/io/detail/output_file.hpp>
+#include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/io/export_prism.hpp>
 #include <rlverif/io/risk_file.hpp>
 #include <rlverif/logic/parse_formula.hpp>

@@ -7,7 +7,7 @@
 #include <rlverif/core/detail/text.hpp>
 #include <rlverif/core/error.hpp>
 #include <rlverif/core/version.hpp>
-#include <rlverif/io/detail/output_file.hpp>
+#include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/report/detail/markup.hpp>
 #include <string>
 

@@ -2,7 +2,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
-#include <rlverif/io/detail/output_file.hpp>
+#include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/io/read_points.hpp>
 #include <rlverif/io/read_scores.hpp>
 #include <rlverif/io/region_file.hpp>

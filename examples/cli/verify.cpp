@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
-#include <rlverif/io/detail/output_file.hpp>
+#include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/io/read_instances.hpp>
 #include <rlverif/report/verify.hpp>
 #include <string>

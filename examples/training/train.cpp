@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <iostream>
 #include <optional>
-#include <rlverif/io/detail/output_file.hpp>
+#include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/io/read_property.hpp>
 #include <rlverif/regions/rate.hpp>
 #include <span>

@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <rlverif/falsify/falsify_result.hpp>
 #include <rlverif/io/detail/csv_text.hpp>
-#include <rlverif/io/detail/output_file.hpp>
+#include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/io/read_points.hpp>
 #include <string>
 #include <vector>

@@ -8,7 +8,7 @@
 #include <deque>
 #include <filesystem>
 #include <map>
-#include <rlverif/io/detail/output_file.hpp>
+#include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/io/detail/prism_identifier.hpp>
 #include <rlverif/io/detail/side_files.hpp>
 #include <rlverif/markov/model.hpp>

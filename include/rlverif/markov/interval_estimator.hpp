@@ -20,8 +20,7 @@ struct interval_estimator {
   double confidence = 0.95;
 
   [[nodiscard]] markov_model estimate(const transition_counts& counts) const {
-    if (!(confidence > 0) || !(confidence < 1))
-      throw input_error{"a confidence must be above 0 and below 1, but is " + detail::shortest_text(confidence)};
+    detail::check_confidence(confidence);
     if (counts.size() > max_states)
       throw input_error{"an interval chain is estimated over at most 4096 states, but there are " +
                         std::to_string(counts.size())};

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+#include <rlverif/core/detail/text.hpp>
 #include <cmath>
 #include <cstddef>
 #include <limits>
@@ -33,11 +33,6 @@ struct reward_structure {
 };
 
 namespace detail {
-
-[[nodiscard]] inline std::string shortest_text(double number) {
-  std::array<char, 32> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
-}
 
 /// At least the relative error of a sum of so many terms that are not negative.
 [[nodiscard]] constexpr double sum_tolerance(std::size_t terms) noexcept {

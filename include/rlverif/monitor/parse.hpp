@@ -73,7 +73,7 @@ class formula {
 /// Reads a formula in RTAMT's syntax; see docs/monitor.md. Throws `input_error` with the column and the cause.
 [[nodiscard]] inline formula parse(std::string_view text, const parse_options& options = {}) {
   if (options.time_unit && (*options.time_unit <= 0 || !std::isfinite(*options.time_unit)))
-    throw input_error{"the time unit " + detail::number_text(*options.time_unit) + " is not a positive number"};
+    throw input_error{"the time unit " + detail::shortest_text(*options.time_unit) + " is not a positive number"};
   return {text, options};
 }
 

@@ -58,7 +58,7 @@ class trace {
   [[nodiscard]] double least_step() const noexcept { return least_step_; }
 
  private:
-  [[nodiscard]] static std::string text(double time) { return stl::detail::number_text(time); }
+  [[nodiscard]] static std::string text(double time) { return detail::shortest_text(time); }
 
   std::vector<std::string> names_;
   std::vector<double> times_;

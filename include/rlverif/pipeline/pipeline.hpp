@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <limits>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <rlverif/cluster/kmeans.hpp>
+#include <rlverif/core/detail/spread.hpp>
 #include <rlverif/core/thread_pool.hpp>
 #include <rlverif/markov/default_checker.hpp>
 #include <rlverif/markov/estimator.hpp>
@@ -105,7 +107,7 @@ struct pipeline {
         .false_alarms = options.false_alarms,
         .confidence = options.confidence,
         .seed = options.seed,
-        .time = options.time.limited() ? budget::seconds(options.time.seconds_left() / 2) : budget{}};
+        .time = options.time.at_most(options.time.seconds_left() / 2)};
     detail::check_options_of(wanted);
     if (!options.with_risk || !detail::risk_obstacle(courses).empty()) return std::nullopt;
     risk_result fitted = detail::fit_courses(courses, wanted, workers);
@@ -122,35 +124,43 @@ struct pipeline {
                                                                             const std::vector<std::size_t>& multipliers,
                                                                             std::size_t data_rows,
                                                                             Executor& workers) const {
-    std::vector<sweep_row> rows;
-    std::vector<cluster_model<Dim>> candidates;
+    using cells = std::vector<detail::cell_summary<Dim>>;
+    const auto model_of = [&](const cells& found, std::size_t multiplier) {
+      return detail::make_model(clusters.join(found), multiplier, estimator, checker, options.start, checking_time());
+    };
+    std::map<std::size_t, cells> candidates;  // Those that this process fitted, by multiplier.
     std::mutex guard;
-    const auto fit = [&](std::size_t task) {
+    const auto fit = [&](std::size_t task) -> std::optional<sweep_row> {
       // Longest first balances the threads best, but under a time limit the quick rows must come first.
       const std::size_t index = options.time.limited() ? task : multipliers.size() - 1 - task;
-      if (index > 0 && options.time.spent()) return;
-      abstraction<Dim> found = clusters.at(multipliers[index], options.time);
-      if (index > 0 && options.time.spent()) return;
-      auto model =
-          detail::make_model(std::move(found), multipliers[index], estimator, checker, options.start, checking_time());
-      const sweep_row row = detail::row_of(model);
+      if (index > 0 && options.time.spent()) return std::nullopt;
+      cells found = clusters.at(multipliers[index], options.time);
+      if (index > 0 && options.time.spent()) return std::nullopt;
+      const sweep_row row = detail::row_of(model_of(found, multipliers[index]));
       const std::scoped_lock lock{guard};
-      rows.push_back(row);
-      candidates.push_back(std::move(model));
-      if (options.select == selection::largest) {  // A model holds a number for every recorded row, so keep few.
-        const std::size_t largest = std::ranges::max(rows, {}, &sweep_row::multiplier).multiplier;
-        std::erase_if(candidates, [&](const auto& other) { return other.multiplier != largest; });
-      }
-      if (options.progress)
-        options.progress("checked " + std::to_string(rows.size()) + " of " + std::to_string(multipliers.size()) +
-                         " multipliers");
+      candidates.emplace(row.multiplier, std::move(found));
+      // Cells hold a number for every recorded row, so keep few.
+      if (options.select == selection::largest) candidates.erase(candidates.begin(), std::prev(candidates.end()));
+      return row;
     };
-    data_rows > detail::many_points ? serial_executor{}.for_each(multipliers.size(), fit)
-                                    : workers.for_each(multipliers.size(), fit);
+    std::size_t checked = 0;
+    const auto report = [&](std::size_t /*task*/, const std::optional<sweep_row>& row) {
+      if (!row || !options.progress) return;
+      options.progress("checked " + std::to_string(++checked) + " of " + std::to_string(multipliers.size()) + " multipliers");
+    };
+    serial_executor one_by_one;
+    std::vector<sweep_row> rows;
+    for (const auto& row : data_rows > detail::many_points && !distributed_executor<Executor>
+                               ? detail::spread(one_by_one, multipliers.size(), fit, report)
+                               : detail::spread(workers, multipliers.size(), fit, report)) {
+      if (row) rows.push_back(*row);
+    }
 
     std::ranges::sort(rows, {}, &sweep_row::multiplier);
     const std::size_t chosen = rows[select_row(rows, options.select, options.weights)].multiplier;
-    return {std::move(rows), std::move(*std::ranges::find(candidates, chosen, &cluster_model<Dim>::multiplier))};
+    std::optional<cells> own;
+    if (candidates.contains(chosen)) own = std::move(candidates[chosen]);
+    return {std::move(rows), model_of(detail::agreed(workers, std::move(own)), chosen)};
   }
 };
 

@@ -128,7 +128,7 @@ class offline {
     if (std::ranges::count_if(values, undefined) == 0)
       return;  // Counting has no branch, so it is faster than a search.
     const auto sample = static_cast<std::size_t>(std::ranges::find_if(values, undefined) - values.begin());
-    refuse(atom, "is not a number at time " + number_text(times_[sample]));
+    refuse(atom, "is not a number at time " + shortest_text(times_[sample]));
   }
 
   void load_sampled(std::size_t atom, std::size_t lane, reading atoms, double* out) const {
@@ -167,7 +167,7 @@ class offline {
       }
       for (const knot& k : stack.back()) {
         if (!(std::abs(k.at) <= 1e300))
-          refuse(atom, "is too large to interpolate at time " + number_text(times_[0] + k.time));
+          refuse(atom, "is too large to interpolate at time " + shortest_text(times_[0] + k.time));
       }
     }
     return crop(stack.back(), 0, times_.back() - times_[0], 0);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+#include <rlverif/core/detail/text.hpp>
 #include <cstddef>
 #include <rlverif/monitor/detail/program.hpp>
 #include <span>
@@ -51,13 +51,10 @@ inline constexpr auto spellings = std::to_array<spelling>({
 }
 
 /// The shortest text that reads back as the same number.
-[[nodiscard]] inline std::string number_text(double value) {
-  std::array<char, 32> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
-}
+using rlverif::detail::shortest_text;
 
 [[nodiscard]] inline std::string window_text(window w) {
-  return '[' + number_text(w.lower) + ',' + number_text(w.upper) + ']';
+  return '[' + shortest_text(w.lower) + ',' + shortest_text(w.upper) + ']';
 }
 
 [[nodiscard]] inline std::string name_text(std::string_view name) {
@@ -93,7 +90,7 @@ inline constexpr auto spellings = std::to_array<spelling>({
       stack.pop_back();
     });
     if (node.code <= op::signal) {
-      stack.push_back(node.code == op::signal ? name_text(node.name) : number_text(node.value));
+      stack.push_back(node.code == op::signal ? name_text(node.name) : shortest_text(node.value));
       continue;
     }
     std::string text = node.code == op::call ? std::string{node.name} : operator_text(node.code);

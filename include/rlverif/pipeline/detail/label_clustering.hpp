@@ -7,6 +7,7 @@
 #include <rlverif/abstraction/detail/builder.hpp>
 #include <rlverif/cluster/detail/any_clusterer.hpp>
 #include <rlverif/cluster/elbow.hpp>
+#include <rlverif/core/detail/spread.hpp>
 #include <rlverif/core/detail/text.hpp>
 #include <rlverif/core/random.hpp>
 #include <rlverif/pipeline/analysis.hpp>
@@ -14,6 +15,11 @@
 #include <vector>
 
 namespace rlverif::detail {
+
+template <>
+inline constexpr std::size_t member_count<label_clusters> = 2;
+template <int Dim>
+inline constexpr std::size_t member_count<cell_summary<Dim>> = 3;
 
 /// Clusters each label on its own, at any multiple of its base count. The clusters at one multiplier depend on the
 /// seed, but not on which other multipliers are asked for.
@@ -45,14 +51,15 @@ class label_clustering {
         prepared_[group].emplace(prepare(method, points, measure, workers));
       } else if (base_[group].clusters == 0) {
         base_[group].clusters =
-            find_elbow(points, measure, method, options.elbow, seed(group, 0), options.time, workers);
-      }
-    });
+            find_elbow(points, measure, method, options.elbow, seed(group, 0), options.time, workers); } });
+ base_ = agreed(workers, std::optional{base_});  // Under a time limit, processes may find different elbows.
+
   }
 
   [[nodiscard]] const std::vector<label_clusters>& base() const noexcept { return base_; }
 
-  [[nodiscard]] abstraction<Dim> at(std::size_t multiplier, budget time) const {
+  /// The cells of each label.
+[[nodiscard]] std::vector<cell_summary<Dim>> at(std::size_t multiplier, budget time) const {
     std::vector<cell_summary<Dim>> cells(base_.size());
     for (std::size_t group = 0; group < cells.size(); ++group) {
       const point_view<Dim> points = builder_.points(group);
@@ -60,8 +67,10 @@ class label_clustering {
       const cluster_request request{.cells = wanted, .seed = seed(group, multiplier), .time = time};
       cells[group] = summarise(prepared_[group].value().fit(request, *workers_), points, *measure_);
     }
-    return builder_.build(cells);
-  }
+    return cells;
+}
+
+[[nodiscard]] abstraction<Dim> join(const std::vector<cell_summary<Dim>>& cells) const { return builder_.build(cells); }
 
  private:
   [[nodiscard]] std::uint64_t seed(std::size_t group, std::size_t multiplier) const noexcept {

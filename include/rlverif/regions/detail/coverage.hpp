@@ -22,7 +22,7 @@ class coverage_test {
         by_part_(inputs.parts().size()) {
     const auto wanted = static_cast<std::size_t>(std::clamp(100 / (1 - goal_), 4096.0, 200'000.0));
     const point_judge run{net};
-    const budget share = options.time.limited() ? budget::seconds(options.time.seconds_left() / 4) : budget{};
+    const budget share = options.time.at_most(options.time.seconds_left() / 4);
     std::vector<double> numbers;
     for (std::size_t blocks = 0;
          targets_ < wanted && blocks < 4096 && numbers.size() < most_numbers && (blocks == 0 || !share.spent());) {

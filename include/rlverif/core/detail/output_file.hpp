@@ -1,12 +1,11 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
 #include <random>
 #include <rlverif/core/error.hpp>
+#include <string>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -19,7 +18,7 @@ class output_file {
   output_file(std::filesystem::path path, std::string_view content) : path_{std::move(path)}, temporary_{path_} {
     if (std::error_code ignored; std::filesystem::is_directory(path_, ignored))
       fail(std::make_error_code(std::errc::is_a_directory));
-    temporary_ += fmt::format(".{:08x}.tmp", std::random_device{}());
+    temporary_ += '.' + std::to_string(std::random_device{}()) + ".tmp";
     std::ofstream file{temporary_, std::ios::binary};
     file << content;
     file.close();
@@ -42,7 +41,7 @@ class output_file {
 
  private:
   [[noreturn]] void fail(std::error_code cause) const {
-    throw input_error{fmt::format("cannot write {}: {}", path_.string(), cause.message())};
+    throw input_error{"cannot write " + path_.string() + ": " + cause.message()};
   }
 
   void discard() const noexcept {

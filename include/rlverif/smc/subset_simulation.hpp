@@ -1,0 +1,156 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <limits>
+#include <optional>
+#include <rlverif/core/draw_normal.hpp>
+#include <rlverif/core/thread_pool.hpp>
+#include <rlverif/smc/detail/levels.hpp>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rlverif::smc {
+namespace detail {
+
+#ifndef SHARE
+#define SHARE 0.2
+#define CHAIN 10
+#define ACCEPT 0.4
+#endif
+
+/// Each stage is made of short Markov chains that keep the normal law within the last level, and all of their states
+/// count (Dau and Chopin, 2022).
+template <class Robustness>
+class subset_sampler {
+ public:
+  subset_sampler(const Robustness& robustness, std::size_t noises, const rare_options& chosen)
+      : robustness_{&robustness}, noises_{noises}, chosen_{&chosen} {}
+
+  /// A chain's first state costs nothing.
+  [[nodiscard]] static std::size_t effort(const ladder& steps, std::size_t runs) noexcept {
+    return runs / (chain + steps.levels.size() * (chain - 1)) * chain;
+  }
+
+  /// The second value is the robustness of the first runs, by which a checkpoint knows the simulator.
+  [[nodiscard]] std::pair<ladder, std::vector<float>> pilot(random_stream random) const {
+    ladder found{.levels = chosen_->levels};
+    const std::size_t size = pilot_effort(*chosen_) / chain * chain;
+    std::vector<point> points = draw(size, random, found.runs);
+    const std::vector<double> first = scores_of(points);
+    double step_size = 0.6;
+    for (std::size_t stage = 0; pilot_may_go_on(found, *chosen_); ++stage) {
+      if (chosen_->levels.empty()) {
+        const auto level = next_level(scores_of(points), stage > 0 ? found.levels.back() : infinity, SHARE);
+        if (level) found.levels.push_back(*level);
+      }
+      if (stage == found.levels.size()) break;
+      keep(points, found.levels[stage]);
+      if (points.empty()) break;
+      points = wander(points, size, found.levels[stage], step_size, true, random, found.runs);
+      found.step_sizes.push_back(step_size);
+    }
+    found.step_sizes.resize(found.levels.size(), step_size);
+    return {std::move(found), {first.begin(), first.end()}};
+  }
+
+  [[nodiscard]] descent descend(const ladder& steps, std::size_t size, random_stream random) const {
+    descent made;
+    std::vector<point> points = draw(size, random, made.runs);
+    for (std::size_t stage = 0;; ++stage) {
+      keep(points, stage < steps.levels.size() ? steps.levels[stage] : -infinity);
+      made.passed.push_back(points.size());
+      if (points.empty() || stage == steps.levels.size()) return made;
+      double step_size = steps.step_sizes[stage];
+      points = wander(points, size, steps.levels[stage], step_size, false, random, made.runs);
+    }
+  }
+
+ private:
+  static constexpr std::size_t chain = CHAIN;
+
+  struct point {
+    std::vector<double> noise;
+    double score = 0;  // The robustness, or minus infinity for a failure.
+  };
+
+  [[nodiscard]] static std::vector<double> scores_of(const std::vector<point>& points) {
+    std::vector<double> scores(points.size());
+    std::ranges::transform(points, scores.begin(), &point::score);
+    return scores;
+  }
+
+  static void keep(std::vector<point>& points, double level) {
+    std::erase_if(points, [&](const point& each) { return each.score > level; });
+  }
+
+  /// sqrt(1 - size^2) * from + size * normal, which keeps the standard normal law.
+  [[nodiscard]] point step(point from, double size, random_stream& random, std::uint64_t& runs) const {
+    for (double& w : from.noise) w = std::sqrt(1 - size * size) * w + size * draw_normal(random);
+    // Once the time is spent nothing is simulated, and the caller drops the result.
+    const double value = chosen_->time.spent() ? infinity : (*robustness_)(std::span<const double>{from.noise});
+    if (std::isnan(value)) throw input_error{"the simulator gave a robustness that is NaN"};
+    from.score = value <= 0 ? -infinity : value;
+    ++runs;
+    return from;
+  }
+
+  [[nodiscard]] std::vector<point> draw(std::size_t size, random_stream& random, std::uint64_t& runs) const {
+    std::vector<point> points;
+    while (points.size() < size) points.push_back(step({std::vector<double>(noises_)}, 1, random, runs));
+    return points;
+  }
+
+  /// With `adapt`, the step size moves towards the one at which 40% of the steps stay within the level.
+  [[nodiscard]] std::vector<point> wander(const std::vector<point>& seeds, std::size_t size, double level,
+                                          double& step_size, bool adapt, random_stream& random,
+                                          std::uint64_t& runs) const {
+    std::vector<point> points;
+    const std::size_t chains = size / chain;
+    const std::uint64_t offset = random.below(seeds.size());
+    for (std::size_t i = 0; i < chains; ++i) {
+      // Neighbours come from one chain, so the seeds are taken at even distances.
+      points.push_back(entry_of(seeds, i * seeds.size() / chains, offset));
+      while (points.size() % chain != 0) {
+        point tried = step(points.back(), step_size, random, runs);
+        const bool stays = tried.score <= level;
+        points.push_back(stays ? std::move(tried) : points.back());
+        if (adapt) step_size = std::min(1.0, step_size * std::exp(((stays ? 1 : 0) - ACCEPT) / 25));
+      }
+    }
+    return points;
+  }
+
+  const Robustness* robustness_;
+  std::size_t noises_;
+  const rare_options* chosen_;
+};
+
+}  // namespace detail
+
+/// The probability of a rare failure, by subset simulation (Au and Beck, 2001), for simulators that cannot be copied.
+///
+/// `robustness(noise)` makes a whole run from `noises` standard normal numbers, and the run fails if it returns 0 or
+/// less. It must depend on nothing else, and threads may call it at once. `normal_cdf` makes such a number uniform.
+template <std::invocable<std::span<const double>> Robustness, executor Executor>
+[[nodiscard]] rare_result subset_simulation(const Robustness& robustness, std::size_t noises, const rare_options& chosen,
+                                            Executor& workers) {
+  if (noises == 0) throw input_error{"a run needs at least 1 random number, but has 0"};
+  const detail::subset_sampler method{robustness, noises, chosen};
+  return detail::by_levels([&](random_stream random) { return method.pilot(random); }, decltype(method)::effort,
+                           [&](const auto&... asked) { return method.descend(asked...); }, chosen, workers);
+}
+
+/// The same on all cores.
+template <std::invocable<std::span<const double>> Robustness>
+[[nodiscard]] rare_result subset_simulation(const Robustness& robustness, std::size_t noises,
+                                            const rare_options& chosen = {}) {
+  thread_pool workers;
+  return subset_simulation(robustness, noises, chosen, workers);
+}
+
+}  // namespace rlverif::smc

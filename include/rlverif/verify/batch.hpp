@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <limits>
+#include <optional>
+#include <rlverif/core/run_batch.hpp>
+#include <rlverif/verify/verify.hpp>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+namespace rlverif {
+
+struct verify_instance {
+  network net;
+  property required;
+  double seconds = std::numeric_limits<double>::infinity();  ///< Counted from its own start.
+};
+
+namespace detail {
+
+template <>
+inline constexpr std::size_t member_count<witness> = 2;
+template <>
+inline constexpr std::size_t member_count<verify_result> = 8;
+
+inline void describe_into(std::string& text, const condition& part) {
+  const auto& [is, parts, term, action_index] = part;
+  text += packed(is, parts.size(), term.constant(), term.multiples().size(), action_index);
+  for (const auto& [of, factor] : term.multiples()) text += packed(of.is_output, of.index, factor);
+  for (const condition& inner : parts) describe_into(text, inner);
+}
+
+/// Everything that a verdict depends on, so that a checkpoint never answers for a network that has changed.
+[[nodiscard]] inline std::string description_of(const verify_instance& instance, const verify_options& options) {
+  const network& net = instance.net;
+  std::string text = packed(instance.seconds, options.float32, options.memory_bytes, options.seed, net.scalar, net.ties,
+                            net.input_size(), net.outputs(), net.layers().size());
+  for (const auto& [weights, bias, function, roundings, first_source, known, scores] : net.layers()) {
+    text += packed(weights, bias, function.index(), roundings, first_source, known, scores);
+    std::visit([&]<class F>(const F& chosen) { text += std::is_empty_v<F> ? "" : packed(chosen); }, function);
+  }
+  text += packed(instance.required.inputs, instance.required.outputs);
+  describe_into(text, instance.required.unwanted);
+  return text;
+}
+
+}  // namespace detail
+
+/// Verifies each instance, on threads or machines. A result is missing if `options.time` ran out before it.
+/// With a `checkpoint`, an instance is redone only if its network, property, time limit or options have changed.
+template <executor Executor>
+[[nodiscard]] std::vector<std::optional<verify_result>> verify_batch(std::span<const verify_instance> instances,
+                                                                     const verify_options& options, Executor& workers,
+                                                                     const std::filesystem::path& checkpoint = {}) {
+  const auto one = [&](std::size_t i) {
+    verify_options own = options;
+    own.time = options.time.at_most(instances[i].seconds);
+    return verify(instances[i].net, instances[i].required, own, workers);
+  };
+  const auto describe = [&](std::size_t i) { return detail::description_of(instances[i], options); };
+  return run_batch(instances.size(), one, describe, {.time = options.time, .checkpoint = checkpoint}, workers);
+}
+
+}  // namespace rlverif
