@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <iostream>
 #include <new>
+#include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/core/detail/text.hpp>
 #include <rlverif/core/error.hpp>
 #include <rlverif/core/version.hpp>
-#include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/report/detail/markup.hpp>
 #include <string>
 

@@ -44,7 +44,7 @@ class budget {
   budget or_until(const std::atomic<bool>&&) const = delete;
 
   /// Whether it has a deadline.
-[[nodiscard]] bool limited() const noexcept { return deadline_ != clock::time_point::max(); }
+  [[nodiscard]] bool limited() const noexcept { return deadline_ != clock::time_point::max(); }
   [[nodiscard]] bool spent() const noexcept { return stopped() || (limited() && clock::now() >= deadline_); }
 
   /// Zero once spent, and centuries without a limit.
@@ -55,10 +55,10 @@ class budget {
  private:
   [[nodiscard]] bool stopped() const noexcept { return stop_ != nullptr && stop_->load(std::memory_order_relaxed); }
 
- using clock = std::chrono::steady_clock;
+  using clock = std::chrono::steady_clock;
   static constexpr double longest = 1e9;  // Thirty years; much more would overflow the clock.
   clock::time_point deadline_ = clock::time_point::max();
- const std::atomic<bool>* stop_ = nullptr;
+  const std::atomic<bool>* stop_ = nullptr;
 };
 
 }  // namespace rlverif

@@ -38,7 +38,6 @@ concept distributed_executor =
 struct serial_executor {
   [[nodiscard]] static constexpr std::size_t size() noexcept { return 1; }
 
-
   template <class Body>
   void for_each(std::size_t count, const Body& body) const {
     for (std::size_t i = 0; i < count; ++i) body(i);

@@ -7,10 +7,10 @@
 #include <filesystem>
 #include <iterator>
 #include <map>
+#include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/core/detail/text.hpp>
 #include <rlverif/io/detail/cell_text.hpp>
 #include <rlverif/io/detail/csv_text.hpp>
-#include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/io/detail/prism_identifier.hpp>
 #include <rlverif/io/detail/side_files.hpp>
 #include <rlverif/pipeline/analysis.hpp>

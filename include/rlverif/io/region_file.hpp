@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <filesystem>
 #include <nlohmann/json.hpp>
-#include <rlverif/io/detail/file_bytes.hpp>
 #include <rlverif/core/detail/output_file.hpp>
+#include <rlverif/io/detail/file_bytes.hpp>
 #include <rlverif/io/detail/region_text.hpp>
 #include <string>
 #include <vector>

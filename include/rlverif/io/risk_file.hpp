@@ -11,9 +11,9 @@
 #include <filesystem>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/core/detail/text.hpp>
 #include <rlverif/io/detail/file_bytes.hpp>
-#include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/risk/risk_model.hpp>
 #include <string>
 #include <string_view>

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <rlverif/core/detail/text.hpp>
 #include <cmath>
 #include <cstddef>
 #include <limits>

@@ -102,12 +102,11 @@ struct pipeline {
   template <class Executor>
   [[nodiscard]] std::optional<risk_result> fit_risk_model(const detail::course_table& courses,
                                                           Executor& workers) const {
-    const risk_options wanted{
-        .folds = options.folds,
-        .false_alarms = options.false_alarms,
-        .confidence = options.confidence,
-        .seed = options.seed,
-        .time = options.time.at_most(options.time.seconds_left() / 2)};
+    const risk_options wanted{.folds = options.folds,
+                              .false_alarms = options.false_alarms,
+                              .confidence = options.confidence,
+                              .seed = options.seed,
+                              .time = options.time.at_most(options.time.seconds_left() / 2)};
     detail::check_options_of(wanted);
     if (!options.with_risk || !detail::risk_obstacle(courses).empty()) return std::nullopt;
     risk_result fitted = detail::fit_courses(courses, wanted, workers);
@@ -146,7 +145,8 @@ struct pipeline {
     std::size_t checked = 0;
     const auto report = [&](std::size_t /*task*/, const std::optional<sweep_row>& row) {
       if (!row || !options.progress) return;
-      options.progress("checked " + std::to_string(++checked) + " of " + std::to_string(multipliers.size()) + " multipliers");
+      options.progress("checked " + std::to_string(++checked) + " of " + std::to_string(multipliers.size()) +
+                       " multipliers");
     };
     serial_executor one_by_one;
     std::vector<sweep_row> rows;

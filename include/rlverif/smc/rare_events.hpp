@@ -28,8 +28,8 @@ struct rare_result {
   static constexpr guarantee rests_on = guarantee::sampled;
 
   double estimate = 0;  ///< The mean of the repetitions. It is unbiased, unless the time ran out.
-  /// From the spread of the repetitions. It misses a way to fail that the robustness does not lead to. If no run failed,
-  /// it ends where the interval of the lowest level that was reached does.
+  /// From the spread of the repetitions. It misses a way to fail that the robustness does not lead to. If no run
+  /// failed, it ends where the interval of the lowest level that was reached does.
   interval approximate{0, 1};
   /// Holds with the stated confidence whatever the simulator does. Its upper end is that of the first level, since no
   /// method can show a lower rate from so few runs without an assumption.

@@ -90,9 +90,10 @@ class splitter {
 template <copyable_simulator Simulator, executor Executor>
 [[nodiscard]] rare_result splitting(const Simulator& simulate, const rare_options& chosen, Executor& workers) {
   const detail::splitter method{simulate, chosen};
-  return detail::by_levels([&](random_stream random) { return method.pilot(random); },
-                           [](const detail::ladder& steps, std::size_t runs) { return runs / (steps.levels.size() + 1); },
-                           [&](const auto&... asked) { return method.descend(asked...); }, chosen, workers);
+  return detail::by_levels(
+      [&](random_stream random) { return method.pilot(random); },
+      [](const detail::ladder& steps, std::size_t runs) { return runs / (steps.levels.size() + 1); },
+      [&](const auto&... asked) { return method.descend(asked...); }, chosen, workers);
 }
 
 /// The same on all cores.

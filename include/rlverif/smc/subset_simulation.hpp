@@ -137,8 +137,8 @@ class subset_sampler {
 /// `robustness(noise)` makes a whole run from `noises` standard normal numbers, and the run fails if it returns 0 or
 /// less. It must depend on nothing else, and threads may call it at once. `normal_cdf` makes such a number uniform.
 template <std::invocable<std::span<const double>> Robustness, executor Executor>
-[[nodiscard]] rare_result subset_simulation(const Robustness& robustness, std::size_t noises, const rare_options& chosen,
-                                            Executor& workers) {
+[[nodiscard]] rare_result subset_simulation(const Robustness& robustness, std::size_t noises,
+                                            const rare_options& chosen, Executor& workers) {
   if (noises == 0) throw input_error{"a run needs at least 1 random number, but has 0"};
   const detail::subset_sampler method{robustness, noises, chosen};
   return detail::by_levels([&](random_stream random) { return method.pilot(random); }, decltype(method)::effort,

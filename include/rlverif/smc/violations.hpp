@@ -97,7 +97,9 @@ class monitored_episodes : public episode_runner<Env, Policy, formula_judge<Env,
     if (!run.monitor.add(this->judge_.sample(run.state))) explain(run);
     const bool last = run.step >= this->judge_.last_step;
     const stl::online_result seen = run.monitor.result(last);
-    run.status = {.robustness = seen.upper, .failed = last ? seen.verdict != true : seen.verdict == false, .ended = last || seen.verdict.has_value()};
+    run.status = {.robustness = seen.upper,
+                  .failed = last ? seen.verdict != true : seen.verdict == false,
+                  .ended = last || seen.verdict.has_value()};
   }
 
   [[noreturn]] void explain(const partial_run& run) const {

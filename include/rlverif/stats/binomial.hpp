@@ -75,7 +75,7 @@ template <class Plausible>
 /// Each end is wrong with probability at most (1 - confidence) / 2. With no trials it is [0, 1].
 [[nodiscard]] inline proportion clopper_pearson(std::size_t events, std::size_t trials, double confidence = 0.95) {
   detail::check_counts(events, trials);
- detail::check_confidence(confidence);
+  detail::check_confidence(confidence);
   proportion result{.confidence = confidence};
   if (trials == 0) return result;
   result.estimate = static_cast<double>(events) / static_cast<double>(trials);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <rlverif/core/detail/text.hpp>
 #include <cstddef>
+#include <rlverif/core/detail/text.hpp>
 #include <rlverif/monitor/detail/program.hpp>
 #include <span>
 #include <string>

@@ -51,15 +51,16 @@ class label_clustering {
         prepared_[group].emplace(prepare(method, points, measure, workers));
       } else if (base_[group].clusters == 0) {
         base_[group].clusters =
-            find_elbow(points, measure, method, options.elbow, seed(group, 0), options.time, workers); } });
- base_ = agreed(workers, std::optional{base_});  // Under a time limit, processes may find different elbows.
-
+            find_elbow(points, measure, method, options.elbow, seed(group, 0), options.time, workers);
+      }
+    });
+    base_ = agreed(workers, std::optional{base_});  // Under a time limit, processes may find different elbows.
   }
 
   [[nodiscard]] const std::vector<label_clusters>& base() const noexcept { return base_; }
 
   /// The cells of each label.
-[[nodiscard]] std::vector<cell_summary<Dim>> at(std::size_t multiplier, budget time) const {
+  [[nodiscard]] std::vector<cell_summary<Dim>> at(std::size_t multiplier, budget time) const {
     std::vector<cell_summary<Dim>> cells(base_.size());
     for (std::size_t group = 0; group < cells.size(); ++group) {
       const point_view<Dim> points = builder_.points(group);
@@ -68,9 +69,11 @@ class label_clustering {
       cells[group] = summarise(prepared_[group].value().fit(request, *workers_), points, *measure_);
     }
     return cells;
-}
+  }
 
-[[nodiscard]] abstraction<Dim> join(const std::vector<cell_summary<Dim>>& cells) const { return builder_.build(cells); }
+  [[nodiscard]] abstraction<Dim> join(const std::vector<cell_summary<Dim>>& cells) const {
+    return builder_.build(cells);
+  }
 
  private:
   [[nodiscard]] std::uint64_t seed(std::size_t group, std::size_t multiplier) const noexcept {

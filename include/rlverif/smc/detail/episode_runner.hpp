@@ -29,8 +29,8 @@ template <class Env, class Policy, class Judge>
 class episode_runner {
   using state = state_of<Env>;
   using action = Env::action_type;
-  static constexpr bool acts_on_many =
-      requires(const Policy& act, std::span<const state> seen, std::span<action> chosen) { act.act_on_many(seen, chosen); };
+  static constexpr bool acts_on_many = requires(const Policy& act, std::span<const state> seen,
+                                                std::span<action> chosen) { act.act_on_many(seen, chosen); };
 
  public:
   static constexpr std::size_t lanes = acts_on_many ? 64 : 1;
@@ -49,7 +49,8 @@ class episode_runner {
     std::vector<state> states(running.size());
     std::conditional_t<acts_on_many, std::array<action, lanes>, std::tuple<>> actions{};
     std::size_t next = 0;
-    for (std::size_t i = 0; i < running.size(); ++i, ++next) begin(running[i], states[i], root.split(first + next), next);
+    for (std::size_t i = 0; i < running.size(); ++i, ++next)
+      begin(running[i], states[i], root.split(first + next), next);
     while (true) {
       for (std::size_t i = 0; i < running.size();) {
         if (!ended(running[i], states[i])) {
@@ -68,7 +69,8 @@ class episode_runner {
       }
       if (running.empty()) return;
       if constexpr (acts_on_many) {
-        act_.act_on_many(std::span<const state>{states}.first(running.size()), std::span{actions}.first(running.size()));
+        act_.act_on_many(std::span<const state>{states}.first(running.size()),
+                         std::span{actions}.first(running.size()));
         for (std::size_t i = 0; i < running.size(); ++i) move(running[i], states[i], actions[i]);
       } else {
         move(running[0], states[0], rlverif::detail::action_of<Env>(act_, states[0], running[0].random));

@@ -8,8 +8,8 @@
 #include <rlverif/core/random.hpp>
 #include <rlverif/core/run_batch.hpp>
 #include <rlverif/smc/rare_events.hpp>
-#include <rlverif/stats/sequential.hpp>
 #include <rlverif/stats/detail/student.hpp>
+#include <rlverif/stats/sequential.hpp>
 #include <string>
 #include <utility>
 #include <vector>
@@ -49,7 +49,8 @@ inline void check(const rare_options& chosen) {
   if (chosen.repetitions < 2)
     throw input_error{"an interval needs at least 2 repetitions, but there are " + std::to_string(chosen.repetitions)};
   if (chosen.runs / chosen.repetitions < 100)
-    throw input_error{"each repetition needs at least 100 runs, but there are " + std::to_string(chosen.runs) + " in all"};
+    throw input_error{"each repetition needs at least 100 runs, but there are " + std::to_string(chosen.runs) +
+                      " in all"};
   double above = infinity;
   for (const double level : chosen.levels) {
     if (!std::isfinite(level) || level >= std::exchange(above, level))
@@ -84,7 +85,8 @@ inline void check(const rare_options& chosen) {
 
 /// Entry `index` of a new stage. Each survivor is taken equally often, on average too.
 template <class Survivor>
-[[nodiscard]] const Survivor& entry_of(const std::vector<Survivor>& survivors, std::size_t index, std::uint64_t offset) {
+[[nodiscard]] const Survivor& entry_of(const std::vector<Survivor>& survivors, std::size_t index,
+                                       std::uint64_t offset) {
   return survivors[(index + offset % survivors.size()) % survivors.size()];
 }
 

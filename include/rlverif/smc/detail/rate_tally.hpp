@@ -47,7 +47,8 @@ class rate_tally {
   }
 
   [[nodiscard]] rate_result result(double confidence) const {
-    rate_result found{.runs = state.runs, .failures = state.failures, .threshold = rule_.threshold, .complete = complete()};
+    rate_result found{
+        .runs = state.runs, .failures = state.failures, .threshold = rule_.threshold, .complete = complete()};
     found.rate =
         found.complete && !rule_.sequential ? clopper_pearson(state.failures, state.runs, confidence) : at_any_time();
     found.rate.confidence = confidence;

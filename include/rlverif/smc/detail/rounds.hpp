@@ -55,8 +55,7 @@ struct round_sizes {
 
   /// How many runs, in how many blocks.
   [[nodiscard]] std::pair<std::size_t, std::size_t> next(std::size_t done, const stopping_rule& rule) const noexcept {
-    const auto block =
-        std::max(smallest_block, static_cast<std::size_t>(0.02 / std::max(seconds_a_run, 1e-8)));
+    const auto block = std::max(smallest_block, static_cast<std::size_t>(0.02 / std::max(seconds_a_run, 1e-8)));
     const std::size_t grown = std::max(rule.sequential ? done / 4 : done * 8, width * smallest_block);
     const std::size_t runs = std::min({grown, rule.most_runs - done, 32 * width * block, std::size_t{1} << 22U});
     const std::size_t waves = (runs + width * block - 1) / (width * block);
