@@ -34,3 +34,8 @@ rlverif_find_clp()
 if(NOT rlverif_missing)
   rlverif_add_component(clp rlverif::rlverif rlverif_dependency::Clp rlverif_dependency::CoinUtils)
 endif()
+
+rlverif_find_mpi()
+if(NOT rlverif_missing)
+  rlverif_add_component(mpi rlverif::rlverif MPI::MPI_CXX)
+endif()

@@ -35,7 +35,7 @@ endfunction()
 function(rlverif_gather_small_programs)
   get_property(sources GLOBAL PROPERTY rlverif_small_sources)
   add_library(small_programs OBJECT EXCLUDE_FROM_ALL ${sources})
-  target_link_libraries(small_programs PRIVATE rlverif::io)
+  target_link_libraries(small_programs PRIVATE rlverif::io $<TARGET_NAME_IF_EXISTS:rlverif::mpi>)
   target_compile_definitions(small_programs PRIVATE main=RLVERIF_ENTRY LLVMFuzzerTestOneInput=RLVERIF_ENTRY)
   # Only main may end without a return, and the flag that allows it must follow -Wall.
   target_compile_options(small_programs PRIVATE

@@ -1,9 +1,9 @@
-# find_package(rlverif) gives rlverif::rlverif, and also rlverif::io, rlverif::tbb and rlverif::clp where their
+# find_package(rlverif) gives rlverif::rlverif, and also rlverif::io, ::tbb, ::clp and ::mpi where their
 # dependencies are found. Name those as COMPONENTS to insist on them.
 include(${CMAKE_CURRENT_LIST_DIR}/rlverif-dependencies.cmake)
 
 set(rlverif_FIND_REQUIRED_rlverif TRUE)
-set(rlverif_wanted rlverif io tbb clp ${rlverif_FIND_COMPONENTS})
+set(rlverif_wanted rlverif io tbb clp mpi ${rlverif_FIND_COMPONENTS})
 list(REMOVE_DUPLICATES rlverif_wanted)
 foreach(rlverif_component ${rlverif_wanted})
   set(rlverif_targets ${CMAKE_CURRENT_LIST_DIR}/rlverif-${rlverif_component}-targets.cmake)

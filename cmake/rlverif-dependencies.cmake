@@ -63,3 +63,11 @@ macro(rlverif_find_clp)
   rlverif_find_library(Clp ClpSimplex.hpp coin coin-or)
   rlverif_find_library(CoinUtils CoinFinite.hpp coin coin-or)
 endmacro()
+
+macro(rlverif_find_mpi)
+  set(rlverif_missing "")
+  if(NOT DEFINED MPI_CXX_SKIP_MPICXX)
+    set(MPI_CXX_SKIP_MPICXX ON)  # Only the C interface is used.
+  endif()
+  rlverif_find_packages(MPI)
+endmacro()

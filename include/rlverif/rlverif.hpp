@@ -12,6 +12,7 @@
 #include <rlverif/cluster/elbow.hpp>
 #include <rlverif/cluster/grid.hpp>
 #include <rlverif/cluster/kmeans.hpp>
+#include <rlverif/core/run_batch.hpp>
 #include <rlverif/core/version.hpp>
 #include <rlverif/data/batch.hpp>
 #include <rlverif/data/labelling.hpp>
@@ -25,6 +26,7 @@
 #include <rlverif/falsify/las_vegas_search.hpp>
 #include <rlverif/falsify/sampling_search.hpp>
 #include <rlverif/falsify/staged_tree_search.hpp>
+#include <rlverif/falsify/trials.hpp>
 #include <rlverif/markov/automaton.hpp>
 #include <rlverif/markov/check.hpp>
 #include <rlverif/markov/component_checker.hpp>
@@ -50,6 +52,14 @@
 #include <rlverif/risk/compare.hpp>
 #include <rlverif/sim/collect.hpp>
 #include <rlverif/sim/disturbed_loop.hpp>
+#include <rlverif/sim/greedy_policy.hpp>
 #include <rlverif/sim/ode_plant.hpp>
+#include <rlverif/smc/episodes.hpp>
+#include <rlverif/smc/estimate.hpp>
+#include <rlverif/smc/splitting.hpp>
+#include <rlverif/smc/subset_simulation.hpp>
+#include <rlverif/smc/violations.hpp>
 #include <rlverif/stats/binomial.hpp>
+#include <rlverif/stats/sequential.hpp>
+#include <rlverif/verify/batch.hpp>
 #include <rlverif/verify/verify.hpp>

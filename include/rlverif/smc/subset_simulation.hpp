@@ -17,12 +17,6 @@
 namespace rlverif::smc {
 namespace detail {
 
-#ifndef SHARE
-#define SHARE 0.2
-#define CHAIN 10
-#define ACCEPT 0.4
-#endif
-
 /// Each stage is made of short Markov chains that keep the normal law within the last level, and all of their states
 /// count (Dau and Chopin, 2022).
 template <class Robustness>
@@ -45,7 +39,7 @@ class subset_sampler {
     double step_size = 0.6;
     for (std::size_t stage = 0; pilot_may_go_on(found, *chosen_); ++stage) {
       if (chosen_->levels.empty()) {
-        const auto level = next_level(scores_of(points), stage > 0 ? found.levels.back() : infinity, SHARE);
+        const auto level = next_level(scores_of(points), stage > 0 ? found.levels.back() : infinity, share);
         if (level) found.levels.push_back(*level);
       }
       if (stage == found.levels.size()) break;
@@ -71,7 +65,8 @@ class subset_sampler {
   }
 
  private:
-  static constexpr std::size_t chain = CHAIN;
+  static constexpr std::size_t chain = 10;
+  static constexpr double share = 0.3;  // Of a stage that reaches the next level.
 
   struct point {
     std::vector<double> noise;
@@ -119,7 +114,7 @@ class subset_sampler {
         point tried = step(points.back(), step_size, random, runs);
         const bool stays = tried.score <= level;
         points.push_back(stays ? std::move(tried) : points.back());
-        if (adapt) step_size = std::min(1.0, step_size * std::exp(((stays ? 1 : 0) - ACCEPT) / 25));
+        if (adapt) step_size = std::min(1.0, step_size * std::exp(((stays ? 1 : 0) - 0.4) / 25));
       }
     }
     return points;
