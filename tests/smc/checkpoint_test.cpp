@@ -1,0 +1,109 @@
+#include <atomic>
+#include <filesystem>
+#include <rlverif/core/run_batch.hpp>
+#include <rlverif/report/smc.hpp>
+#include <rlverif/smc/estimate.hpp>
+#include <rlverif/smc/splitting.hpp>
+
+#include "../../bench/rare_problems.hpp"
+#include "../support/catch.hpp"
+#include "../support/chances.hpp"
+#include "../support/scratch.hpp"
+
+namespace {
+
+/// Throws a die, counts its throws, and asks to stop after so many.
+struct counted_die {
+  std::atomic<std::size_t> throws = 0;
+  std::size_t stop_after = 0;
+  std::atomic<bool> stop = false;
+
+  std::string check(bool mean, const std::filesystem::path& checkpoint) {
+    const auto face = [&](random_stream& random) {
+      if (++throws == stop_after) stop = true;
+      return static_cast<double>(1 + random.below(6));
+    };
+    const smc::options chosen{.plan = smc::fixed_runs{5000}, .time = budget{}.or_until(stop), .checkpoint = checkpoint};
+    serial_executor workers;
+    if (!mean)
+      return to_text(smc::estimate_rate([&](random_stream& random) { return face(random) == 6; }, chosen, workers));
+    return to_text(smc::estimate_mean(face, {1, 6}, chosen, workers));
+  }
+};
+
+/// The squares of 0 to 4, and how many were worked out.
+std::pair<std::vector<std::optional<std::size_t>>, int> batch_of_squares(const std::filesystem::path& checkpoint) {
+  int calls = 0;
+  const auto square_of = [&](std::size_t i) {
+    ++calls;
+    return i * i;
+  };
+  serial_executor workers;
+  auto results =
+      run_batch(5, square_of, [](std::size_t i) { return std::to_string(i); }, {.checkpoint = checkpoint}, workers);
+  return {results, calls};
+}
+
+}  // namespace
+
+TEST_CASE("a stopped check goes on from its checkpoint, also one of format 1, to the same result", "[smc]") {
+  const bool mean = GENERATE(false, true);
+  const bool stored = GENERATE(false, true);
+  const scratch folder;
+  if (stored) {
+    std::filesystem::copy(
+        std::filesystem::path{RLVERIF_TEST_FILES} / (mean ? "mean_v1.checkpoint" : "rate_v1.checkpoint"),
+        folder.path("saved"));
+  } else {
+    CHECK_THAT(counted_die{.stop_after = 200}.check(mean, folder.path("saved")), says("stopped early"));
+  }
+  counted_die resumed;
+  CHECK(resumed.check(mean, folder.path("saved")) == counted_die{}.check(mean, {}));
+  CHECK(resumed.throws < 4900);
+}
+
+TEST_CASE("a checkpoint of other work is refused and left as it is", "[smc]") {
+  const scratch folder;
+  const smc::options chosen{.plan = smc::fixed_runs{100}, .checkpoint = folder.path("saved")};
+  static_cast<void>(smc::estimate_rate(coin_of(0.01), chosen));
+  const std::string before = folder.read("saved");
+  CHECK_THROWS_WITH(smc::estimate_rate(coin_of(0.99), chosen), says("other episodes"));
+  std::vector others(4, chosen);
+  others[0].seed = 1;
+  others[1].label = "policy 2";
+  others[2].confidence = 0.9;
+  others[3].plan = smc::fixed_runs{101};
+  for (const smc::options& other : others)
+    CHECK_THROWS_WITH(smc::estimate_rate(coin_of(0.01), other), says("other options"));
+  CHECK_THROWS_WITH(batch_of_squares(folder.path("saved")), says("another kind of work"));
+  CHECK(folder.read("saved") == before);
+  CHECK_THROWS_WITH(batch_of_squares(folder.write("notes.txt", "keep this")), says("is not a checkpoint"));
+  CHECK(folder.read("notes.txt") == "keep this");
+}
+
+TEST_CASE("a batch that was killed at any byte redoes only what it lost, and a changed byte is noticed", "[smc]") {
+  const scratch folder;
+  const auto [squares, all] = batch_of_squares(folder.path("whole"));
+  REQUIRE((squares == std::vector<std::optional<std::size_t>>{0, 1, 4, 9, 16} && all == 5));
+  const std::string whole = folder.read("whole");
+  const std::size_t heading = whole.find('\n') + 1;
+  const std::size_t record = (whole.size() - heading) / 5;
+  for (std::size_t kept = heading; kept < whole.size(); ++kept) {
+    const auto [again, calls] = batch_of_squares(folder.write("cut", whole.substr(0, kept)));
+    REQUIRE((again == squares && std::cmp_equal(calls, 5 - (kept - heading) / record)));
+    REQUIRE(folder.read("cut") == whole);
+    std::string changed = whole;
+    ++changed[kept];
+    REQUIRE_THROWS_WITH(batch_of_squares(folder.write("changed", changed)), says("is damaged"));
+  }
+}
+
+TEST_CASE("the repetitions of a rare-event estimate are taken from a checkpoint of format 1", "[smc]") {
+  const scratch folder;
+  std::filesystem::copy(RLVERIF_TEST_FILES "/rare_v1.checkpoint", folder.path("saved"));
+  const std::string before = folder.read("saved");
+  const scoring::falling_walk walk{8};
+  CHECK(to_json(smc::splitting(walk, {.runs = 3000, .checkpoint = folder.path("saved")})) ==
+        to_json(smc::splitting(walk, {.runs = 3000})));
+  CHECK(folder.read("saved") == before);
+}
