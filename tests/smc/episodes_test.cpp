@@ -88,7 +88,7 @@ TEST_CASE("episodes across SIMD lanes are those that collect makes one by one", 
   const rollouts<4> recorded = collect(world, policy, {.episodes = episodes, .seed = 3});
   const auto fell = [&](const vec<4>& x) { return world.terminated(x); };
   std::size_t falls = 0;
-  for (const episode& run : recorded.episodes()) falls += run.end == ending::terminated ? 1U : 0U;
+  for (const episode& run : recorded.episodes()) falls += run.ending == ending::terminated ? 1U : 0U;
 
   const smc::options chosen{.plan = smc::fixed_runs{episodes}, .seed = 3};
   CHECK(smc::estimate_rate(smc::visits(world, policy, fell), chosen).failures == falls);
