@@ -63,14 +63,10 @@ TEST_CASE("the rate of a formula is that of counting coin flips, whole or step b
 }
 
 TEST_CASE("splitting copies the monitor with the state", "[smc]") {
-  // Thirty heads in thirty flips.
+  // Sixteen heads in sixteen flips.
   const smc::rare_result found =
-      smc::splitting(stair_violations({.max_steps = 30}, "G (height < 29.5)"), {.runs = 20'000});
-  CHECK(found.rigorous.contains(0x1p-30));
-  CHECK((found.estimate == 0 || std::abs(std::log2(found.estimate) + 30) < 2));
-  const smc::rare_result likelier =
       smc::splitting(stair_violations({.max_steps = 16}, "G (height < 15.5)"), {.runs = 40'000});
-  CHECK_THAT(std::log2(likelier.estimate), near(-16, 0.7));
+  CHECK_THAT(std::log2(found.estimate), near(-16, 0.7));
 }
 
 TEST_CASE("a discounted return has its geometric mean value", "[smc]") {

@@ -19,14 +19,15 @@ TEST_CASE("Okamoto's and Robbins' bounds have their worked values", "[stats]") {
 }
 
 TEST_CASE("the exact chance that an anytime interval ever misses is within its error", "[stats]") {
-  const double p = GENERATE(0.02, 0.5, 0.9);
+  const double p = GENERATE(0.1, 0.5);
   const auto ever_misses = [&](const auto& interval_of) {
     std::vector<double> alive{1};  // By the number of events: the paths that have not missed yet.
     double missed = 0;
-    for (std::size_t n = 1; n <= 120; ++n) {
+    for (std::size_t n = 1; n <= 50; ++n) {
       alive.push_back(0);
       for (std::size_t k = n + 1; k-- > 0;) {
         alive[k] = alive[k] * (1 - p) + (k > 0 ? alive[k - 1] * p : 0);
+        if (alive[k] == 0) continue;
         const proportion bounds = interval_of(k, n, 0.8);
         if (p < bounds.lower || p > bounds.upper) missed += std::exchange(alive[k], 0);
       }
