@@ -17,7 +17,8 @@ int main(int count, char** words) try {
   const auto upright = stl::parse("always[0,500] (abs(angle) <= 0.2 and abs(x) <= 2.4)");
 
   for (const double size : {0.001, 0.03}) {
-    const disturbed_loop loop{cartpole{}, policy,
+    const disturbed_loop loop{cartpole{},
+                              policy,
                               {.initial = {{"angle", -0.05, 0.05}},
                                .sensor = {{"angle", -size, size}},
                                .push = {{"angular_velocity", -size, size}},

@@ -60,9 +60,9 @@ class Risk(ProgramTest):
         ]
         got = self.ask("risk", FORMAT_1, self.log(rows), "--horizon", 2)
         np.testing.assert_allclose(
-            got["risk"], [0.5108635917558416, 0.6551355087876067, 1.0, 0.22958912125499037], rtol=1e-12
+            got["risk"], [0.43781288049662725, 0.650071335513011, 1.0, 0.3772522241200815], rtol=1e-12
         )
-        np.testing.assert_allclose(got["curve"], [0.0, 0.0016795997315261733, 0.15128505491134223], rtol=1e-12)
+        np.testing.assert_allclose(got["curve"], [0.0, 0.0, 0.19030030213979712], rtol=1e-12)
         self.assertEqual(got["far_from_data"], [False, False, False, True])
         for convert in (gzip.compress, lambda text: text.replace(b"\n", b"\r\n")):
             again = self.ask("risk", self.write("copy", convert(FORMAT_1.read_bytes())), self.log(rows), "--horizon", 2)

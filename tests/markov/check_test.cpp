@@ -267,12 +267,12 @@ TEST_CASE("counterexamples survive a long bound, a tie and several starts", "[ma
   model.initial_probability.clear();
   model.initial = {0, 2};
   CHECK(refute(model, A(G(!label("hit"))), 1).value().shortest == std::vector<state_id>{2, 3});
-  CHECK(refute(model, P(F(label("hit"), within(1))) < 0.5, 1).value().likeliest.paths.size() == 1);
+  CHECK(refute(model, P(F(label("hit"), up_to(1))) < 0.5, 1).value().likeliest.paths.size() == 1);
   CHECK(likeliest_paths(dtmc{2, {{0, 0, 0.5}, {0, 1, 0.5}, {1, 1, 1}}}, {false, true}, {.max_steps = 100'000'000})
             .paths.size() == 10);
   CHECK(value_of(model, R"("named": P=? [false W[1,2] false] // As in PRISM.)").lower == 1);
   CHECK(
-      check(model, P(G(implies(label("init"), F(label("hit"), within(9))))), {.time = budget::seconds(0)}).stopped_by ==
+      check(model, P(G(implies(label("init"), F(label("hit"), up_to(9))))), {.time = budget::seconds(0)}).stopped_by ==
       obstacle::time);
   CHECK_THROWS_WITH(F(label("hit"), {5, 3}), says("from 5 to 3"));
 }

@@ -36,7 +36,8 @@ TEST_CASE("a frequency chain gives the observed rates at every size, however epi
   const std::uint64_t seed = GENERATE(range(0U, 12U));
   CAPTURE(seed);
   const auto data = random_walks(seed);
-  const analysis_options options{.elbow = {.max_cells = 5}, .multipliers = {64, 1, 4}, .seed = seed};
+  const analysis_options options{
+      .elbow = {.max_cells = 5}, .multipliers = {64, 1, 4}, .chain = chain_kind::clusters, .seed = seed};
   const auto check = [](const analysis<dynamic>& result) {
     const auto share = [&](std::size_t count) {
       return static_cast<double>(count) / static_cast<double>(result.observed.episodes);

@@ -103,7 +103,7 @@ TEST_CASE("failures at one fixed step stay there, and noisy risks do not fade be
   constexpr std::size_t end = 600;
   random_stream random{3};
   std::string script;
-  for (int episode = 0; episode < 40; ++episode) {
+  for (unsigned episode = 0; episode < 40; ++episode) {
     for (std::size_t step = 0; step < end; ++step) script += std::to_string(episode % 2 + random.below(2)) + ' ';
     script += episode % 2 == 1 ? "0:crashed . " : "0:landed . ";
   }

@@ -45,8 +45,8 @@ struct window {
   [[nodiscard]] bool unbounded() const noexcept { return first == 0 && !last; }
 };
 
-/// From now up to a step, as in `F(a, within(10))`.
-[[nodiscard]] inline window within(std::size_t steps) noexcept { return {0, steps}; }
+/// From now up to a step, as in `F(a, up_to(10))`.
+[[nodiscard]] inline window up_to(std::size_t steps) noexcept { return {0, steps}; }
 
 /// A state formula, a path formula or a query. Build one with the functions below, or with `parse`.
 struct formula {
