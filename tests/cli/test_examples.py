@@ -111,7 +111,7 @@ class Training(ProgramTest):
         self.assertGreater(float(after["success_rate"]), float(before["success_rate"]) + 0.3)
         for row in before, after:
             checkpoint = self.folder / row["checkpoint"]
-            onnx.checker.check_model(checkpoint, full_check=True)
+            onnx.checker.check_model(str(checkpoint), full_check=True)
             violation = self.ask("rate", checkpoint, *properties, "--method", "sample", "--width", 0.03)["violation"]
             self.assertAlmostEqual(1 - violation["estimate"], float(row["sfv_safe_rate"]), delta=0.03)
 
