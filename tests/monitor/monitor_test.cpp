@@ -222,6 +222,14 @@ TEST_CASE("a huge value outside its window does not disturb an average", "[monit
   CHECK(judged("G[0,4] F[0,2] x>0", run, {.kind = measure::averaged}).robustness == 2);
 }
 
+TEST_CASE("an averaged until that is met late takes linear time under always", "[monitor]") {
+  // Only the last sample meets the goal, by 3, so the mean from the first is the least. Visiting windows takes minutes.
+  constexpr int count = 400'000;
+  trace run{{"x", "y"}};
+  for (int i = 0; i < count; ++i) run.add(i, std::array{5.0, i + 1 < count ? -1.0 : 3.0});
+  CHECK_THAT(judged("G (x>0 U y>0)", run, {.kind = measure::averaged}).robustness, near(-1 + 4.0 / count));
+}
+
 TEST_CASE("the online monitor gives the definition's interval after every sample", "[monitor]") {
   generator draw{4};
   for (int trial = 0; trial < 120; ++trial) {

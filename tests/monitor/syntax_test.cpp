@@ -19,6 +19,8 @@ TEST_CASE("STL text groups as it does in RTAMT, and arithmetic as usual", "[moni
            {"a S b U c", "(a > 0) since ((b > 0) until (c > 0))"},
            {"x-y+1 >= -x/y*2", "x - y + 1 >= ((-x) / y) * 2"},
            {"x<-1", "x < -1"},
+           {"always -1 < x and not -x > 0", "(always (-1 < x)) and (not (-x > 0))"},
+           {"F - 1 < prev - x", "`F` - 1 < `prev` - x"},
            {"out = G[0:200ms](F >= max) // why", "always[0,0.2] (`F` >= `max`)"},
            {"F[1s,1500ms] `ego speed` != .5;", "eventually[1,1.5] (`ego speed` !== 0.5)"}}) {
     CHECK(stl::to_string(stl::parse(text, {.time_unit = 1})) == grouped);

@@ -212,6 +212,10 @@ class parser {
     if (is_function(*code)) return after != "(";
     if (*code == op::truth || *code == op::falsity) return false;
     if (level(*code) > 0) return token_.size() == 1;
+    // In `always -1 < x` a sign follows. A word that is a likely name, such as `F` or `prev`, is subtracted from
+    // instead.
+    const bool unlikely = token_ == "not" || (has_window(*code) && token_.size() > 4);
+    if (unlikely && (after == "-" || after == "+")) return false;
     const op following = meaning(after).value_or(op::constant);
     return after == ")" || after == "," || level(following) >= comparison_level;
   }

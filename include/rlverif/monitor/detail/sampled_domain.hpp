@@ -139,6 +139,13 @@ class record_stack {
     ++top_;
   }
 
+  /// Lowers the running maximum to at most `limit`. The highest record has no part in the sums, so they stay valid.
+  void cap(double limit) noexcept {
+    if (top_ == bottom_) return;
+    while (top_ > bottom_ + 1 && value_[bottom_ + 1] >= limit) ++bottom_;
+    value_[bottom_] = std::min(value_[bottom_], limit);
+  }
+
   /// `range` begins at the sample pushed last.
   [[nodiscard]] double mean(sample_range range) noexcept {
     const auto end = static_cast<double>(range.end);
@@ -200,7 +207,7 @@ class sampled_domain {
   }
 
   void eventually(std::size_t a, const sweep& how) const noexcept {
-    if (how.averaged) return averaged_eventually(data(a), how);
+    if (how.averaged) return running_mean(nullptr, data(a), data(a), how);
     double* x = data(a);
     const std::span<const double> times = oriented_times(how);
     if (how.past) std::reverse(x, x + size_);
@@ -215,6 +222,7 @@ class sampled_domain {
 
   /// The largest, over the samples s of the window, of the least of `b` at s and `a` from now to just before s.
   void until(std::size_t a, std::size_t b, const sweep& how) const noexcept {
+    if (how.averaged && how.within.lower == 0) return running_mean(data(a), data(b), data(a), how);
     if (how.averaged) return averaged_until(data(a), data(b), how);
     double* x = data(a);
     const std::span<const double> times = oriented_times(how);
@@ -251,8 +259,9 @@ class sampled_domain {
     return times.back() - times[i] < how.within.upper - tolerance_ ? how.beyond : -forever;
   }
 
-  /// The mean, over the samples of the window, of the maximum so far.
-  void averaged_eventually(double* x, const sweep& how) const noexcept {
+  /// The mean, over the samples of the window, of the maximum of `goal` so far. With `kept`, a sample counts no more
+  /// than the least of that before it, which makes it an until if the window begins at once.
+  void running_mean(const double* kept, const double* goal, double* result, const sweep& how) const noexcept {
     const std::size_t count = needed(how);
     double* out = memory_ + 3 * size_;
     window_cursor cursor{times_, how, tolerance_};
@@ -260,10 +269,13 @@ class sampled_domain {
     std::size_t pushed = cursor.forward(count - 1).end;
     for (std::size_t i = count; i-- > 0;) {
       const sample_range range = cursor.backward(i);
-      for (; pushed > range.first; --pushed) records.push(pushed - 1, x[pushed - 1]);
+      for (; pushed > range.first; --pushed) {
+        if (kept != nullptr) records.cap(kept[pushed - 1]);
+        records.push(pushed - 1, goal[pushed - 1]);
+      }
       out[i] = records.mean(range);
     }
-    std::copy_n(out, count, x);
+    std::copy_n(out, count, result);
   }
 
   /// The mean, over the samples s of the window, of the until whose window ends at s. It visits each window, but stops
