@@ -34,10 +34,41 @@ status monitor_status(const monitor_flags& flags, bool violated, bool inconclusi
   return status::not_shown_safe;
 }
 
+/// The signals that have a column for their next value, unless that is itself among them.
+std::vector<std::string> with_next_values(const detail::trace_file& file, const std::vector<std::string>& signals) {
+  const auto column = [&](const std::string& signal) { return file.name_of(signal); };
+  std::vector<std::string> found;
+  for (const std::string& signal : signals) {
+    const auto next = file.next_of(column(signal));
+    if (next && std::ranges::count(signals, file.name(*next), column) == 0) found.push_back(signal);
+  }
+  return found;
+}
+
+/// Whether the reader will take each row for a step from one state to the next.
+bool reads_transitions(const detail::trace_file& file, const column_names& columns) {
+  if (!columns.next_states) return false;
+  if (columns.features.empty()) return file.has_next_states();
+  const std::vector<std::string> paired = with_next_values(file, columns.features);
+  for (const std::string& feature : columns.features) {
+    if (paired.empty() || std::ranges::count(paired, feature) > 0) continue;
+    throw input_error{fmt::format(
+        "the rows are transitions, and {} has no value in the last next state of an episode. Leave that state out "
+        "with --no-next-states",
+        detail::quote(feature))};
+  }
+  return !paired.empty();
+}
+
 status monitor_trace(const monitor_flags& flags, const stl::formula& requirement, detail::trace_file& file) {
   const auto clock = file.clock();
-  const monitor_subject subject{stl::to_string(requirement), clock ? file.name(*clock) : "", flags.options};
   const trace run = file.read();
+  if (file.has_clock_times() && seconds_in_unit.at(flags.time_unit).value_or(1) != 1)
+    throw input_error{"dates and times of day are read as seconds, so --time-unit can only be s"};
+  if (!with_next_values(file, requirement.signals()).empty())
+    note("warning", "the rows look like transitions, but the last next state is only judged with --episodes");
+  const monitor_subject subject{stl::to_string(requirement), clock ? file.name(*clock) : "", flags.options,
+                                file.has_clock_times()};
   const stl::monitor_result result = stl::monitor(requirement, run, flags.options);
   std::optional<stl::averaged_result> averaged;
   if (std::ranges::any_of(requirement.steps(), stl::detail::is_averaged, &stl::detail::step::code))
@@ -47,14 +78,15 @@ status monitor_trace(const monitor_flags& flags, const stl::formula& requirement
 }
 
 /// The column that an episode's times come from: a time, or else the step. Without one, states are counted.
-std::string episode_clock(const monitor_flags& flags, const detail::trace_file* file, bool& counts_steps) {
+std::string episode_clock(const monitor_flags& flags, const detail::trace_file* file, const column_names& columns,
+                          bool& counts_steps) {
+  const bool transitions = file != nullptr && reads_transitions(*file, columns);
   if (flags.time_column == "none") return "";
   if (file == nullptr) return flags.time_column;
-  const std::string& given = flags.input.options.columns.step;
+  const std::string& given = columns.step;
   const auto step = file->step_column();
-  const bool transitions = file->has_next_states() && flags.input.options.columns.next_states;
   if (const auto time = file->time_column()) {
-    if (transitions && !file->has_next_states(file->name(*time))) {
+    if (transitions && !file->next_of(file->name(*time))) {
       throw input_error{fmt::format(
           "the rows are transitions, and {} gives no time for the last next state of an episode. Count steps with "
           "--time-column none, or leave that state out with --no-next-states",
@@ -75,16 +107,21 @@ std::string episode_clock(const monitor_flags& flags, const detail::trace_file* 
 
 status monitor_rollouts(const monitor_flags& flags, const stl::formula& requirement, const detail::trace_file* file) {
   stl::episode_options chosen{.each = flags.options};
-  const std::string clock = episode_clock(flags, file, chosen.clock_counts_steps);
   rollout_flags input = flags.input;
+  input.options.as_signals = true;
+  input.options.allow_one_episode = file != nullptr && file->has_next_states();
   column_names& columns = input.options.columns;
   std::vector<std::string>& renamed = input.options.feature_names;
   std::vector<std::string> signals = requirement.signals();
   // These two belong to steps, not states, so the reader knows what a final state has for them.
   input.options.keep_rewards = std::erase(signals, "reward") > 0;
   input.options.keep_actions = std::erase(signals, "action") > 0;
-  // The reader names features as the file does, which may differ from the formula in case or punctuation.
+  // The formula's names may differ from the file's, and match as they do in a single trace.
   if (renamed.empty()) renamed = columns.features = columns.features.empty() ? signals : columns.features;
+  if (file != nullptr)
+    std::ranges::transform(columns.features, columns.features.begin(),
+                           [&](const std::string& signal) { return file->name_of(signal); });
+  const std::string clock = episode_clock(flags, file, columns, chosen.clock_counts_steps);
   if (!clock.empty() && std::ranges::count(renamed, clock) == 0) {
     if (columns.features.empty() && !renamed.empty())
       throw input_error{"with --feature-names, also list the columns with --features, or pass --time-column none"};

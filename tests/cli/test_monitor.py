@@ -48,6 +48,9 @@ class Monitor(ProgramTest):
             ",step,gap\n0,0,1.5\n1,1,2.5\n",
             "# t gap\n0 1.5\n1 2.5\n",
             "gap\n1.5\n2.5\n",
+            "gap\n\n1.5\n\n2.5\n\n",
+            "Time [s],Gap (m)\n0,1.5\n1,2.5\n",
+            "episode,Time [s],Gap (m)\n0,0,1.5\n0,1,2.5\n",
             gzip.compress(b"gap,time\n1.5,10\n2.5,11\n"),
         ):
             with self.subTest(text):
@@ -61,11 +64,47 @@ class Monitor(ProgramTest):
             (TRACE, "G note > 0", "line 2"),
             ("time,gap\n0,1\n2,1\n1,1\n", "G gap > 0", "line 4: time must increase"),
             ("time,gap\n0,1\n1,nan\n", "G gap > 0", 'line 3: column "gap"'),
+            ('gap\n1\n""\n2\n', "G gap > 0", "line 4: an empty row above may be a missing sample"),
+            ("x,y\n,\n1,1\n2,2\n", "G x > y", "an empty row above"),
+            ("run,time,gap\n0,0,1\n0,1,1\n1,0,1\n", "G gap > 0", "--episode-column"),
+            ("time,gap\n2024-03-01T00:00:00Z,1\n2024-03-01T00:00:01,1\n", "G gap > 0", "line 3"),
+            ("time,gap\n2023-02-28 00:00:00,1\n2023-02-29 00:00:00,1\n", "G gap > 0", "line 3"),
+            ("time,gap\n23:59:59,1\n00:00:00,1\n", "G gap > 0", "line 3: time must increase"),
+            ("step,gap,next_gap,done\n0,1,1,1\n", "G (gap > 0 or done)", "--no-next-states"),
             ("Zeit,gap\n0,1\n5,1\n", "G gap > 0", "--time-column"),
             ("time,timestamp,gap\n0,0,1\n", "G gap > 0", "--time-column"),
         ):
             with self.subTest(message):
                 self.refuses(message, "monitor", self.write("trace.csv", text), formula)
+
+    def test_another_quantity_never_stands_in_for_a_signal(self):
+        for column, signal in (("x'", "x"), ("|x|", "x"), ("-x", "x"), ("x[0]", "x"), ("abs(x)", "`abs`"), ("y", "T")):
+            for text in (f"t,{column}\n0,1\n1,2\n", f"episode,t,{column}\n0,0,1\n0,1,2\n"):
+                with self.subTest(text):
+                    self.refuses("there is no column", "monitor", self.write("trace.csv", text), f"G {signal} < 5")
+        self.assertEqual(self.judge("t,Ego Speed,x[0]\n0,3,1\n", "ego_speed > x_0")["robustness"], 2)
+
+    def test_dates_and_times_of_day_are_seconds_since_the_first(self):
+        for first, last in (
+            ("2024-02-29 23:59:59.9", "2024-03-01 00:00:00.15"),
+            ("2024-03-31T01:59:59.75+01:00", "2024-03-31T03:00:00+0200"),
+            ("2023-12-31T19:00:00-05:00", "2024-01-01T00:00:00.250000000Z"),
+            ("09:59:59,9", "10:00:00,15"),
+        ):
+            with self.subTest(first):
+                answer = self.judge(f"timestamp;gap\n{first};1\n{last};-1\n", "G[0,0.25] gap > 0")
+                self.assertIs(answer["verdict"], False)
+                self.assertAlmostEqual(answer["time"], 0.25, places=12)
+        self.refuses("can only be s", "monitor", self.folder / "trace.csv", "G[0,1s] gap > 0", "--time-unit", "ms")
+
+    def test_only_the_next_value_of_a_signal_makes_transitions(self):
+        for clock in ("time", "step"):
+            with self.subTest(clock):
+                text = f"episode,{clock},gap,goal,next_goal\n0,0,-1,0,1\n0,10,1,1,2\n"
+                self.assertIs(self.judge(text, "F[0,2] gap > 0")["verdict"], False)
+        path = self.write("log.csv", "step,gap,next_gap\n0,1,1\n1,1,-1\n")
+        self.assertIn("--episodes", self.call("monitor", path, "G gap > 0").stderr)
+        self.assertIs(self.ask("monitor", path, "G gap > 0", "--episodes")["verdict"], False)
 
     def test_inconclusive_episodes_widen_the_rate(self):
         answer = self.judge(EPISODES, "G gap > 0", "--complete")
@@ -84,8 +123,15 @@ class Monitor(ProgramTest):
         self.assertEqual(self.judge(text, "G reward + action > 0")["robustness"], -1)
         text = "step,gap,action,reward,next_gap,terminated\n0,1,2,0.5,1,0\n1,1,3,-4,1,1\n"
         self.assertEqual(self.judge(text, "G reward + action > gap")["robustness"], -2)
+        self.assertIs(self.judge(text, "action == 2 and G[1,2] action == 3")["verdict"], True)
         timed = self.write("timed.csv", "time,gap,next_gap,done\n0,1,1,0\n0.5,1,1,1\n")
         self.refuses("--time-column none", "monitor", timed, "G gap > 0")
+
+    def test_a_final_state_that_a_reset_replaced_is_not_passed_as_safe(self):
+        rows = "".join(f"{k + 1},{k + 2},1,{k % 2}\n" for k in range(8))
+        path = self.write("log.csv", "gap,next_gap,reward,terminated\n" + rows)
+        self.refuses("final state is lost", "monitor", path, "G gap > 0", "--complete")
+        self.assertEqual(self.ask("monitor", path, "G gap > 0", "--complete", "--autoreset", "off")["satisfied"], 4)
 
     def test_windows_over_episodes_are_in_the_files_time(self):
         for clock, late in (("time", 2.5), ("t", 2.5), ("step", 4)):

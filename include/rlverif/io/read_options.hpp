@@ -41,6 +41,9 @@ struct read_options {
   bool keep_rewards = false;       ///< For `recorded_state::reward`, at 8 bytes a row.
   bool keep_actions = false;       ///< For `recorded_state::action`, at 8 bytes a number.
   bool keep_order = false;         ///< For `rollouts::file_order`, at 4 bytes a row.
+  /// For `stl::monitor_episodes`. A transition's reward and action are kept with the state that it leaves, and not the
+  /// one that it leads to, and a file whose final states turn out to be lost is refused.
+  bool as_signals = false;
 };
 
 }  // namespace rlverif

@@ -8,9 +8,11 @@
 #include <filesystem>
 #include <optional>
 #include <rlverif/core/error.hpp>
+#include <rlverif/io/detail/clock_time.hpp>
 #include <rlverif/io/detail/csv_table.hpp>
 #include <rlverif/io/detail/usual_names.hpp>
 #include <rlverif/monitor/trace.hpp>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,14 +40,20 @@ class trace_file {
       : name_{printable(path.string())},
         options_{options},
         table_{path, [&](std::string_view name) {
-                 const auto same = [key = name_key(name)](const std::string& other) {
-                   return !key.empty() && name_key(other) == key;
+                 const auto same = [&](const std::string& wanted) {
+                   return alike(name, wanted) || alike(without_unit(name), wanted);
                  };
                  return has_usual_role(name) || names_time(name) || same(options.time_column) ||
                         std::ranges::any_of(options.signals, same);
                }} {}
 
   [[nodiscard]] const std::string& name(std::size_t column) const noexcept { return table_.columns()[column].name; }
+
+  /// What the file calls a signal.
+  [[nodiscard]] const std::string& name_of(const std::string& signal) const { return name(require(signal)); }
+
+  /// Whether `read` met dates or times of day, and took them as the seconds since the first.
+  [[nodiscard]] bool has_clock_times() const noexcept { return start_.has_value(); }
 
   /// Whether a column begins with whole numbers only.
   [[nodiscard]] bool is_whole(const std::string& column) const { return table_.columns()[require(column)].whole; }
@@ -59,12 +67,22 @@ class trace_file {
     });
   }
 
-  /// Whether a column holds the next value of the column `of`, or of any.
-  [[nodiscard]] bool has_next_states(std::string_view of = {}) const {
-    return std::ranges::any_of(table_.columns(), [wanted = name_key(of)](const table_column& column) {
-      const std::string key = name_key(column.name);
-      if (!wanted.empty()) return key == "next" + wanted || key == wanted + "next";
-      return key.starts_with("next") || key.starts_with("newobs") || stem(key).ends_with("next");
+  /// The column that holds the next value of a column, if any.
+  [[nodiscard]] index next_of(std::string_view column) const {
+    const std::string key = pairing_key(name_key(column));
+    for (std::size_t other = 0; other < table_.columns().size(); ++other) {
+      if (next_pairing_key(name_key(name(other))) == key) return other;
+    }
+    return std::nullopt;
+  }
+
+  /// Whether any column holds the next value of another.
+  [[nodiscard]] bool has_next_states() const {
+    std::set<std::string> keys;
+    for (const table_column& column : table_.columns()) keys.insert(pairing_key(name_key(column.name)));
+    return std::ranges::any_of(table_.columns(), [&](const table_column& column) {
+      const auto key = next_pairing_key(name_key(column.name));
+      return key && keys.contains(*key);
     });
   }
 
@@ -105,16 +123,21 @@ class trace_file {
     if (!time && options_.time_column.empty()) check_no_clock(columns);
     trace samples{names};
     std::vector<double> values(columns.size());
-    while (table_.next()) {
+    for (std::size_t spacing = 0; table_.next(); spacing = table_.empty_rows()) {
+      // A spreadsheet saves a missing sample as an empty row. Only a file that is evenly spaced out has none.
+      if (!time && samples.size() > 0 && table_.empty_rows() != spacing) {
+        fail("an empty row above may be a missing sample, since rows are counted; remove it, or add a time column");
+      }
       std::ranges::transform(columns, values.begin(), [&](std::size_t column) { return number(column); });
-      const double now = time ? number(*time) : static_cast<double>(samples.size());
+      const double now = time ? stamp(*time, samples.size() == 0) : static_cast<double>(samples.size());
       if ((samples.size() + 1) * (columns.size() + 1) > limits::trace_numbers)
         fail(fmt::format("there are more than the limit of {} numbers", limits::trace_numbers));
       try {
         samples.add(now, values);
       } catch (const input_error& error) {
         const bool restarts = samples.size() > 1 && now == samples.times()[0];
-        fail(std::string{error.what()} + (restarts ? "; if episodes follow each other, pass --episodes" : ""));
+        const char* flag = time_column() ? "name the column of their ids with --episode-column" : "pass --episodes";
+        fail(error.what() + (restarts ? fmt::format("; if episodes follow each other, {}", flag) : ""));
       }
     }
     if (samples.size() == 0) fail("there are no rows of data below the header");
@@ -132,7 +155,36 @@ class trace_file {
                        : is_one_of("s sec secs seconds ms us ns min", unit) && (word != "t" || !is_letter(column[1])))
         return true;
     }
-    return key == "seconds";
+    return key == "seconds" || key == "datetime";
+  }
+
+  /// "Gap" for "Gap (m)" or "Gap [m]". An index, as in "x[0]", is no unit, and neither is an argument, as in "abs(x)".
+  [[nodiscard]] static std::string_view without_unit(std::string_view column) noexcept {
+    const std::size_t open = column.find_first_of("([");
+    if (open == 0 || open == std::string_view::npos || !(column.ends_with(')') || column.ends_with(']'))) return column;
+    const bool indexed = column.find_first_not_of("0123456789[](), ", open) == std::string_view::npos;
+    return column[open - 1] == ' ' && !indexed ? trim(column.substr(0, open)) : column;
+  }
+
+  /// Whether two names differ only in case and in what parts their words. Other marks have a meaning: x', |x| and -x
+  /// are not x. And t is a time, where T is a quantity.
+  [[nodiscard]] static bool alike(std::string_view column, std::string_view wanted) {
+    const auto key = [](std::string_view text) {
+      std::string kept = lower_case(text);
+      std::erase_if(kept, [](char c) { return std::string_view{" _-./:[]()"}.find(c) != std::string_view::npos; });
+      return text.starts_with('-') ? '-' + kept : kept;
+    };
+    if (column == "t" && wanted == "T") return false;
+    return !key(wanted).empty() && key(column) == key(wanted);
+  }
+
+  [[nodiscard]] double stamp(std::size_t column, bool first) {
+    if (first) start_ = parse_clock_time(table_.text(column));
+    if (!start_) return number(column);
+    const auto now = parse_clock_time(table_.text(column));
+    if (now && now->dated == start_->dated && now->zoned == start_->zoned) return now->since(*start_);
+    fail(fmt::format("column {} holds {}, which is not a time of the same form as the first", quote(name(column)),
+                     quote(table_.text(column))));
   }
 
   [[noreturn]] void fail(const std::string& cause) const {
@@ -166,12 +218,12 @@ class trace_file {
     return found;
   }
 
-  /// The column of exactly that name or, failing that, the one that differs only in case and punctuation.
+  /// The column of exactly that name or, failing that, the one that is named alike, or else so before its unit.
   [[nodiscard]] std::size_t require(const std::string& wanted) const {
-    const std::string key = name_key(wanted);
     index found = only(quote(wanted), [&](const std::string& column) { return column == wanted; });
+    if (!found) found = only(quote(wanted), [&](const std::string& column) { return alike(column, wanted); });
     if (!found)
-      found = only(quote(wanted), [&](const std::string& column) { return !key.empty() && name_key(column) == key; });
+      found = only(quote(wanted), [&](const std::string& column) { return alike(without_unit(column), wanted); });
     if (found) return *found;
     throw input_error{fmt::format("{}: there is no column {}; the columns are {}", name_, quote(wanted), listing())};
   }
@@ -190,6 +242,7 @@ class trace_file {
   std::string name_;
   trace_options options_;
   csv_table table_;
+  std::optional<clock_time> start_;
 };
 
 }  // namespace detail

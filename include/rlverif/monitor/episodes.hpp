@@ -33,7 +33,7 @@ struct episodes_result {
 };
 
 /// Judges each episode as a trace. Its signals are the features and, if the rollouts kept them, `reward` and an
-/// `action` of one number.
+/// `action` of one number. Read a file with `read_options::as_signals`.
 template <specification F, int Dim>
 [[nodiscard]] episodes_result monitor_episodes(const F& requirement, const rollouts<Dim>& data,
                                                const episode_options& chosen = {}) {

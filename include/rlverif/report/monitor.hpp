@@ -21,6 +21,7 @@ struct monitor_subject {
   std::string formula;
   std::string time_column{};  ///< Empty if rows were counted.
   stl::options options{};
+  bool clock_times = false;  ///< The column holds dates or times of day, which were taken as seconds since the first.
 };
 
 namespace detail {
@@ -54,8 +55,9 @@ inline void describe_monitoring(json& answer, const monitor_subject& subject) {
 [[nodiscard]] inline std::string monitoring_heading(const monitor_subject& subject) {
   constexpr std::array between{"only the samples count", "values hold between samples",
                                "values are linear between samples"};
+  const char* units = subject.clock_times ? "are in seconds, times count from the first " : "are in the units of ";
   return fmt::format("Formula: {}\nWindows {}, and {}.\n\n", printable(subject.formula),
-                     subject.time_column.empty() ? "count rows" : "are in the units of " + quote(subject.time_column),
+                     subject.time_column.empty() ? "count rows" : units + quote(subject.time_column),
                      between.at(static_cast<std::size_t>(subject.options.interpolation)));
 }
 

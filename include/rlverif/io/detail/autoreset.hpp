@@ -171,17 +171,19 @@ class autoreset_remover {
                  "--autoreset next-step if the row that follows only resets (Gymnasium 1.x), same-step if this next "
                  "state is the reset state (Gym, Stable-Baselines3), or off if it is neither");
     }
+    const auto refuse = [&](const std::string& judge) {
+      log_->fail(example,
+                 "the episode's last next state is the reset state of another, so its final state is lost and " +
+                     judge +
+                     " would miss failures. Log the final observation from info, or accept the state before it with "
+                     "--autoreset same-step, or deny the reset with --autoreset off");
+    };
+    if (log_->as_signals) refuse("the formula");
     for (const bound_rule& rule : log_->rules) {
       const bool reads_state =
           std::ranges::count(rule.sources, operand_source::kind::feature, &operand_source::from) > 0;
-      if (!reads_state || !log_->labels.is_failure(rule.label)) continue;
-      log_->fail(
-          example,
-          "the episode's last next state is the reset state of another, so its final state is lost and the rule "
-          "for " +
-              quote(log_->labels.name(rule.label)) +
-              " would miss failures. Log the final observation from "
-              "info, or accept the state before it with --autoreset same-step, or deny the reset with --autoreset off");
+      if (reads_state && log_->labels.is_failure(rule.label))
+        refuse("the rule for " + quote(log_->labels.name(rule.label)));
     }
     forget_reset_states(affected);
   }

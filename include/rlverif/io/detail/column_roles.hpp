@@ -183,28 +183,11 @@ class column_roles {
     return best;
   }
 
-  /// What a feature and its value in the next state have in common: "obs3" for "observations_3" and "next_obs_3".
-  [[nodiscard]] static std::string pairing_key(std::string_view key) {
-    return is_one_of(usual::observation, stem(key)) ? "obs" + std::string{key.substr(stem(key).size())}
-                                                    : std::string{key};
-  }
-
   /// For each pairing key, the column that holds its next value.
   [[nodiscard]] std::unordered_map<std::string, std::size_t> next_columns() const {
     std::unordered_map<std::string, std::size_t> found;
     for (std::size_t column = 0; column < keys_.size(); ++column) {
-      std::string key = keys_[column];
-      const std::string_view word = stem(key);
-      if (word.starts_with("next")) {
-        key.erase(0, 4);
-      } else if (word.starts_with("newobs")) {
-        key.erase(0, 3);
-      } else if (word.ends_with("next")) {
-        key.erase(word.size() - 4, 4);
-      } else {
-        continue;
-      }
-      found.emplace(pairing_key(key), column);
+      if (const auto key = next_pairing_key(keys_[column])) found.emplace(*key, column);
     }
     return found;
   }

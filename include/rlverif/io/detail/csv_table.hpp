@@ -50,9 +50,14 @@ class csv_table {
   [[nodiscard]] bool ends_abruptly() const noexcept { return line_ == lines_.line() && lines_.unterminated(); }
   [[nodiscard]] std::string_view text(std::size_t column) const noexcept { return cells_[column]; }
 
+  /// How many empty rows lay directly before the current one.
+  [[nodiscard]] std::size_t empty_rows() const noexcept { return empty_rows_; }
+
   bool next() {
+    empty_rows_ = 0;
     while (next_row()) {
       const auto& cells = splitter_.cells();
+      if (all_empty(cells)) ++empty_rows_;
       if (is_filler(cells)) continue;
       if (cells.size() < header_.size() || !all_empty(std::span{cells}.subspan(header_.size()))) {
         fail(fmt::format("the row has {} cells, but the header has {}{}", cells.size(), header_.size(),
@@ -198,6 +203,7 @@ class csv_table {
   std::vector<std::string_view> cells_;
   std::size_t line_ = 0;      // Lines consumed.
   std::size_t position_ = 0;  // The line on which the current row begins.
+  std::size_t empty_rows_ = 0;
   bool decimal_comma_ = false;
   bool hashed_data_ = false;  // Every row begins with "#".
 };

@@ -126,6 +126,7 @@ class log_plan {
       extras.push_back({.column = column, .text = {}, .earned = true});
       return extras.size() - 1;
     };
+    log.as_signals = options.as_signals;
     if (options.keep_rewards) log.kept_reward = keep(roles.reward ? *roles.reward : roles.require("reward"));
     if (!options.keep_actions) return;
     for (const std::size_t column : roles.action_columns()) log.kept_actions.push_back(keep(column));

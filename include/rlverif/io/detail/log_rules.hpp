@@ -82,10 +82,12 @@ class log_rules {
                  "which with --final-reward real or --final-reward filler");
     }
     data_->label_of_row[here.row()] = label;
-    if (log_->kept_reward) data_->rewards[here.row()] = value_of({kind::earned, *log_->kept_reward}, here);
+    place earner = here;
+    if (log_->as_signals && !here.last()) earner.step += shift_;
+    if (log_->kept_reward) data_->rewards[here.row()] = value_of({kind::earned, *log_->kept_reward}, earner);
     for (std::size_t i = 0; i < log_->kept_actions.size(); ++i) {
       data_->actions(static_cast<Eigen::Index>(i), static_cast<Eigen::Index>(here.row())) =
-          value_of({kind::earned, log_->kept_actions[i]}, here);
+          value_of({kind::earned, log_->kept_actions[i]}, earner);
     }
   }
 

@@ -71,6 +71,7 @@ struct step_log {
   std::vector<std::vector<double>> extras;  ///< The other columns that rules read.
   std::optional<std::size_t> kept_reward;   ///< These two index `extras`.
   std::vector<std::size_t> kept_actions;
+  bool as_signals = false;  ///< As in `read_options`.
   std::function<std::string(std::size_t)> where;
   std::vector<std::string> warnings;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <rlverif/io/detail/cell_text.hpp>
 #include <string>
 #include <string_view>
@@ -53,6 +54,21 @@ inline constexpr std::string_view observation = "obs observation observations st
 /// A key without its trailing number.
 [[nodiscard]] inline std::string_view stem(std::string_view key) noexcept {
   return key.substr(0, key.find_last_not_of("0123456789") + 1);
+}
+
+/// What a feature and its value in the next state have in common: "obs3" for "observations_3" and "next_obs_3".
+[[nodiscard]] inline std::string pairing_key(std::string_view key) {
+  return is_one_of(usual::observation, stem(key)) ? "obs" + std::string{key.substr(stem(key).size())}
+                                                  : std::string{key};
+}
+
+/// The pairing key of the feature whose next value a column holds, if it is named like that.
+[[nodiscard]] inline std::optional<std::string> next_pairing_key(std::string key) {
+  const std::string_view word = stem(key);
+  if (word.starts_with("next")) return pairing_key(key.erase(0, 4));
+  if (word.starts_with("newobs")) return pairing_key(key.erase(0, 3));
+  if (word.ends_with("next")) return pairing_key(key.erase(word.size() - 4, 4));
+  return std::nullopt;
 }
 
 /// Whether a column holds what an environment reported besides its observation.
