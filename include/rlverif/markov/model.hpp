@@ -1,8 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <cstddef>
 #include <limits>
@@ -33,11 +31,6 @@ struct reward_structure {
 };
 
 namespace detail {
-
-[[nodiscard]] inline std::string shortest_text(double number) {
-  std::array<char, 32> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
-}
 
 /// At least the relative error of a sum of so many terms that are not negative.
 [[nodiscard]] constexpr double sum_tolerance(std::size_t terms) noexcept {

@@ -1,0 +1,167 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <rlverif/sets/functions.hpp>
+#include <rlverif/ssmt/quantifier.hpp>
+#include <rlverif/ssmt/result.hpp>
+#include <rlverif/ssmt/truth.hpp>
+#include <span>
+#include <vector>
+
+namespace rlverif::ssmt::detail {
+
+struct tally;
+
+/// The adaptive tree, after Ellen, Gerwinn and Fränzle (2015).
+///
+/// A node halves the cell of one variable, and along every path the variables come in the formula's order. Its `value`
+/// encloses that of the formula from its variable on, with that variable kept to its cell, for every point of the outer
+/// variables' cells. That stays true when an outer cell is halved, so both halves share the inner tree, and a node is
+/// copied only when the search passes through it.
+class cell_tree {
+ public:
+  struct node {
+    interval value{0, 1};
+    interval lower_share;  ///< Of a random variable.
+    std::array<std::shared_ptr<node>, 2> halves;
+    std::shared_ptr<const tally> counts;  ///< Of a sampled leaf.
+    std::shared_ptr<const char> census;   ///< All nodes share it, so its owners count them.
+    std::uint32_t variable = none;
+    std::uint32_t visits = 0;
+    bool open = true;  ///< More work could narrow the value.
+  };
+
+  /// For these variables, which must outlive it.
+  explicit cell_tree(std::span<const quantifier> variables) : variables_{variables}, root_{std::make_shared<node>()} {
+    root_->census = std::make_shared<const char>();
+    while (leading_ < variables.size() && variables[leading_].kind == variables[0].kind &&
+           variables[0].kind != quantifier_kind::random)
+      ++leading_;
+  }
+
+  [[nodiscard]] const node& root() const noexcept { return *root_; }
+  [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(root_->census.use_count()); }
+
+  /// The box of the leaf that `descend` found, and the halvings that led to it.
+  [[nodiscard]] std::span<const cell> cells() const noexcept { return cells_; }
+  [[nodiscard]] std::size_t depth() const noexcept { return path_.size() - 1; }
+
+  /// Finds the leaf that most holds the root's bounds apart. The root must be open. Call `ascend` after working on it.
+  node& descend() {
+    cells_ = whole_cells();
+    path_.clear();
+    for (std::shared_ptr<node>* place = &root_;;) {
+      if (place->use_count() > 1) *place = std::make_shared<node>(**place);
+      path_.push_back(place);
+      node& at = **place;
+      ++at.visits;
+      if (at.variable == none) return at;
+      const bool upper = prefers_upper(at);
+      cells_[at.variable] = variables_[at.variable].axis.half(cells_[at.variable], upper);
+      place = &at.halves[upper ? 1 : 0];
+    }
+  }
+
+  /// Halves the coarsest cell among `suspects` on the path, if one can be.
+  bool split(variable_set suspects) {
+    std::uint32_t chosen = none;
+    double coarsest = 0;
+    for (std::uint32_t i = 0; i < variables_.size(); ++i) {
+      const double coarseness = (suspects & only_variable(i)) != 0 ? variables_[i].axis.coarseness(cells_[i]) : 0;
+      if (coarseness > coarsest) chosen = i;
+      coarsest = std::max(coarsest, coarseness);
+    }
+    if (chosen == none || depth() >= deepest) return false;
+    const auto inner = std::ranges::find_if(path_, [&](const auto* place) { return (*place)->variable > chosen; });
+    std::shared_ptr<node>& place = **inner;
+    node fork{.value = place->value, .lower_share = {}, .halves = {place, place}, .counts = {}, .census = place->census};
+    fork.variable = chosen;
+    if (variables_[chosen].kind == quantifier_kind::random)
+      fork.lower_share = variables_[chosen].axis.lower_share(cells_[chosen]);
+    place = std::make_shared<node>(std::move(fork));
+    path_.erase(inner + 1, path_.end());
+    return true;
+  }
+
+  void ascend() {
+    for (std::size_t i = path_.size() - 1; i-- > 0;) combine(**path_[i]);
+  }
+
+  /// The middle of the cells that give the root the bound that the leading chooser can guarantee.
+  [[nodiscard]] std::vector<chosen_value> choice() const {
+    std::vector<cell> best = whole_cells();
+    for (const node* at = root_.get(); at->variable < leading_;) {
+      const bool upper = worth(*at, 1).lower > worth(*at, 0).lower;
+      best[at->variable] = variables_[at->variable].axis.half(best[at->variable], upper);
+      at = at->halves[upper ? 1 : 0].get();
+    }
+    std::vector<chosen_value> values(leading_);
+    for (std::size_t i = 0; i < leading_; ++i) values[i] = {variables_[i].name, variables_[i].axis.point(best[i])};
+    return values;
+  }
+
+ private:
+  static constexpr std::uint32_t none = ~std::uint32_t{0};
+  static constexpr std::size_t deepest = 2048;  // Nodes are freed by recursion.
+
+  [[nodiscard]] std::vector<cell> whole_cells() const {
+    std::vector<cell> all(variables_.size());
+    std::ranges::transform(variables_, all.begin(), [](const quantifier& each) { return each.axis.whole(); });
+    return all;
+  }
+
+  /// A half's value to the one who chooses, for whom more is better.
+  [[nodiscard]] interval worth(const node& at, std::size_t side) const noexcept {
+    const interval value = at.halves[side]->value;
+    return variables_[at.variable].kind == quantifier_kind::for_all ? -value : value;
+  }
+
+  [[nodiscard]] bool prefers_upper(const node& at) const noexcept {
+    const node& low = *at.halves[0];
+    const node& high = *at.halves[1];
+    if (!low.open || !high.open) return high.open;
+    if (variables_[at.variable].kind == quantifier_kind::random) {
+      const double share = at.lower_share.middle();
+      return (1 - share) * high.value.width() > share * low.value.width();
+    }
+    if (worth(at, 1).upper != worth(at, 0).upper) return worth(at, 1).upper > worth(at, 0).upper;
+    // Between equal hopes, the half that is nearer to fulfilling its hope gets more of the visits, but not all.
+    return high.visits * high.value.width() < low.visits * low.value.width();
+  }
+
+  void combine(node& at) const {
+    const interval low = at.halves[0]->value;
+    const interval high = at.halves[1]->value;
+    const quantifier_kind kind = variables_[at.variable].kind;
+    if (kind == quantifier_kind::random) {
+      const auto mixed = [&](interval a, interval b) { return b + at.lower_share * (a - b); };
+      at.value = intersection({mixed(low.lower, high.lower).lower, mixed(low.upper, high.upper).upper}, {0, 1});
+    } else {
+      at.value = kind == quantifier_kind::exists ? max(low, high) : min(low, high);
+      for (std::size_t side = 0; side < 2; ++side) {
+        std::shared_ptr<node>& half = at.halves[side];
+        const interval own = worth(at, side);
+        const double rival = worth(at, 1 - side).lower;
+        if (half->open && own.upper <= rival && own.lower < rival) half = std::make_shared<node>(closed(*half));
+      }
+    }
+    at.open = at.halves[0]->open || at.halves[1]->open;
+    if (!at.open && at.variable >= leading_) at = closed(at);
+  }
+
+  static node closed(const node& at) {
+    return {.value = at.value, .lower_share = {}, .halves = {}, .counts = {}, .census = at.census, .open = false};
+  }
+
+  std::span<const quantifier> variables_;
+  std::size_t leading_ = 0;  ///< How many variables the first chooser sets before anyone else moves.
+  std::shared_ptr<node> root_;
+  std::vector<std::shared_ptr<node>*> path_;
+  std::vector<cell> cells_;
+};
+
+}  // namespace rlverif::ssmt::detail

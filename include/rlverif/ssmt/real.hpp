@@ -1,0 +1,91 @@
+#pragma once
+
+#include <rlverif/sets/functions.hpp>
+#include <rlverif/sets/interval.hpp>
+#include <rlverif/ssmt/truth.hpp>
+
+namespace rlverif::ssmt {
+
+/// A real number in a formula, known to within an interval. Its comparisons give a `truth`.
+///
+/// A NaN, an overflow, a divisor that may be zero or an argument that may leave a function's domain makes it undefined.
+/// So is all that is computed from it, even `0 * x` or `tanh(x)`, and comparing it gives unknown. A plain `interval`
+/// would forget that.
+class real {
+ public:
+  real() = default;
+  real(double point) noexcept : real{interval{point}} {}  // NOLINT(*-explicit-*): a number is one
+
+  /// Some number in `range`. It is undefined unless that is finite.
+  explicit real(interval range) noexcept
+      : real{range, range.finite(), range.lower == range.upper ? 0 : detail::all_variables} {}
+
+  /// For the solver. Here a defined number may have an unbounded range, as a normal variable does.
+  real(interval range, bool is_defined, detail::variable_set variables) noexcept
+      : range_{range}, sources_{variables}, defined_{is_defined && range.lower <= range.upper} {
+    if (!defined_) range_ = interval::whole();
+  }
+
+  /// The whole line if it is undefined.
+  [[nodiscard]] interval range() const noexcept { return range_; }
+  [[nodiscard]] bool defined() const noexcept { return defined_; }
+
+  /// For the solver: the variables whose cells make it wide.
+  [[nodiscard]] detail::variable_set sources() const noexcept { return sources_; }
+
+  friend real operator-(const real& a) noexcept { return from(-a.range_, a, a); }
+  friend real operator+(const real& a, const real& b) noexcept { return from(a.range_ + b.range_, a, b); }
+  friend real operator-(const real& a, const real& b) noexcept { return from(a.range_ - b.range_, a, b); }
+  friend real operator*(const real& a, const real& b) noexcept { return from(a.range_ * b.range_, a, b); }
+  friend real operator/(const real& a, const real& b) noexcept {
+    return from(a.range_ / b.range_, a, b, !b.range_.contains(0));
+  }
+  real& operator+=(const real& other) noexcept { return *this = *this + other; }
+  real& operator-=(const real& other) noexcept { return *this = *this - other; }
+  real& operator*=(const real& other) noexcept { return *this = *this * other; }
+  real& operator/=(const real& other) noexcept { return *this = *this / other; }
+
+  friend real abs(const real& a) noexcept { return from(rlverif::abs(a.range_), a, a); }
+  friend real square(const real& a) noexcept { return from(rlverif::square(a.range_), a, a); }
+  friend real sqrt(const real& a) noexcept { return from(rlverif::sqrt(a.range_), a, a, a.range_.lower >= 0); }
+  friend real exp(const real& a) noexcept { return from(rlverif::exp(a.range_), a, a); }
+  friend real log(const real& a) noexcept { return from(rlverif::log(a.range_), a, a, a.range_.lower > 0); }
+  friend real tanh(const real& a) noexcept { return from(rlverif::tanh(a.range_), a, a); }
+  friend real sin(const real& a) noexcept { return from(rlverif::sin(a.range_), a, a); }
+  friend real cos(const real& a) noexcept { return from(rlverif::cos(a.range_), a, a); }
+  // By value: with two references, `std::min` would be as good a match.
+  friend real min(real a, real b) noexcept { return from(rlverif::min(a.range_, b.range_), a, b); }
+  friend real max(real a, real b) noexcept { return from(rlverif::max(a.range_, b.range_), a, b); }
+
+  friend truth operator<=(const real& a, const real& b) noexcept {
+    const bool both = a.defined_ && b.defined_;
+    return {both && a.range_.upper <= b.range_.lower, both && a.range_.lower > b.range_.upper, a.sources_ | b.sources_};
+  }
+  friend truth operator>=(const real& a, const real& b) noexcept { return b <= a; }
+  friend truth operator<(const real& a, const real& b) noexcept { return !(b <= a); }
+  friend truth operator>(const real& a, const real& b) noexcept { return !(a <= b); }
+  friend truth operator==(const real& a, const real& b) noexcept { return a <= b && b <= a; }
+  friend truth operator!=(const real& a, const real& b) noexcept { return !(a == b); }
+
+ private:
+  /// An infinite end that comes from finite operands is an overflow.
+  static real from(interval range, const real& a, const real& b, bool in_domain = true) noexcept {
+    const bool overflow = !range.finite() && a.range_.finite() && b.range_.finite();
+    return {range, a.defined_ && b.defined_ && in_domain && !overflow, a.sources_ | b.sources_};
+  }
+
+  interval range_;
+  detail::variable_set sources_ = 0;
+  bool defined_ = true;
+};
+
+/// `condition ? a : b`, which may be either while the condition is unknown.
+[[nodiscard]] inline real if_else(truth condition, const real& a, const real& b) noexcept {
+  if (!condition.unknown()) return condition.holds() ? a : b;
+  return {hull(a.range(), b.range()), a.defined() && b.defined(), condition.sources() | a.sources() | b.sources()};
+}
+
+/// So that the same code can be simulated in doubles.
+[[nodiscard]] constexpr double if_else(bool condition, double a, double b) noexcept { return condition ? a : b; }
+
+}  // namespace rlverif::ssmt

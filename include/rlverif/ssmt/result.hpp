@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <rlverif/core/budget.hpp>
+#include <rlverif/core/guarantee.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rlverif::ssmt {
+
+/// What is done with the random variables after the last choice. Those before a choice are always integrated.
+enum class noise_method : std::uint8_t {
+  automatic,  ///< Integrate up to two continuous variables, or 4,096 combinations of values; sample more.
+  integrate,  ///< Cut them into cells of known probability. This proves, at a cost exponential in their number.
+  sample,     ///< Draw them. The cost hardly depends on their number.
+};
+
+/// How counts of draws become bounds.
+enum class tail_bound : std::uint8_t {
+  chernoff,   ///< By relative entropy. Never wider than Hoeffding's, and far narrower near 0 and 1.
+  hoeffding,  ///< The mean, plus or minus sqrt(ln(1 / error) / (2 n)).
+};
+
+struct options {
+  double width = 0.01;                ///< Stop once the bounds are this close.
+  std::optional<double> threshold{};  ///< Or once the value is known to be above this, or at most this.
+  double confidence = 0.95;
+  noise_method noise = noise_method::automatic;
+  tail_bound bound = tail_bound::chernoff;
+  bool reuse_draws = true;  ///< All boxes read one sequence of draws. Otherwise each gets its own.
+  std::uint64_t seed = 0;
+  std::size_t max_draws = 100'000'000;
+  std::size_t max_evaluations = 100'000'000;
+  std::size_t max_nodes = 2'000'000;  ///< Of the tree at one time, at about 130 bytes each.
+  budget time{};
+};
+
+enum class status : std::uint8_t {
+  narrow,             ///< The bounds are as close as was asked, and decide no threshold.
+  above_threshold,    ///< `lower > threshold`.
+  at_most_threshold,  ///< `upper <= threshold`.
+  budget_spent,       ///< Draws, evaluations, nodes or time ran out.
+  unresolvable,       ///< The matrix is unknown on cells that cannot be halved: it is undefined, or a tie is rounded.
+};
+
+[[nodiscard]] constexpr std::string_view to_string(status end) noexcept {
+  switch (end) {
+    case status::narrow: return "narrow";
+    case status::above_threshold: return "above_threshold";
+    case status::at_most_threshold: return "at_most_threshold";
+    case status::budget_spent: return "budget_spent";
+    case status::unresolvable: break;
+  }
+  return "unresolvable";
+}
+
+struct chosen_value {
+  std::string name;
+  double value = 0;
+
+  friend bool operator==(const chosen_value&, const chosen_value&) = default;
+};
+
+struct result {
+  guarantee rests_on = guarantee::proved;  ///< Statistical once a draw was made.
+  double lower = 0;
+  double upper = 1;
+  double confidence = 1;  ///< That both bounds hold, and the claim of `choice`. It is 1 if they are proved.
+  ssmt::status status = ssmt::status::budget_spent;
+  /// Values for the leading `exists`, with which the rest of the formula is worth at least `lower`; or for the leading
+  /// `for_all`, with which it is worth at most `upper`. Empty if the first variable is random.
+  std::vector<chosen_value> choice;
+  std::size_t draws = 0;        ///< Independent values of all sampled variables together, each counted once.
+  std::size_t evaluations = 0;  ///< Calls of the matrix. A draw that is reused costs one each time.
+
+  friend bool operator==(const result&, const result&) = default;
+};
+
+}  // namespace rlverif::ssmt
