@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
+#include <cstdint>
 #include <numbers>
 #include <rlverif/sets/interval.hpp>
 
@@ -11,7 +13,7 @@
 // The same names take doubles, so `rlverif::sin(x)`, or `sin(x)` after `using namespace rlverif`, serves both types.
 namespace rlverif {
 
-using std::abs, std::cos, std::exp, std::log, std::sin, std::sqrt, std::tanh;  // NOLINT(misc-unused-using-decls)
+using std::abs, std::cos, std::exp, std::log, std::pow, std::sin, std::sqrt, std::tanh;  // NOLINT(misc-unused-using-decls)
 
 [[nodiscard]] constexpr double square(double x) noexcept { return x * x; }
 
@@ -48,6 +50,15 @@ template <class Function>
   return exact ? interval{root} : interval{next_down(root), next_up(root)};
 }
 
+/// For a base that is not negative, by repeated squaring.
+[[nodiscard]] inline interval power_of(interval base, std::uint64_t exponent) noexcept {
+  interval power{1};
+  for (; exponent > 0; exponent /= 2, base *= base) {
+    if (exponent % 2 == 1) power *= base;
+  }
+  return intersection(power, {0, infinity});
+}
+
 }  // namespace detail
 
 [[nodiscard]] constexpr interval abs(interval x) noexcept {
@@ -59,6 +70,16 @@ template <class Function>
   if (!detail::ordered(x)) return interval::whole();
   const interval size = abs(x);
   return {std::max(0.0, detail::multiply_down(size.lower, size.lower)), detail::multiply_up(size.upper, size.upper)};
+}
+
+/// A whole power, where 0 to the 0 is 1. For others write `exp(y * log(x))`.
+[[nodiscard]] interval pow(interval x, std::integral auto exponent) noexcept {
+  if (!detail::ordered(x)) return interval::whole();
+  const auto bits = static_cast<std::uint64_t>(exponent);
+  const std::uint64_t count = exponent > 0 ? bits : 0 - bits;
+  const auto odd = [&](double at) { return at < 0 ? -detail::power_of(-at, count) : detail::power_of(at, count); };
+  const interval power = count % 2 == 0 ? detail::power_of(abs(x), count) : hull(odd(x.lower), odd(x.upper));
+  return exponent > 0 ? power : 1 / power;
 }
 
 [[nodiscard]] constexpr interval min(interval a, interval b) noexcept {

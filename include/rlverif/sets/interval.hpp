@@ -62,6 +62,7 @@ struct interval {
   constexpr interval& operator+=(interval other) noexcept { return *this = *this + other; }
   constexpr interval& operator-=(interval other) noexcept { return *this = *this - other; }
   interval& operator*=(interval other) noexcept { return *this = *this * other; }
+  interval& operator/=(interval other) noexcept { return *this = *this / other; }
 
  private:
   static constexpr interval checked(double low, double high) noexcept {

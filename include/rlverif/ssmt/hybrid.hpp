@@ -30,7 +30,7 @@ struct jump {
 /// `flow(mode, state, step)`, and then takes the first of `jumps(mode, state, step)` whose guard holds, if there is one.
 /// `jumps` gives a range of `jump<state_dim>`, and a system with one mode may do without it.
 ///
-/// Law: `flow` is the state at the end of the step, so for a differential equation it is the solution, or encloses it.
+/// Law: `flow` is the state at the end of the step, so for a differential equation it is the solution, or encloses it as `state_after` does.
 /// Guards and targets are read at the ends of steps and not in between.
 template <class System>
 concept hybrid_system =
@@ -58,7 +58,7 @@ class possible_runs {
   [[nodiscard]] bool all_arrived() const {
     return std::ranges::none_of(states_, [](const auto& state) { return state.has_value(); });
   }
-  [[nodiscard]] truth arrived() const { return {all_arrived(), !some_arrived_, doubts_}; }
+  [[nodiscard]] truth arrived() const { return access::make<truth>(all_arrived(), !some_arrived_, doubts_); }
 
   /// Runs that are surely in the target need not be followed further.
   template <class Target>
@@ -67,7 +67,7 @@ class possible_runs {
       if (!states_[mode]) continue;
       const truth inside = target(mode, std::as_const(*states_[mode]));
       some_arrived_ = some_arrived_ || !inside.fails();
-      doubts_ |= inside.sources();
+      doubts_ |= access::sources(inside);
       if (inside.holds()) states_[mode].reset();
     }
   }
@@ -83,7 +83,7 @@ class possible_runs {
   void branch(std::size_t mode, const state_type& state, [[maybe_unused]] std::span<const real> step) {
     if constexpr (requires { system_.jumps(mode, state, step); }) {
       for (const jump<System::state_dim>& next : system_.jumps(mode, state, step)) {
-        doubts_ |= next.guard.sources();
+        doubts_ |= access::sources(next.guard);
         if (!next.guard.fails()) add(next.mode, next.state);
         if (next.guard.holds()) return;
       }
@@ -98,7 +98,7 @@ class possible_runs {
     }
     std::optional<state_type>& known = states_[mode];
     if (!known) known = state;
-    for (Eigen::Index i = 0; i < state.size(); ++i) (*known)[i] = if_else({false, false, 0}, (*known)[i], state[i]);
+    for (Eigen::Index i = 0; i < state.size(); ++i) (*known)[i] = either((*known)[i], state[i]);
   }
 
   const System& system_;

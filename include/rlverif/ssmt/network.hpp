@@ -20,13 +20,13 @@ template <network_like Net, int Dim, bound_propagator<Net> Propagator = interval
     const bool finite = input.range().finite();
     region.set(i++, finite ? input.range() : interval{});
     bounded = bounded && finite;
-    sources |= input.sources();
+    sources |= detail::access::sources(input);
   }
   const output_box<Net> found = bound(net, region);
   vec<Net::output_dim, real> outputs;
   outputs.resize(found.lower.size());
   for (std::size_t i = 0; real& output : outputs) {
-    output = {found[i], bounded && found[i].finite(), sources};
+    output = detail::access::make<real>(found[i], bounded && found[i].finite(), sources);
     ++i;
   }
   return outputs;

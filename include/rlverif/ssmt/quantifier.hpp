@@ -46,25 +46,25 @@ struct weighted {
 };
 
 /// 1 with this probability, and otherwise 0.
-[[nodiscard]] inline weighted bernoulli(double probability) { return {{0, 1}, {1 - probability, probability}}; }
+[[nodiscard]] inline weighted bernoulli(double probability) { return {{1, 0}, {probability, 1 - probability}}; }
 
-enum class quantifier_kind : std::uint8_t {
-  exists,   ///< The supremum over the domain.
-  for_all,  ///< The infimum.
-  random,   ///< The expectation.
-};
+namespace detail {
+enum class quantifier_kind : std::uint8_t { exists, for_all, random };
+}  // namespace detail
 
 /// A variable and how it is bound. Make one with `exists`, `for_all` or `random`, which throw `input_error` for a domain
 /// that is empty or not finite, and for weights that are no distribution.
 struct quantifier {
   std::string name;
-  quantifier_kind kind;
+  detail::quantifier_kind kind;
   detail::axis axis;
 };
 
 namespace detail {
 
 using rlverif::detail::shortest_text;
+
+inline constexpr double weight_tolerance = 1e-9;
 
 [[noreturn]] inline void refuse_variable(const std::string& name, const std::string& fault) {
   throw input_error{"the variable " + rlverif::detail::quote(name) + " " + fault};
@@ -88,7 +88,7 @@ using rlverif::detail::shortest_text;
     const double value = given.values[i];
     const double weight = given.weights[i];
     if (!std::isfinite(value)) refuse_variable(name, "has the value " + shortest_text(value) + ", which is not finite");
-    if (!(weight >= 0)) refuse_variable(name, "has the weight " + shortest_text(weight) + ", which is no probability");
+    if (!(weight >= 0) || weight > 1 + weight_tolerance) refuse_variable(name, "has the weight " + shortest_text(weight) + ", which is no probability");
     if (weight > 0) kept.emplace_back(value, weight);
   }
   if (kept.empty()) refuse_variable(name, "has weights that sum to 0, but they must sum to 1");
@@ -101,22 +101,25 @@ using rlverif::detail::shortest_text;
 
 }  // namespace detail
 
+/// The supremum over the domain.
 [[nodiscard]] inline quantifier exists(const std::string& name, const between& domain) {
-  return {name, quantifier_kind::exists, detail::axis_of(name, domain)};
+  return {name, detail::quantifier_kind::exists, detail::axis_of(name, domain)};
 }
 [[nodiscard]] inline quantifier exists(const std::string& name, const one_of& domain) {
-  return {name, quantifier_kind::exists, detail::axis_of(name, domain)};
+  return {name, detail::quantifier_kind::exists, detail::axis_of(name, domain)};
 }
 
+/// The infimum over the domain.
 [[nodiscard]] inline quantifier for_all(const std::string& name, const between& domain) {
-  return {name, quantifier_kind::for_all, detail::axis_of(name, domain)};
+  return {name, detail::quantifier_kind::for_all, detail::axis_of(name, domain)};
 }
 [[nodiscard]] inline quantifier for_all(const std::string& name, const one_of& domain) {
-  return {name, quantifier_kind::for_all, detail::axis_of(name, domain)};
+  return {name, detail::quantifier_kind::for_all, detail::axis_of(name, domain)};
 }
 
+/// The expectation. The variable is independent of all others.
 [[nodiscard]] inline quantifier random(const std::string& name, const uniform& noise) {
-  return {name, quantifier_kind::random, detail::axis_of(name, between{noise.lower, noise.upper})};
+  return {name, detail::quantifier_kind::random, detail::axis_of(name, between{noise.lower, noise.upper})};
 }
 
 [[nodiscard]] inline quantifier random(const std::string& name, const normal& noise) {
@@ -125,13 +128,13 @@ using rlverif::detail::shortest_text;
                                       detail::shortest_text(noise.deviation) +
                                       ", but both must be finite and the deviation above 0");
   }
-  return {name, quantifier_kind::random, detail::axis::bell(noise.mean, noise.deviation)};
+  return {name, detail::quantifier_kind::random, detail::axis::bell(noise.mean, noise.deviation)};
 }
 
 [[nodiscard]] inline quantifier random(const std::string& name, const weighted& noise) {
-  quantifier made{name, quantifier_kind::random, detail::listed_axis(name, noise)};
+  quantifier made{name, detail::quantifier_kind::random, detail::listed_axis(name, noise)};
   const double sum = std::accumulate(noise.weights.begin(), noise.weights.end(), 0.0);
-  if (std::abs(sum - 1) > 1e-9)
+  if (std::abs(sum - 1) > detail::weight_tolerance)
     detail::refuse_variable(name, "has weights that sum to " + detail::shortest_text(sum) + ", but they must sum to 1");
   return made;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <rlverif/sets/functions.hpp>
 #include <rlverif/sets/interval.hpp>
 #include <rlverif/ssmt/truth.hpp>
@@ -16,22 +17,13 @@ class real {
   real() = default;
   real(double point) noexcept : real{interval{point}} {}  // NOLINT(*-explicit-*): a number is one
 
-  /// Some number in `range`. It is undefined unless that is finite.
+  /// Some number in `range`: what is proved holds whichever it is. It is undefined unless the range is finite.
   explicit real(interval range) noexcept
       : real{range, range.finite(), range.lower == range.upper ? 0 : detail::all_variables} {}
-
-  /// For the solver. Here a defined number may have an unbounded range, as a normal variable does.
-  real(interval range, bool is_defined, detail::variable_set variables) noexcept
-      : range_{range}, sources_{variables}, defined_{is_defined && range.lower <= range.upper} {
-    if (!defined_) range_ = interval::whole();
-  }
 
   /// The whole line if it is undefined.
   [[nodiscard]] interval range() const noexcept { return range_; }
   [[nodiscard]] bool defined() const noexcept { return defined_; }
-
-  /// For the solver: the variables whose cells make it wide.
-  [[nodiscard]] detail::variable_set sources() const noexcept { return sources_; }
 
   friend real operator-(const real& a) noexcept { return from(-a.range_, a, a); }
   friend real operator+(const real& a, const real& b) noexcept { return from(a.range_ + b.range_, a, b); }
@@ -47,6 +39,9 @@ class real {
 
   friend real abs(const real& a) noexcept { return from(rlverif::abs(a.range_), a, a); }
   friend real square(const real& a) noexcept { return from(rlverif::square(a.range_), a, a); }
+  friend real pow(const real& a, std::integral auto exponent) noexcept {
+    return from(rlverif::pow(a.range_, exponent), a, a, exponent >= 0 || !a.range_.contains(0));
+  }
   friend real sqrt(const real& a) noexcept { return from(rlverif::sqrt(a.range_), a, a, a.range_.lower >= 0); }
   friend real exp(const real& a) noexcept { return from(rlverif::exp(a.range_), a, a); }
   friend real log(const real& a) noexcept { return from(rlverif::log(a.range_), a, a, a.range_.lower > 0); }
@@ -59,7 +54,7 @@ class real {
 
   friend truth operator<=(const real& a, const real& b) noexcept {
     const bool both = a.defined_ && b.defined_;
-    return {both && a.range_.upper <= b.range_.lower, both && a.range_.lower > b.range_.upper, a.sources_ | b.sources_};
+    return detail::access::make<truth>(both && a.range_.upper <= b.range_.lower, both && a.range_.lower > b.range_.upper, a.sources_ | b.sources_);
   }
   friend truth operator>=(const real& a, const real& b) noexcept { return b <= a; }
   friend truth operator<(const real& a, const real& b) noexcept { return !(b <= a); }
@@ -68,6 +63,14 @@ class real {
   friend truth operator!=(const real& a, const real& b) noexcept { return !(a == b); }
 
  private:
+  friend detail::access;
+
+  /// Here a defined number may have an unbounded range, as a normal variable does.
+  real(interval range, bool is_defined, detail::variable_set variables) noexcept
+      : range_{range}, sources_{variables}, defined_{is_defined && range.lower <= range.upper} {
+    if (!defined_) range_ = interval::whole();
+  }
+
   /// An infinite end that comes from finite operands is an overflow.
   static real from(interval range, const real& a, const real& b, bool in_domain = true) noexcept {
     const bool overflow = !range.finite() && a.range_.finite() && b.range_.finite();
@@ -79,13 +82,20 @@ class real {
   bool defined_ = true;
 };
 
+namespace detail {
+
+/// One of the two, and `reasons` are the variables that leave open which.
+[[nodiscard]] inline real either(const real& a, const real& b, variable_set reasons = 0) noexcept {
+  return access::make<real>(hull(a.range(), b.range()), a.defined() && b.defined(),
+                            reasons | access::sources(a) | access::sources(b));
+}
+
+}  // namespace detail
+
 /// `condition ? a : b`, which may be either while the condition is unknown.
 [[nodiscard]] inline real if_else(truth condition, const real& a, const real& b) noexcept {
   if (!condition.unknown()) return condition.holds() ? a : b;
-  return {hull(a.range(), b.range()), a.defined() && b.defined(), condition.sources() | a.sources() | b.sources()};
+  return detail::either(a, b, detail::access::sources(condition));
 }
-
-/// So that the same code can be simulated in doubles.
-[[nodiscard]] constexpr double if_else(bool condition, double a, double b) noexcept { return condition ? a : b; }
 
 }  // namespace rlverif::ssmt

@@ -18,23 +18,15 @@ enum class noise_method : std::uint8_t {
   sample,     ///< Draw them. The cost hardly depends on their number.
 };
 
-/// How counts of draws become bounds.
-enum class tail_bound : std::uint8_t {
-  chernoff,   ///< By relative entropy. Never wider than Hoeffding's, and far narrower near 0 and 1.
-  hoeffding,  ///< The mean, plus or minus sqrt(ln(1 / error) / (2 n)).
-};
-
 struct options {
-  double width = 0.01;                ///< Stop once the bounds are this close.
+  std::optional<double> width{};      ///< Stop once the bounds are this close: 0.01, or 0 if there is a threshold.
   std::optional<double> threshold{};  ///< Or once the value is known to be above this, or at most this.
   double confidence = 0.95;
   noise_method noise = noise_method::automatic;
-  tail_bound bound = tail_bound::chernoff;
-  bool reuse_draws = true;  ///< All boxes read one sequence of draws. Otherwise each gets its own.
   std::uint64_t seed = 0;
   std::size_t max_draws = 100'000'000;
   std::size_t max_evaluations = 100'000'000;
-  std::size_t max_nodes = 2'000'000;  ///< Of the tree at one time, at about 130 bytes each.
+  std::size_t max_bytes = 500'000'000;  ///< Of the tree. It is checked between steps, so the last may exceed it.
   budget time{};
 };
 
@@ -42,8 +34,8 @@ enum class status : std::uint8_t {
   narrow,             ///< The bounds are as close as was asked, and decide no threshold.
   above_threshold,    ///< `lower > threshold`.
   at_most_threshold,  ///< `upper <= threshold`.
-  budget_spent,       ///< Draws, evaluations, nodes or time ran out.
-  unresolvable,       ///< The matrix is unknown on cells that cannot be halved: it is undefined, or a tie is rounded.
+  budget_spent,       ///< Draws, evaluations, memory or time ran out.
+  unresolvable,       ///< The matrix stays unknown however cells are cut: it is undefined, or a tie is rounded.
 };
 
 [[nodiscard]] constexpr std::string_view to_string(status end) noexcept {

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <rlverif/core/error.hpp>
 #include <rlverif/ssmt/detail/search.hpp>
 #include <rlverif/ssmt/quantifier.hpp>
 #include <rlverif/ssmt/real.hpp>
 #include <rlverif/ssmt/result.hpp>
+#include <rlverif/stats/binomial.hpp>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -16,9 +16,9 @@ namespace rlverif::ssmt {
 namespace detail {
 
 inline void check(const options& asked) {
-  if (!(asked.confidence > 0) || !(asked.confidence < 1))
-    throw input_error{"a confidence must be above 0 and below 1, like 0.95, but is " + shortest_text(asked.confidence)};
-  if (!(asked.width >= 0)) throw input_error{"a width must be at least 0, but is " + shortest_text(asked.width)};
+  rlverif::detail::check_confidence(asked.confidence);
+  if (const double width = asked.width.value_or(0); !(width >= 0))
+    throw input_error{"a width must be at least 0, but is " + shortest_text(width)};
   if (const double threshold = asked.threshold.value_or(0); !(threshold >= 0) || !(threshold <= 1))
     throw input_error{"a threshold must be a probability from 0 to 1, but is " + shortest_text(threshold)};
 }
@@ -35,19 +35,22 @@ template <class Matrix>
   static_assert(std::is_invocable_r_v<truth, const Matrix&, std::span<const real>>,
                 "with a vector of quantifiers, the matrix must take a std::span<const ssmt::real> and give a truth");
   detail::check(asked);
-  return detail::search{prefix, asked}.run(matrix);
+  return detail::search(prefix, matrix, asked);
 }
 
-/// The same for a matrix that takes a `real` for each variable.
+/// The same for quantifiers in braces, and a matrix that takes a `real` for each:
+/// `solve({exists("x", between{0, 1}), random("y", normal{})}, [](real x, real y) { return abs(x + y) <= 1; })`.
 template <std::size_t Count, class Matrix>
-[[nodiscard]] result solve(const std::array<quantifier, Count>& prefix, const Matrix& matrix,
-                           const options& asked = {}) {
+// NOLINTNEXTLINE(*-c-arrays): only an array's size is deduced from braces
+[[nodiscard]] result solve(const quantifier (&prefix)[Count], const Matrix& matrix, const options& asked = {}) {
   detail::check(asked);
-  return detail::search{prefix, asked}.run([&](std::span<const real> values) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) -> truth {
-      return matrix(values[I]...);
-    }(std::make_index_sequence<Count>{});
-  });
+  const auto spread = [&]<std::size_t... I>(std::span<const real> values, std::index_sequence<I...>) -> truth {
+    static_assert(std::is_invocable_r_v<truth, const Matrix&, decltype(values[I])...>,
+                  "the matrix must take an ssmt::real for each quantifier and give a truth");
+    return matrix(values[I]...);
+  };
+  return detail::search(
+      prefix, [&](std::span<const real> values) { return spread(values, std::make_index_sequence<Count>{}); }, asked);
 }
 
 }  // namespace rlverif::ssmt

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <rlverif/core/detail/text.hpp>
 #include <rlverif/core/error.hpp>
 #include <rlverif/core/guarantee.hpp>
 #include <string>
@@ -18,6 +19,16 @@ struct proportion {
 };
 
 namespace detail {
+
+inline void check_confidence(double confidence) {
+  if (!(confidence > 0) || !(confidence < 1))
+    throw input_error{"a confidence must be above 0 and below 1, like 0.95, but is " + shortest_text(confidence)};
+}
+
+inline void check_counts(std::size_t events, std::size_t trials) {
+  if (events > trials)
+    throw input_error{std::to_string(events) + " events cannot occur in " + std::to_string(trials) + " trials"};
+}
 
 /// ln(n!), by Stirling's series. Unlike std::lgamma it writes no global, so threads may share it.
 [[nodiscard]] inline long double log_factorial(long double n) noexcept {
@@ -63,11 +74,8 @@ template <class Plausible>
 /// The exact two-sided interval of Clopper and Pearson (1934) for `events` in independent `trials`.
 /// Each end is wrong with probability at most (1 - confidence) / 2. With no trials it is [0, 1].
 [[nodiscard]] inline proportion clopper_pearson(std::size_t events, std::size_t trials, double confidence = 0.95) {
-  if (events > trials)
-    throw input_error{std::to_string(events) + " events cannot occur in " + std::to_string(trials) + " trials"};
-  if (!(confidence > 0) || !(confidence < 1)) {
-    throw input_error{"a confidence must be above 0 and below 1, like 0.95, but is " + std::to_string(confidence)};
-  }
+  detail::check_counts(events, trials);
+  detail::check_confidence(confidence);
   proportion result{.confidence = confidence};
   if (trials == 0) return result;
   result.estimate = static_cast<double>(events) / static_cast<double>(trials);

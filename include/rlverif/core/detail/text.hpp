@@ -34,6 +34,7 @@ namespace rlverif::detail {
   return std::ranges::equal(a, b, {}, to_lower, to_lower);
 }
 
+/// The fewest digits that read back as the same number.
 [[nodiscard]] inline std::string shortest_text(double number) {
   std::array<char, 32> text{};
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};

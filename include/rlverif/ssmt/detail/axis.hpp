@@ -60,6 +60,14 @@ class axis {
     return shape_ == shape::listed ? values_[index(cut(part))] : std::clamp(cut(part), part.first, part.last);
   }
 
+  /// Any value in a cell, not by the variable's distribution. It serves to steer the search.
+  [[nodiscard]] double probe(const cell& part, random_stream& stream) const noexcept {
+    if (shape_ == shape::listed) return values_[index(part.first) + stream.below(index(part.last - part.first) + 1)];
+    const double low = std::isinf(part.first) ? cut(part) - 1 : part.first;
+    const double at = stream.uniform(low, std::isinf(part.last) ? cut(part) + 1 : part.last);
+    return shape_ == shape::flat ? std::min(at, part.last) : mean_ + deviation_ * at;
+  }
+
   [[nodiscard]] cell half(const cell& part, bool upper) const noexcept {
     const double at = cut(part);
     if (!upper) return {part.first, at, part.depth + 1};

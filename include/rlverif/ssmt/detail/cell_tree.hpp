@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <rlverif/sets/functions.hpp>
+#include <rlverif/ssmt/detail/work.hpp>
 #include <rlverif/ssmt/quantifier.hpp>
 #include <rlverif/ssmt/result.hpp>
 #include <rlverif/ssmt/truth.hpp>
@@ -14,37 +16,35 @@
 
 namespace rlverif::ssmt::detail {
 
-struct tally;
-
 /// The adaptive tree, after Ellen, Gerwinn and Fränzle (2015).
 ///
 /// A node halves the cell of one variable, and along every path the variables come in the formula's order. Its `value`
 /// encloses that of the formula from its variable on, with that variable kept to its cell, for every point of the outer
 /// variables' cells. That stays true when an outer cell is halved, so both halves share the inner tree, and a node is
 /// copied only when the search passes through it.
+template <class Tally>
 class cell_tree {
  public:
   struct node {
     interval value{0, 1};
     interval lower_share;  ///< Of a random variable.
     std::array<std::shared_ptr<node>, 2> halves;
-    std::shared_ptr<const tally> counts;  ///< Of a sampled leaf.
-    std::shared_ptr<const char> census;   ///< All nodes share it, so its owners count them.
+    std::shared_ptr<const Tally> tally;  ///< Of a leaf: what is known of the noise after the last choice.
+    charge memory;
     std::uint32_t variable = none;
     std::uint32_t visits = 0;
     bool open = true;  ///< More work could narrow the value.
   };
 
-  /// For these variables, which must outlive it.
-  explicit cell_tree(std::span<const quantifier> variables) : variables_{variables}, root_{std::make_shared<node>()} {
-    root_->census = std::make_shared<const char>();
+  /// For these variables, which must outlive it, as must the count of `bytes` in use.
+  cell_tree(std::span<const quantifier> variables, std::size_t& bytes) : variables_{variables}, root_{std::make_shared<node>()} {
+    root_->memory = charge{bytes, sizeof(node)};
     while (leading_ < variables.size() && variables[leading_].kind == variables[0].kind &&
            variables[0].kind != quantifier_kind::random)
       ++leading_;
   }
 
   [[nodiscard]] const node& root() const noexcept { return *root_; }
-  [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(root_->census.use_count()); }
 
   /// The box of the leaf that `descend` found, and the halvings that led to it.
   [[nodiscard]] std::span<const cell> cells() const noexcept { return cells_; }
@@ -68,18 +68,12 @@ class cell_tree {
 
   /// Halves the coarsest cell among `suspects` on the path, if one can be.
   bool split(variable_set suspects) {
-    std::uint32_t chosen = none;
-    double coarsest = 0;
-    for (std::uint32_t i = 0; i < variables_.size(); ++i) {
-      const double coarseness = (suspects & only_variable(i)) != 0 ? variables_[i].axis.coarseness(cells_[i]) : 0;
-      if (coarseness > coarsest) chosen = i;
-      coarsest = std::max(coarsest, coarseness);
-    }
-    if (chosen == none || depth() >= deepest) return false;
+    const std::size_t chosen = coarsest(variables_, 0, cells_, suspects);
+    if (chosen == cells_.size() || depth() >= deepest) return false;
     const auto inner = std::ranges::find_if(path_, [&](const auto* place) { return (*place)->variable > chosen; });
     std::shared_ptr<node>& place = **inner;
-    node fork{.value = place->value, .lower_share = {}, .halves = {place, place}, .counts = {}, .census = place->census};
-    fork.variable = chosen;
+    node fork{.value = place->value, .lower_share = {}, .halves = {place, place}, .tally = {}, .memory = place->memory};
+    fork.variable = static_cast<std::uint32_t>(chosen);
     if (variables_[chosen].kind == quantifier_kind::random)
       fork.lower_share = variables_[chosen].axis.lower_share(cells_[chosen]);
     place = std::make_shared<node>(std::move(fork));
@@ -128,7 +122,8 @@ class cell_tree {
       const double share = at.lower_share.middle();
       return (1 - share) * high.value.width() > share * low.value.width();
     }
-    if (worth(at, 1).upper != worth(at, 0).upper) return worth(at, 1).upper > worth(at, 0).upper;
+    const double lead = worth(at, 1).upper - worth(at, 0).upper;
+    if (std::abs(lead) > 1e-9 * at.value.width()) return lead > 0;
     // Between equal hopes, the half that is nearer to fulfilling its hope gets more of the visits, but not all.
     return high.visits * high.value.width() < low.visits * low.value.width();
   }
@@ -154,7 +149,7 @@ class cell_tree {
   }
 
   static node closed(const node& at) {
-    return {.value = at.value, .lower_share = {}, .halves = {}, .counts = {}, .census = at.census, .open = false};
+    return {.value = at.value, .lower_share = {}, .halves = {}, .tally = {}, .memory = at.memory, .open = false};
   }
 
   std::span<const quantifier> variables_;
