@@ -1,16 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <concepts>
 #include <cstddef>
-#include <optional>
 #include <rlverif/core/error.hpp>
 #include <rlverif/core/types.hpp>
 #include <rlverif/ssmt/solve.hpp>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 namespace rlverif::ssmt {
@@ -45,64 +42,81 @@ concept hybrid_system =
 
 namespace detail {
 
-/// All runs of a system from one box of its variables, as a box of states for each mode that they may be in.
+template <class System>
+concept names_jumps = requires { &System::jumps; };
+
+/// All runs of a system from one box of its variables. An unknown guard forks a run.
+///
+/// Forks are kept apart while they are few. However small the cells, some lie across a guard, and a box around both
+/// outcomes would hold states that no run comes near.
 template <hybrid_system System>
 class possible_runs {
  public:
   using state_type = vec<System::state_dim, real>;
 
-  possible_runs(const System& system, std::span<const real> start) : system_{system} {
-    states_[0] = system.initial(start);
+  explicit possible_runs(const System& system) : system_{system} {}
+
+  void start(std::span<const real> values) {
+    runs_.assign(1, {0, system_.initial(values), 0});
+    some_arrived_ = false;
+    doubts_ = 0;
   }
 
-  [[nodiscard]] bool all_arrived() const {
-    return std::ranges::none_of(states_, [](const auto& state) { return state.has_value(); });
-  }
+  [[nodiscard]] bool all_arrived() const { return runs_.empty(); }
   [[nodiscard]] truth arrived() const { return access::make<truth>(all_arrived(), !some_arrived_, doubts_); }
 
   /// Runs that are surely in the target need not be followed further.
   template <class Target>
   void look_for(const Target& target) {
-    for (std::size_t mode = 0; mode < states_.size(); ++mode) {
-      if (!states_[mode]) continue;
-      const truth inside = target(mode, std::as_const(*states_[mode]));
-      some_arrived_ = some_arrived_ || !inside.fails();
-      doubts_ |= access::sources(inside);
-      if (inside.holds()) states_[mode].reset();
-    }
+    std::erase_if(runs_, [&](const run& each) {
+      const truth inside = target(each.mode, each.state);
+      if (inside.fails()) return false;
+      some_arrived_ = true;
+      doubts_ |= each.forks | access::sources(inside);
+      return inside.holds();
+    });
   }
 
   void advance(std::span<const real> step) {
-    const auto before = std::exchange(states_, {});
-    for (std::size_t mode = 0; mode < before.size(); ++mode) {
-      if (before[mode]) branch(mode, system_.flow(mode, *before[mode], step), step);
-    }
+    before_.swap(runs_);
+    runs_.clear();
+    for (const run& each : before_) branch({each.mode, system_.flow(each.mode, each.state, step), each.forks}, step);
   }
 
  private:
-  void branch(std::size_t mode, const state_type& state, [[maybe_unused]] std::span<const real> step) {
-    if constexpr (requires { system_.jumps(mode, state, step); }) {
-      for (const jump<System::state_dim>& next : system_.jumps(mode, state, step)) {
-        doubts_ |= access::sources(next.guard);
-        if (!next.guard.fails()) add(next.mode, next.state);
+  static constexpr std::size_t most_kept_apart = 16;
+
+  struct run {
+    std::size_t mode;
+    state_type state;
+    variable_set forks;  ///< The variables behind the unknown guards on its way.
+  };
+
+  void branch(run now, [[maybe_unused]] std::span<const real> step) {
+    // A member that cannot be called must stop the build, rather than pass for a system without jumps.
+    if constexpr (System::mode_count > 1 || names_jumps<System> || requires { system_.jumps(now.mode, now.state, step); }) {
+      for (const jump<System::state_dim>& next : system_.jumps(now.mode, now.state, step)) {
+        now.forks |= access::sources(next.guard);
+        if (!next.guard.fails()) add({next.mode, next.state, now.forks});
         if (next.guard.holds()) return;
       }
     }
-    add(mode, state);
+    add(now);
   }
 
-  void add(std::size_t mode, const state_type& state) {
-    if (mode >= states_.size()) {
-      throw input_error{"a jump leads to mode " + std::to_string(mode) + ", but the modes are 0 to " +
-                        std::to_string(states_.size() - 1)};
+  void add(const run& next) {
+    if (next.mode >= System::mode_count) {
+      throw input_error{"a jump leads to mode " + std::to_string(next.mode) + ", but the modes are 0 to " +
+                        std::to_string(System::mode_count - 1)};
     }
-    std::optional<state_type>& known = states_[mode];
-    if (!known) known = state;
-    for (Eigen::Index i = 0; i < state.size(); ++i) (*known)[i] = either((*known)[i], state[i]);
+    const auto same = runs_.size() < most_kept_apart ? runs_.end() : std::ranges::find(runs_, next.mode, &run::mode);
+    if (same == runs_.end()) return runs_.push_back(next);
+    same->forks |= next.forks;
+    for (Eigen::Index i = 0; i < next.state.size(); ++i) same->state[i] = either(same->state[i], next.state[i]);
   }
 
   const System& system_;
-  std::array<std::optional<state_type>, System::mode_count> states_{};
+  std::vector<run> runs_, before_;
   bool some_arrived_ = false;
   variable_set doubts_ = 0;
 };
@@ -126,8 +140,9 @@ template <hybrid_system System, class Target>
   for (std::size_t step = 0; step < steps; ++step) {
     for (const quantifier& variable : block) prefix.emplace_back(variable).name += "[" + std::to_string(step) + "]";
   }
+  detail::possible_runs<System> runs{system};
   const auto matrix = [&](std::span<const real> values) {
-    detail::possible_runs<System> runs{system, values.first(first)};
+    runs.start(values.first(first));
     runs.look_for(target);
     for (std::size_t step = 0; step < steps && !runs.all_arrived(); ++step) {
       runs.advance(values.subspan(first + step * block.size(), block.size()));

@@ -55,8 +55,9 @@ class axis {
     return shape_ == shape::flat ? ends : mean_ + deviation_ * ends;
   }
 
-  /// A value of the domain in a cell that is not of a normal variable.
+  /// A value of the domain in the middle of a cell.
   [[nodiscard]] double point(const cell& part) const noexcept {
+    if (shape_ == shape::bell) return mean_ + deviation_ * cut(part);
     return shape_ == shape::listed ? values_[index(cut(part))] : std::clamp(cut(part), part.first, part.last);
   }
 

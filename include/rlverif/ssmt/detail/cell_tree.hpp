@@ -54,21 +54,21 @@ class cell_tree {
   node& descend() {
     cells_ = whole_cells();
     path_.clear();
+    const bool roaming = stalled() && descents_ % 2 == 0;
     for (std::shared_ptr<node>* place = &root_;;) {
       if (place->use_count() > 1) *place = std::make_shared<node>(**place);
       path_.push_back(place);
       node& at = **place;
       ++at.visits;
       if (at.variable == none) return at;
-      const bool upper = prefers_upper(at);
+      const bool upper = prefers_upper(at, roaming);
       cells_[at.variable] = variables_[at.variable].axis.half(cells_[at.variable], upper);
       place = &at.halves[upper ? 1 : 0];
     }
   }
 
-  /// Halves the coarsest cell among `suspects` on the path, if one can be.
-  bool split(variable_set suspects) {
-    const std::size_t chosen = coarsest(variables_, 0, cells_, suspects);
+  /// Halves the cell of one variable on the path. False if that is none, or the path is too long.
+  bool split(std::size_t chosen) {
     if (chosen == cells_.size() || depth() >= deepest) return false;
     const auto inner = std::ranges::find_if(path_, [&](const auto* place) { return (*place)->variable > chosen; });
     std::shared_ptr<node>& place = **inner;
@@ -114,14 +114,29 @@ class cell_tree {
     return variables_[at.variable].kind == quantifier_kind::for_all ? -value : value;
   }
 
-  [[nodiscard]] bool prefers_upper(const node& at) const noexcept {
+  /// Counts a descent, and tells whether the root's bounds have not moved for a while.
+  [[nodiscard]] bool stalled() noexcept {
+    ++descents_;
+    if (root_->value.width() < 0.99 * last_width_) {
+      last_width_ = root_->value.width();
+      last_gain_ = descents_;
+    }
+    return descents_ - last_gain_ > 64 + descents_ / 32;
+  }
+
+  /// Optimism alone can spend everything on a sliver across a guard, whose bounds never meet. So a search that is `roaming`
+  /// shares its visits among all halves that are still wide.
+  [[nodiscard]] bool prefers_upper(const node& at, bool roaming) const noexcept {
     const node& low = *at.halves[0];
     const node& high = *at.halves[1];
     if (!low.open || !high.open) return high.open;
-    if (variables_[at.variable].kind == quantifier_kind::random) {
-      const double share = at.lower_share.middle();
-      return (1 - share) * high.value.width() > share * low.value.width();
-    }
+    const bool chance = variables_[at.variable].kind == quantifier_kind::random;
+    const double share = chance ? at.lower_share.middle() : 0.5;
+    const double low_gap = share * low.value.width();
+    const double high_gap = (1 - share) * high.value.width();
+    if (roaming && std::min(low.value.width(), high.value.width()) > root_->value.width() / 4)
+      return high_gap * low.visits > low_gap * high.visits;
+    if (chance) return high_gap > low_gap;
     const double lead = worth(at, 1).upper - worth(at, 0).upper;
     if (std::abs(lead) > 1e-9 * at.value.width()) return lead > 0;
     // Between equal hopes, the half that is nearer to fulfilling its hope gets more of the visits, but not all.
@@ -157,6 +172,9 @@ class cell_tree {
   std::shared_ptr<node> root_;
   std::vector<std::shared_ptr<node>*> path_;
   std::vector<cell> cells_;
+  std::size_t descents_ = 0;
+  std::size_t last_gain_ = 0;
+  double last_width_ = 1;
 };
 
 }  // namespace rlverif::ssmt::detail

@@ -20,6 +20,7 @@ class integrator {
   struct piece {
     interval mass;
     variable_set suspects;
+    double running = 0;  ///< The mass of this piece and of those before it.
   };
 
   struct tally {
@@ -52,16 +53,14 @@ class integrator {
     }
 
     const outlook ahead = survey(known);
-    if (ahead.divisible == 0) {
-      if (!tree.split(ahead.suspects)) leaf.open = false;
-      return;
-    }
     // The box gets the blame only for most of the gap, since halving it copies all that lies inside.
-    if (variable_set suspects = 0; job_.first_noise > 0 && stays_unknown(known, 8, 2, suspects) && tree.split(suspects))
-      return;
-    if (variable_set suspects = 0; known.unknown.size() >= 256 && stays_unknown(known, 256, 0, suspects)) {
-      if (!tree.split(suspects) && !job_.spent()) leaf.open = false;
-      return;
+    const bool hopeless = ahead.divisible == 0 || (known.unknown.size() >= 256 && stays_unknown(known, 256, 0));
+    if (hopeless || (job_.first_noise > 0 && stays_unknown(known, 8, 2))) {
+      const std::size_t cases = ahead.divisible == 0 ? std::min<std::size_t>(4, known.unknown.size()) : 4;
+      const auto load = [&](std::size_t k) { load_probe(known, k, cases); };
+      if (tree.split(job_.culprit(tree.cells(), ahead.suspects, cases, load))) return;
+      leaf.open = !hopeless;
+      if (hopeless) return;
     }
     halve_pieces(known, next, ahead.divisible_mass / static_cast<double>(2 * ahead.divisible));
     conclude(leaf, std::move(next));
@@ -94,25 +93,21 @@ class integrator {
     return found;
   }
 
-  /// Tries single points of the unknown pieces, spread by mass. Finer pieces will not decide those that stay unknown.
-  /// True if at most `exceptions` are decided. No bound rests on these points.
-  [[nodiscard]] bool stays_unknown(const tally& known, std::size_t probes, std::size_t exceptions,
-                                   variable_set& suspects) {
-    double total = 0;
-    for (const piece& each : known.unknown) total += each.mass.upper;
-    std::size_t k = 0;
-    double passed = known.unknown[0].mass.upper;
-    for (std::size_t probe = 0, decided = 0; probe < probes; ++probe) {
+  /// Loads a point from the k-th of `parts` equal parts of the unknown mass. No bound rests on these points.
+  void load_probe(const tally& known, std::size_t k, std::size_t parts) {
+    const double place = known.unknown.back().running * (static_cast<double>(k) + stream_.uniform()) / static_cast<double>(parts);
+    const auto found = std::ranges::upper_bound(known.unknown.begin(), known.unknown.end() - 1, place, {}, &piece::running);
+    const std::span<const cell> cells = cells_of(known, static_cast<std::size_t>(found - known.unknown.begin()));
+    for (std::size_t i = 0; i < count_; ++i)
+      job_.values[job_.first_noise + i] = job_.variables[job_.first_noise + i].axis.probe(cells[i], stream_);
+  }
+
+  /// Whether all but `exceptions` of some points of noise leave the matrix unknown, as they will in any finer piece.
+  [[nodiscard]] bool stays_unknown(const tally& known, std::size_t probes, std::size_t exceptions) {
+    for (std::size_t k = 0, decided = 0; k < probes; ++k) {
       if (job_.spent()) return false;
-      const double place = total * (static_cast<double>(probe) + stream_.uniform()) / static_cast<double>(probes);
-      while (passed < place && k + 1 < known.unknown.size()) passed += known.unknown[++k].mass.upper;
-      for (std::size_t i = job_.first_noise; const cell& part : cells_of(known, k)) {
-        job_.values[i] = job_.variables[i].axis.probe(part, stream_);
-        ++i;
-      }
-      const truth found = job_.evaluate();
-      suspects |= access::sources(found);
-      if (!found.unknown() && ++decided > exceptions) return false;
+      load_probe(known, k, probes);
+      if (!job_.evaluate().unknown() && ++decided > exceptions) return false;
     }
     return true;
   }
@@ -145,7 +140,8 @@ class integrator {
   }
 
   static void keep(tally& next, std::span<const cell> cells, const piece& kept) {
-    next.unknown.push_back(kept);
+    const double before = next.unknown.empty() ? 0 : next.unknown.back().running;
+    next.unknown.push_back({kept.mass, kept.suspects, before + kept.mass.upper});
     next.cells.insert(next.cells.end(), cells.begin(), cells.end());
   }
 

@@ -69,7 +69,9 @@ class sampler {
         return;
       }
     } else if (unknown_share(*leaf.tally) > leaf.tally->sampling_error / 2) {
-      if (tree.split(leaf.tally->suspects)) return;
+      const std::vector<std::uint32_t>& unknown = leaf.tally->unknown;
+      const auto load = [&](std::size_t k) { load_draw(unknown[k]); };
+      if (tree.split(job_.culprit(tree.cells(), leaf.tally->suspects, std::min<std::size_t>(8, unknown.size()), load))) return;
       // Nothing will decide these draws, so more of them help only while the sampling error counts.
       leaf.open = leaf.tally->sampling_error > std::max(job_.width() / 2, unknown_share(*leaf.tally) / 64);
       if (!leaf.open) return;
@@ -86,11 +88,15 @@ class sampler {
   }
 
   /// A draw is a function of its index, so none is stored.
-  void judge(tally& counts, std::uint32_t index) {
+  void load_draw(std::uint32_t index) {
     random_stream stream = random_stream{job_.asked.seed}.split(index);
     for (std::size_t i = job_.first_noise; i < job_.variables.size(); ++i)
       job_.values[i] = job_.variables[i].axis.draw(stream);
     job_.draws = std::max(job_.draws, std::size_t{index} + 1);
+  }
+
+  void judge(tally& counts, std::uint32_t index) {
+    load_draw(index);
     const truth found = job_.evaluate();
     counts.holding += found.holds() ? 1U : 0U;
     counts.suspects |= access::sources(found);

@@ -51,6 +51,11 @@ class charge {
   return chosen;
 }
 
+struct rival {
+  std::size_t variable;
+  std::size_t decided;
+};
+
 /// The matrix, its arguments, and what has been spent on it.
 template <class Matrix>
 struct work {
@@ -63,6 +68,7 @@ struct work {
   std::size_t draws = 0;
   std::size_t bytes = 0;
   bool out_of_draws = false;
+  std::vector<rival> rivals{};
 
   [[nodiscard]] double width() const { return asked.width.value_or(asked.threshold ? 0 : 0.01); }
 
@@ -78,6 +84,35 @@ struct work {
   [[nodiscard]] truth evaluate() {
     ++evaluations;
     return matrix(std::span<const real>{values});
+  }
+
+  /// Which of the suspects to halve in the loaded `box`, or `box.size()` if none can be. `load_noise(k)` loads the k-th
+  /// of some `cases` of noise on which the matrix is unknown.
+  ///
+  /// It is the one that decides most cases when it alone is shrunk to a point, so a variable that hardly matters is left
+  /// whole. Ties go to the coarsest, and so does the choice when that is far behind, so that every cell shrinks in the end.
+  template <class LoadNoise>
+  [[nodiscard]] std::size_t culprit(std::span<const cell> box, variable_set suspects, std::size_t cases,
+                                    const LoadNoise& load_noise) {
+    const std::size_t widest = coarsest(variables, 0, box, suspects);
+    if (widest == box.size()) return widest;
+    const auto coarseness = [&](std::size_t i) { return variables[i].axis.coarseness(box[i]); };
+    rivals.clear();
+    for (std::size_t i = 0; i < box.size(); ++i) {
+      if ((suspects & only_variable(i)) != 0 && coarseness(i) > coarseness(widest) * 0x1p-16) rivals.push_back({i, 0});
+    }
+    for (std::size_t k = 0; k < cases && rivals.size() > 1; ++k) {
+      load_noise(k);
+      for (rival& each : rivals) {
+        if (spent()) return widest;
+        const std::size_t i = each.variable;
+        const real wide = std::exchange(values[i], variables[i].axis.point(box[i]));
+        each.decided += evaluate().unknown() ? 0U : 1U;
+        values[i] = wide;
+      }
+    }
+    const auto merit = [&](const rival& each) { return std::pair{each.decided, coarseness(each.variable)}; };
+    return std::ranges::max(rivals, {}, merit).variable;
   }
 };
 
