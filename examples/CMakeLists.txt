@@ -15,7 +15,7 @@ if(RLVERIF_PROGRAM)
 endif()
 
 if(RLVERIF_EXAMPLES)
-  foreach(name cartpole chasing_cars falsify_policy frozen_lake highway lunarlander risk verify_policy)
+  foreach(name cartpole chasing_cars falsify_policy frozen_lake highway lane_keeping lunarlander risk thermostat verify_policy)
     rlverif_add_program(example_${name} SOURCES ${name}.cpp LIBRARIES rlverif::io)
   endforeach()
   rlverif_add_program(example_train SOURCES training/train.cpp LIBRARIES rlverif::io)

@@ -9,7 +9,8 @@
 namespace rlverif::plants {
 
 /// A room whose heater comes on below 19 degrees and goes off above 21. The sensor may fail while the heater is off,
-/// which leaves it off until the sensor recovers. The weather is chosen anew in each step, knowing all that has happened.
+/// which leaves it off until the sensor recovers. The weather is chosen anew in each step, knowing all that has
+/// happened.
 struct thermostat {
   static constexpr int state_dim = 1;
   static constexpr std::size_t mode_count = 3;

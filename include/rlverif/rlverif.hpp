@@ -51,5 +51,8 @@
 #include <rlverif/sim/collect.hpp>
 #include <rlverif/sim/disturbed_loop.hpp>
 #include <rlverif/sim/ode_plant.hpp>
+#include <rlverif/ssmt/hybrid.hpp>
+#include <rlverif/ssmt/network.hpp>
+#include <rlverif/ssmt/ode.hpp>
 #include <rlverif/stats/binomial.hpp>
 #include <rlverif/verify/verify.hpp>

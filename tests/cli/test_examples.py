@@ -1,6 +1,7 @@
 """The example programs agree with `rlverif`."""
 
 import csv
+import re
 
 import numpy as np
 import onnx
@@ -59,6 +60,21 @@ class Examples(ProgramTest):
     def test_the_risk_example_sounds_its_alarm_before_the_collision(self):
         done = self.call(ROOT / "examples/data/highway.csv.gz", self.folder / "model", program="example_risk")
         self.assertTrue(done.stdout.endswith("alarm\n"))
+
+    def test_one_lost_reading_is_enough_to_chill_the_room(self):
+        lines = self.call(program="example_thermostat").stdout.splitlines()
+        self.assertRegex(next(line for line in lines if "6 steps" in line), r"is (1.99|2.00)% to 2.0[01]% \(proved\)")
+
+    def test_the_lane_keeping_bounds_hold_a_simulation(self):
+        found = re.findall(r"is ([\d.]+)% to ([\d.]+)%", self.call(program="example_lane_keeping").stdout)
+        rng = np.random.default_rng(0)
+        for (lower, upper), bias in zip(found, (0, np.linspace(-0.3, 0.3, 5)[:, None]), strict=True):
+            offset, speed, off = np.full((5, 200_000), 0.2), 0, False
+            for _ in range(6):
+                steering = -np.clip(offset + bias + 1.2 * speed, -1, 1)
+                offset, speed = offset + 0.5 * speed, speed + 0.5 * steering + rng.normal(0, 0.3, offset.shape)
+                off |= abs(offset) > 1
+            self.assertTrue(float(lower) <= 100 * off.mean(axis=1).max() <= float(upper))
 
     def test_cartpole_sometimes_fails(self):
         failures = int(self.call(program="example_cartpole").stdout.split()[0])

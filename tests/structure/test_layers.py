@@ -12,7 +12,7 @@ LEVELS = (
     "nn env cluster markov monitor",
     "bounds sim abstraction",
     "verify",
-    "regions risk reach falsify smc shield",
+    "regions risk reach falsify smc ssmt shield",
     "pipeline",
     "io external",
     "report",

@@ -13,7 +13,8 @@
 // The same names take doubles, so `rlverif::sin(x)`, or `sin(x)` after `using namespace rlverif`, serves both types.
 namespace rlverif {
 
-using std::abs, std::cos, std::exp, std::log, std::pow, std::sin, std::sqrt, std::tanh;  // NOLINT(misc-unused-using-decls)
+using std::abs, std::cos, std::exp, std::log, std::pow, std::sin, std::sqrt,
+    std::tanh;  // NOLINT(misc-unused-using-decls)
 
 [[nodiscard]] constexpr double square(double x) noexcept { return x * x; }
 

@@ -22,13 +22,13 @@ struct jump {
 
 /// A system with `mode_count` modes and `state_dim` continuous variables, in discrete time.
 ///
-/// It starts in mode 0 at `initial(start)`, where `start` holds the values of `start_variables()`. Each step has its own
-/// copy of `step_variables()`: inputs, noise, and the coins of random jumps. In a step the state moves to
-/// `flow(mode, state, step)`, and then takes the first of `jumps(mode, state, step)` whose guard holds, if there is one.
-/// `jumps` gives a range of `jump<state_dim>`, and a system with one mode may do without it.
+/// It starts in mode 0 at `initial(start)`, where `start` holds the values of `start_variables()`. Each step has its
+/// own copy of `step_variables()`: inputs, noise, and the coins of random jumps. In a step the state moves to
+/// `flow(mode, state, step)`, and then takes the first of `jumps(mode, state, step)` whose guard holds, if there is
+/// one. `jumps` gives a range of `jump<state_dim>`, and a system with one mode may do without it.
 ///
-/// Law: `flow` is the state at the end of the step, so for a differential equation it is the solution, or encloses it as `state_after` does.
-/// Guards and targets are read at the ends of steps and not in between.
+/// Law: `flow` is the state at the end of the step, so for a differential equation it is the solution, or encloses it
+/// as `state_after` does. Guards and targets are read at the ends of steps and not in between.
 template <class System>
 concept hybrid_system =
     requires(const System& system, const vec<System::state_dim, real>& state, std::span<const real> values) {
@@ -94,7 +94,8 @@ class possible_runs {
 
   void branch(run now, [[maybe_unused]] std::span<const real> step) {
     // A member that cannot be called must stop the build, rather than pass for a system without jumps.
-    if constexpr (System::mode_count > 1 || names_jumps<System> || requires { system_.jumps(now.mode, now.state, step); }) {
+    if constexpr (System::mode_count > 1 || names_jumps<System> ||
+                  requires { system_.jumps(now.mode, now.state, step); }) {
       for (const jump<System::state_dim>& next : system_.jumps(now.mode, now.state, step)) {
         now.forks |= access::sources(next.guard);
         if (!next.guard.fails()) add({next.mode, next.state, now.forks});
@@ -126,8 +127,8 @@ class possible_runs {
 /// Bounds the probability that `target(mode, state)` holds at the start or after one of the first `steps` steps.
 ///
 /// The system is unrolled into one formula, in which the variable `x` of step 0 is named `x[0]`. An `exists` makes the
-/// target as likely as it can, so with failure as the target it is the adversary, and `for_all` the controller. Each sees
-/// all earlier variables.
+/// target as likely as it can, so with failure as the target it is the adversary, and `for_all` the controller. Each
+/// sees all earlier variables.
 template <hybrid_system System, class Target>
 [[nodiscard]] result reach_probability(const System& system, const Target& target, std::size_t steps,
                                        const options& asked = {}) {

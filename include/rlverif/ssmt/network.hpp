@@ -25,7 +25,7 @@ template <network_like Net, int Dim, bound_propagator<Net> Propagator = interval
   const output_box<Net> found = bound(net, region);
   vec<Net::output_dim, real> outputs;
   outputs.resize(found.lower.size());
-  for (std::size_t i = 0; real& output : outputs) {
+  for (std::size_t i = 0; real & output : outputs) {
     output = detail::access::make<real>(found[i], bounded && found[i].finite(), sources);
     ++i;
   }

@@ -52,8 +52,8 @@ namespace detail {
 enum class quantifier_kind : std::uint8_t { exists, for_all, random };
 }  // namespace detail
 
-/// A variable and how it is bound. Make one with `exists`, `for_all` or `random`, which throw `input_error` for a domain
-/// that is empty or not finite, and for weights that are no distribution.
+/// A variable and how it is bound. Make one with `exists`, `for_all` or `random`, which throw `input_error` for a
+/// domain that is empty or not finite, and for weights that are no distribution.
 struct quantifier {
   std::string name;
   detail::quantifier_kind kind;
@@ -88,7 +88,8 @@ inline constexpr double weight_tolerance = 1e-9;
     const double value = given.values[i];
     const double weight = given.weights[i];
     if (!std::isfinite(value)) refuse_variable(name, "has the value " + shortest_text(value) + ", which is not finite");
-    if (!(weight >= 0) || weight > 1 + weight_tolerance) refuse_variable(name, "has the weight " + shortest_text(weight) + ", which is no probability");
+    if (!(weight >= 0) || weight > 1 + weight_tolerance)
+      refuse_variable(name, "has the weight " + shortest_text(weight) + ", which is no probability");
     if (weight > 0) kept.emplace_back(value, weight);
   }
   if (kept.empty()) refuse_variable(name, "has weights that sum to 0, but they must sum to 1");

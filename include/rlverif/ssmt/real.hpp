@@ -54,7 +54,8 @@ class real {
 
   friend truth operator<=(const real& a, const real& b) noexcept {
     const bool both = a.defined_ && b.defined_;
-    return detail::access::make<truth>(both && a.range_.upper <= b.range_.lower, both && a.range_.lower > b.range_.upper, a.sources_ | b.sources_);
+    return detail::access::make<truth>(both && a.range_.upper <= b.range_.lower,
+                                       both && a.range_.lower > b.range_.upper, a.sources_ | b.sources_);
   }
   friend truth operator>=(const real& a, const real& b) noexcept { return b <= a; }
   friend truth operator<(const real& a, const real& b) noexcept { return !(b <= a); }

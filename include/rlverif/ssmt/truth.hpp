@@ -7,7 +7,8 @@
 namespace rlverif::ssmt {
 namespace detail {
 
-/// The variables whose width reaches a value: variable i is bit i mod 64. It steers the search, and no bound rests on it.
+/// The variables whose width reaches a value: variable i is bit i mod 64. It steers the search, and no bound rests on
+/// it.
 using variable_set = std::uint64_t;
 inline constexpr variable_set all_variables = ~variable_set{0};
 [[nodiscard]] constexpr variable_set only_variable(std::size_t index) noexcept {

@@ -13,14 +13,16 @@
 
 namespace rlverif::ssmt::detail {
 
-/// A part of one variable's domain: values, standard scores of a normal variable, or the first and last of a list's indices.
+/// A part of one variable's domain: values, standard scores of a normal variable, or the first and last of a list's
+/// indices.
 struct cell {
   double first = 0;
   double last = 0;
   int depth = 0;  ///< The halvings that led to it.
 };
 
-/// The domain of one variable, its distribution if it is random, and a binary tree of cells that depends on these alone.
+/// The domain of one variable, its distribution if it is random, and a binary tree of cells that depends on these
+/// alone.
 class axis {
  public:
   [[nodiscard]] static axis flat(interval range) { return axis{shape::flat, {range.lower, range.upper}}; }

@@ -33,11 +33,14 @@ class cell_tree {
     charge memory;
     std::uint32_t variable = none;
     std::uint32_t visits = 0;
-    bool open = true;  ///< More work could narrow the value.
+    std::uint32_t request = none;     ///< The outer variable that the next descent from here would halve.
+    std::uint32_t request_depth = 0;  ///< The request lapses once the node lies deeper.
+    bool open = true;                 ///< More work could narrow the value.
   };
 
   /// For these variables, which must outlive it, as must the count of `bytes` in use.
-  cell_tree(std::span<const quantifier> variables, std::size_t& bytes) : variables_{variables}, root_{std::make_shared<node>()} {
+  cell_tree(std::span<const quantifier> variables, std::size_t& bytes)
+      : variables_{variables}, root_{std::make_shared<node>()} {
     root_->memory = charge{bytes, sizeof(node)};
     while (leading_ < variables.size() && variables[leading_].kind == variables[0].kind &&
            variables[0].kind != quantifier_kind::random)
@@ -61,28 +64,41 @@ class cell_tree {
       node& at = **place;
       ++at.visits;
       if (at.variable == none) return at;
-      const bool upper = prefers_upper(at, roaming);
+      const bool upper = prefers_upper(at, depth(), roaming);
       cells_[at.variable] = variables_[at.variable].axis.half(cells_[at.variable], upper);
       place = &at.halves[upper ? 1 : 0];
     }
   }
 
-  /// Halves the cell of one variable on the path. False if that is none, or the path is too long.
+  /// Has the cell of one variable halved for the leaf. False if that is none, or the path is too long.
+  ///
+  /// If that would copy other outcomes of chance, the leaf only leaves a request. They get their turn first, so that
+  /// their work is done once and not in every copy.
   bool split(std::size_t chosen) {
     if (chosen == cells_.size() || depth() >= deepest) return false;
-    const auto inner = std::ranges::find_if(path_, [&](const auto* place) { return (*place)->variable > chosen; });
-    std::shared_ptr<node>& place = **inner;
-    node fork{.value = place->value, .lower_share = {}, .halves = {place, place}, .tally = {}, .memory = place->memory};
-    fork.variable = static_cast<std::uint32_t>(chosen);
-    if (variables_[chosen].kind == quantifier_kind::random)
-      fork.lower_share = variables_[chosen].axis.lower_share(cells_[chosen]);
-    place = std::make_shared<node>(std::move(fork));
-    path_.erase(inner + 1, path_.end());
+    const auto copied = [&](const auto* place) {
+      const std::uint32_t variable = (*place)->variable;
+      return variable != none && variable > chosen && variables_[variable].kind == quantifier_kind::random;
+    };
+    if (std::ranges::any_of(path_, copied)) {
+      node& leaf = **path_.back();
+      leaf.request = static_cast<std::uint32_t>(chosen);
+      leaf.request_depth = static_cast<std::uint32_t>(depth());
+    } else {
+      insert_fork(static_cast<std::uint32_t>(chosen));
+    }
     return true;
   }
 
+  /// Carries out the leaf's request, if it has one.
+  bool grant_request() {
+    const std::uint32_t request = request_of(**path_.back(), depth());
+    if (request != none) insert_fork(request);
+    return request != none;
+  }
+
   void ascend() {
-    for (std::size_t i = path_.size() - 1; i-- > 0;) combine(**path_[i]);
+    for (std::size_t i = path_.size() - 1; i-- > 0;) combine(**path_[i], i);
   }
 
   /// The middle of the cells that give the root the bound that the leading chooser can guarantee.
@@ -101,11 +117,27 @@ class cell_tree {
  private:
   static constexpr std::uint32_t none = ~std::uint32_t{0};
   static constexpr std::size_t deepest = 2048;  // Nodes are freed by recursion.
+  static constexpr double patience = 8;         // A request waits for halves whose gap is at most this much smaller.
 
   [[nodiscard]] std::vector<cell> whole_cells() const {
     std::vector<cell> all(variables_.size());
     std::ranges::transform(variables_, all.begin(), [](const quantifier& each) { return each.axis.whole(); });
     return all;
+  }
+
+  void insert_fork(std::uint32_t variable) {
+    const auto inner = std::ranges::find_if(path_, [&](const auto* place) { return (*place)->variable > variable; });
+    std::shared_ptr<node>& place = **inner;
+    node fork{.value = place->value, .lower_share = {}, .halves = {place, place}, .tally = {}, .memory = place->memory};
+    fork.variable = variable;
+    if (variables_[variable].kind == quantifier_kind::random)
+      fork.lower_share = variables_[variable].axis.lower_share(cells_[variable]);
+    place = std::make_shared<node>(std::move(fork));
+    path_.erase(inner + 1, path_.end());
+  }
+
+  [[nodiscard]] static std::uint32_t request_of(const node& at, std::size_t level) noexcept {
+    return at.request_depth == level ? at.request : none;
   }
 
   /// A half's value to the one who chooses, for whom more is better.
@@ -124,9 +156,9 @@ class cell_tree {
     return descents_ - last_gain_ > 64 + descents_ / 32;
   }
 
-  /// Optimism alone can spend everything on a sliver across a guard, whose bounds never meet. So a search that is `roaming`
-  /// shares its visits among all halves that are still wide.
-  [[nodiscard]] bool prefers_upper(const node& at, bool roaming) const noexcept {
+  /// Optimism alone can spend everything on a sliver across a guard, whose bounds never meet. So a search that is
+  /// `roaming` shares its visits among all halves that are still wide.
+  [[nodiscard]] bool prefers_upper(const node& at, std::size_t level, bool roaming) const noexcept {
     const node& low = *at.halves[0];
     const node& high = *at.halves[1];
     if (!low.open || !high.open) return high.open;
@@ -134,6 +166,10 @@ class cell_tree {
     const double share = chance ? at.lower_share.middle() : 0.5;
     const double low_gap = share * low.value.width();
     const double high_gap = (1 - share) * high.value.width();
+    const bool low_waits = request_of(low, level + 1) < at.variable;
+    const bool high_waits = request_of(high, level + 1) < at.variable;
+    if (chance && low_waits != high_waits)
+      return low_waits ? patience * high_gap > low_gap : high_gap > patience * low_gap;
     if (roaming && std::min(low.value.width(), high.value.width()) > root_->value.width() / 4)
       return high_gap * low.visits > low_gap * high.visits;
     if (chance) return high_gap > low_gap;
@@ -143,7 +179,7 @@ class cell_tree {
     return high.visits * high.value.width() < low.visits * low.value.width();
   }
 
-  void combine(node& at) const {
+  void combine(node& at, std::size_t level) const {
     const interval low = at.halves[0]->value;
     const interval high = at.halves[1]->value;
     const quantifier_kind kind = variables_[at.variable].kind;
@@ -160,6 +196,8 @@ class cell_tree {
       }
     }
     at.open = at.halves[0]->open || at.halves[1]->open;
+    at.request = request_of(*at.halves[prefers_upper(at, level, false) ? 1 : 0], level + 1);
+    at.request_depth = static_cast<std::uint32_t>(level);
     if (!at.open && at.variable >= leading_) at = closed(at);
   }
 

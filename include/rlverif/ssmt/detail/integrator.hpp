@@ -12,8 +12,8 @@
 
 namespace rlverif::ssmt::detail {
 
-/// Bounds a leaf by cutting the noise after the last choice into pieces of known probability. A piece that is decided on
-/// a box is so on its parts, so only the unknown ones are kept.
+/// Bounds a leaf by cutting the noise after the last choice into pieces of known probability. A piece that is decided
+/// on a box is so on its parts, so only the unknown ones are kept.
 template <class Matrix>
 class integrator {
  public:
@@ -95,8 +95,10 @@ class integrator {
 
   /// Loads a point from the k-th of `parts` equal parts of the unknown mass. No bound rests on these points.
   void load_probe(const tally& known, std::size_t k, std::size_t parts) {
-    const double place = known.unknown.back().running * (static_cast<double>(k) + stream_.uniform()) / static_cast<double>(parts);
-    const auto found = std::ranges::upper_bound(known.unknown.begin(), known.unknown.end() - 1, place, {}, &piece::running);
+    const double place =
+        known.unknown.back().running * (static_cast<double>(k) + stream_.uniform()) / static_cast<double>(parts);
+    const auto found =
+        std::ranges::upper_bound(known.unknown.begin(), known.unknown.end() - 1, place, {}, &piece::running);
     const std::span<const cell> cells = cells_of(known, static_cast<std::size_t>(found - known.unknown.begin()));
     for (std::size_t i = 0; i < count_; ++i)
       job_.values[job_.first_noise + i] = job_.variables[job_.first_noise + i].axis.probe(cells[i], stream_);
@@ -150,8 +152,8 @@ class integrator {
     for (const piece& each : next.unknown) possible += each.mass;
     leaf.value = intersection(leaf.value, {next.holding.lower, possible.upper});
     leaf.open = !next.unknown.empty();
-    next.memory = charge{job_.bytes, sizeof(tally) + next.unknown.capacity() * sizeof(piece) +
-                                         next.cells.capacity() * sizeof(cell)};
+    next.memory = charge{
+        job_.bytes, sizeof(tally) + next.unknown.capacity() * sizeof(piece) + next.cells.capacity() * sizeof(cell)};
     leaf.tally = leaf.open ? std::make_shared<const tally>(std::move(next)) : nullptr;
   }
 

@@ -17,8 +17,8 @@
 namespace rlverif::ssmt::detail {
 
 /// An upper bound on a probability, from `events` in a fixed number of `trials`, that is wrong with probability at most
-/// exp(-cost). It rises with `events`. This is Hoeffding's inequality in its relative-entropy form, which is never wider
-/// than mean + sqrt(cost / (2 n)), and far narrower near 0 and 1.
+/// exp(-cost). It rises with `events`. This is Hoeffding's inequality in its relative-entropy form, which is never
+/// wider than mean + sqrt(cost / (2 n)), and far narrower near 0 and 1.
 [[nodiscard]] inline double upper_confidence(std::size_t events, std::size_t trials, double cost) {
   if (events == trials) return 1;
   const double mean = static_cast<double>(events) / static_cast<double>(trials);
@@ -33,8 +33,8 @@ namespace rlverif::ssmt::detail {
 /// The error 1 - confidence is divided among all boxes, both sides and all looks, so all bounds hold at once whatever
 /// the search picks and whenever it stops. Keeping it whole for each box, as the published lemma does, is wrong, since
 /// the best lower bound is picked by the data. Looks come at fixed numbers of draws, and the j-th has the share
-/// 1 / (j (j + 1)). The draws also decide which boxes are made, so boxes cannot be numbered as they come: every box that
-/// could be made has a share fixed beforehand.
+/// 1 / (j (j + 1)). The draws also decide which boxes are made, so boxes cannot be numbered as they come: every box
+/// that could be made has a share fixed beforehand.
 ///
 /// A draw that is decided on a box is so on its parts. Inherited counts therefore bound those at the best and the worst
 /// point of a part, which do not depend on the draws.
@@ -71,7 +71,8 @@ class sampler {
     } else if (unknown_share(*leaf.tally) > leaf.tally->sampling_error / 2) {
       const std::vector<std::uint32_t>& unknown = leaf.tally->unknown;
       const auto load = [&](std::size_t k) { load_draw(unknown[k]); };
-      if (tree.split(job_.culprit(tree.cells(), leaf.tally->suspects, std::min<std::size_t>(8, unknown.size()), load))) return;
+      if (tree.split(job_.culprit(tree.cells(), leaf.tally->suspects, std::min<std::size_t>(8, unknown.size()), load)))
+        return;
       // Nothing will decide these draws, so more of them help only while the sampling error counts.
       leaf.open = leaf.tally->sampling_error > std::max(job_.width() / 2, unknown_share(*leaf.tally) / 64);
       if (!leaf.open) return;

@@ -30,8 +30,10 @@ template <class Leaves, class Matrix>
   std::optional<status> end;
   while (!(end = reason_to_stop(job, tree.root().value, tree.root().open))) {
     auto& leaf = tree.descend();
-    for (std::size_t i = 0; i < job.first_noise; ++i) job.load(i, tree.cells()[i]);
-    leaves.improve(tree, leaf);
+    if (!tree.grant_request()) {
+      for (std::size_t i = 0; i < job.first_noise; ++i) job.load(i, tree.cells()[i]);
+      leaves.improve(tree, leaf);
+    }
     tree.ascend();
   }
   return {.rests_on = job.draws > 0 ? guarantee::statistical : guarantee::proved,

@@ -36,8 +36,8 @@ class charge {
   std::size_t bytes_ = 0;
 };
 
-/// Which of `cells`, those of the variables from `first` on, is the coarsest of the suspects. It is `cells.size()` if none
-/// of them can be halved.
+/// Which of `cells`, those of the variables from `first` on, is the coarsest of the suspects. It is `cells.size()` if
+/// none of them can be halved.
 [[nodiscard]] inline std::size_t coarsest(std::span<const quantifier> variables, std::size_t first,
                                           std::span<const cell> cells, variable_set suspects) noexcept {
   std::size_t chosen = cells.size();
@@ -89,8 +89,9 @@ struct work {
   /// Which of the suspects to halve in the loaded `box`, or `box.size()` if none can be. `load_noise(k)` loads the k-th
   /// of some `cases` of noise on which the matrix is unknown.
   ///
-  /// It is the one that decides most cases when it alone is shrunk to a point, so a variable that hardly matters is left
-  /// whole. Ties go to the coarsest, and so does the choice when that is far behind, so that every cell shrinks in the end.
+  /// It is the one that decides most cases when it alone is shrunk to a point, so a variable that hardly matters is
+  /// left whole. Ties go to the coarsest, and so does the choice when that is far behind, so that every cell shrinks in
+  /// the end.
   template <class LoadNoise>
   [[nodiscard]] std::size_t culprit(std::span<const cell> box, variable_set suspects, std::size_t cases,
                                     const LoadNoise& load_noise) {
