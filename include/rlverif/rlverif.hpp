@@ -59,6 +59,9 @@
 #include <rlverif/smc/splitting.hpp>
 #include <rlverif/smc/subset_simulation.hpp>
 #include <rlverif/smc/violations.hpp>
+#include <rlverif/ssmt/hybrid.hpp>
+#include <rlverif/ssmt/network.hpp>
+#include <rlverif/ssmt/ode.hpp>
 #include <rlverif/stats/binomial.hpp>
 #include <rlverif/stats/sequential.hpp>
 #include <rlverif/verify/batch.hpp>

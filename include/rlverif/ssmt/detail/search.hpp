@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <rlverif/ssmt/detail/integrator.hpp>
+#include <rlverif/ssmt/detail/sampler.hpp>
+#include <rlverif/ssmt/detail/work.hpp>
+#include <span>
+
+namespace rlverif::ssmt::detail {
+
+template <class Matrix>
+[[nodiscard]] std::optional<status> reason_to_stop(const work<Matrix>& job, interval value, bool open) {
+  const std::optional<double>& threshold = job.asked.threshold;
+  if (threshold && value.lower > *threshold) return status::above_threshold;
+  if (threshold && value.upper <= *threshold) return status::at_most_threshold;
+  if (value.width() <= job.width()) return status::narrow;
+  // Rounding alone keeps the bounds of a finished sum apart.
+  if (!open) return value.width() <= 1e-12 * value.upper ? status::narrow : status::unresolvable;
+  if (job.spent()) return status::budget_spent;
+  return std::nullopt;
+}
+
+/// Grows the tree until the options are met.
+template <class Leaves, class Matrix>
+[[nodiscard]] result grow(work<Matrix>& job) {
+  Leaves leaves{job};
+  typename Leaves::tree_type tree{job.variables.first(job.first_noise), job.bytes};
+  std::optional<status> end;
+  while (!(end = reason_to_stop(job, tree.root().value, tree.root().open))) {
+    auto& leaf = tree.descend();
+    if (!tree.grant_request()) {
+      for (std::size_t i = 0; i < job.first_noise; ++i) job.load(i, tree.cells()[i]);
+      leaves.improve(tree, leaf);
+    }
+    tree.ascend();
+  }
+  return {.rests_on = job.draws > 0 ? guarantee::statistical : guarantee::proved,
+          .lower = std::abs(tree.root().value.lower),  // Not minus zero.
+          .upper = std::abs(tree.root().value.upper),
+          .confidence = job.draws > 0 ? job.asked.confidence : 1,
+          .status = *end,
+          .choice = tree.choice(),
+          .draws = job.draws,
+          .evaluations = job.evaluations};
+}
+
+template <class Matrix>
+[[nodiscard]] result search(std::span<const quantifier> variables, const Matrix& matrix, const options& asked) {
+  std::size_t first_noise = variables.size();
+  double pieces = 1;
+  for (; first_noise > 0 && variables[first_noise - 1].kind == quantifier_kind::random; --first_noise) {
+    const std::size_t count = variables[first_noise - 1].axis.count();
+    pieces *= count > 0 ? static_cast<double>(count) : 64;
+  }
+  const bool sampled = asked.noise == noise_method::automatic ? pieces > 4096 : asked.noise == noise_method::sample;
+  work<Matrix> job{variables, first_noise, matrix, asked};
+  return sampled && pieces > 1 ? grow<sampler<Matrix>>(job) : grow<integrator<Matrix>>(job);
+}
+
+}  // namespace rlverif::ssmt::detail
