@@ -18,6 +18,22 @@
 namespace rlverif::scoring {
 namespace {
 
+nlohmann::ordered_json bounds_of(const ssmt::result& found) {
+  return {{"lower", found.lower},
+          {"upper", found.upper},
+          {"draws", found.draws},
+          {"evaluations", found.evaluations},
+          {"rests_on", to_string(found.rests_on)}};
+}
+
+/// With the default options, which integrate such simple noise, and again with the noise sampled.
+nlohmann::ordered_json score_formula(const std::string& name, std::uint64_t seed) {
+  nlohmann::ordered_json line{{"problem", name}};
+  line.update(bounds_of(ssmt::problems::score(name, seed)));
+  line["sampling"] = bounds_of(ssmt::problems::score(name, seed, ssmt::noise_method::sample));
+  return line;
+}
+
 nlohmann::ordered_json score_rare(const std::string& name, std::uint64_t seed) {
   const double truth = name == "R1" ? 1 / (0x1p30 - 1) : normal_cdf(-6);
   thread_pool workers;
@@ -34,12 +50,9 @@ nlohmann::ordered_json score_rare(const std::string& name, std::uint64_t seed) {
     covered += found.approximate.contains(truth) ? 1U : 0U;
     squares += std::pow(found.estimate / truth - 1, 2);
   }
-  return {{"problem", name},
-          {"estimates", estimates},
-          {"runs", runs},
-          {"relative_error", std::sqrt(squares / static_cast<double>(estimates.size()))},
-          {"covered", covered},
-          {"rests_on", to_string(smc::rare_result::rests_on)}};
+  return {{"problem", name},    {"estimates", estimates},
+          {"runs", runs},       {"relative_error", std::sqrt(squares / static_cast<double>(estimates.size()))},
+          {"covered", covered}, {"rests_on", to_string(smc::rare_result::rests_on)}};
 }
 
 }  // namespace
@@ -54,7 +67,8 @@ int main(int count, char** words) try {
   program.add_option("--seed", seed);
   CLI11_PARSE(program, count, words);
   for (const std::string& name : names) {
-    std::cout << (name.starts_with('R') ? scoring::score_rare(name, seed) : scoring::score_formula(name, seed)) << '\n' << std::flush;
+    std::cout << (name.starts_with('R') ? scoring::score_rare(name, seed) : scoring::score_formula(name, seed)) << '\n'
+              << std::flush;
   }
   return 0;
 } catch (const std::exception& error) {

@@ -43,14 +43,26 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=50_000)
     flags = parser.parse_args()
     policy, episodes = flags.policy, flags.episodes
-    jobs = {"across lanes": ("lanes", 1), "one by one": ("single", 1), "monitored": ("formula", 1), "two ranks": ("lanes", 2)}
-    rounds = [(gymnasium_run(policy, 200), {name: ours(policy, episodes, *job) for name, job in jobs.items()}) for _ in range(3)]
+    jobs = {
+        "across lanes": ("lanes", 1),
+        "one by one": ("single", 1),
+        "monitored": ("formula", 1),
+        "two ranks": ("lanes", 2),
+    }
+    rounds = [
+        (gymnasium_run(policy, 200), {name: ours(policy, episodes, *job) for name, job in jobs.items()})
+        for _ in range(3)
+    ]
     peer, last = median(theirs[0] for theirs, _ in rounds), rounds[-1][1]
     print(f"Gymnasium with ONNX Runtime: {peer:,.0f} steps a second, {rounds[0][0][1]:.1f} an episode")
     for name in jobs:
         speed = median(own[name]["speed"] for _, own in rounds)
-        print(f"{name}: {speed:,.0f}, {speed / peer:.0f} times as many, {last[name]['steps'] / episodes:.1f} an episode")
-    print(f"Two ranks over one: {median(own['two ranks']['speed'] / own['across lanes']['speed'] for _, own in rounds):.2f}")
+        print(
+            f"{name}: {speed:,.0f}, {speed / peer:.0f} times as many, {last[name]['steps'] / episodes:.1f} an episode"
+        )
+    print(
+        f"Two ranks over one: {median(own['two ranks']['speed'] / own['across lanes']['speed'] for _, own in rounds):.2f}"
+    )
     two = last["two ranks"]
     print(
         f"{two['rounds']} rounds, {two['tasks']} tasks of {2000 * two['seconds'] / two['tasks']:.1f} ms and "

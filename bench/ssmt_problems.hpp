@@ -6,7 +6,7 @@
 #include <rlverif/ssmt/solve.hpp>
 #include <string_view>
 
-// Four formulas whose values are known. docs/ssmt.md lists them.
+// Four formulas whose values are known: 2 Φ(1) - 1, 1/2, 15/32 and 0.82.
 namespace rlverif::ssmt::problems {
 
 inline constexpr std::array<std::string_view, 4> names{"T1", "T2", "T3", "T4"};

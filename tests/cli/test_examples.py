@@ -76,6 +76,11 @@ class Examples(ProgramTest):
                 off |= abs(offset) > 1
             self.assertTrue(float(lower) <= 100 * off.mean(axis=1).max() <= float(upper))
 
+    def test_the_pole_often_falls_in_a_strong_wind_and_seldom_in_a_light_one(self):
+        text = self.call(ROOT / "examples/data/cartpole.onnx", program="example_failure_rate").stdout
+        self.assertIn("Below 0.01: no.", text)
+        self.assertTrue(0 < float(re.search(r"failure rate is about ([\d.e-]+),", text)[1]) < 0.01)
+
     def test_cartpole_sometimes_fails(self):
         failures = int(self.call(program="example_cartpole").stdout.split()[0])
         self.assertTrue(0 < failures < 300)
