@@ -60,9 +60,8 @@ def main() -> None:
         print(
             f"{name}: {speed:,.0f}, {speed / peer:.0f} times as many, {last[name]['steps'] / episodes:.1f} an episode"
         )
-    print(
-        f"Two ranks over one: {median(own['two ranks']['speed'] / own['across lanes']['speed'] for _, own in rounds):.2f}"
-    )
+    gain = median(own["two ranks"]["speed"] / own["across lanes"]["speed"] for _, own in rounds)
+    print(f"Two ranks over one: {gain:.2f}")
     two = last["two ranks"]
     print(
         f"{two['rounds']} rounds, {two['tasks']} tasks of {2000 * two['seconds'] / two['tasks']:.1f} ms and "
