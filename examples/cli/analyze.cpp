@@ -125,8 +125,11 @@ status analyze(const analyze_flags& flags) {
   check_outputs(flags);
   const rollouts<> data = flags.input.read();
   std::optional<rollouts<>> unseen;
-  if (rollout_flags other = flags.input; !(other.path = flags.calibration).empty())
+  if (!flags.calibration.empty()) {
+    rollout_flags other = flags.input;
+    other.path = flags.calibration;
     unseen = other.read_features(data.feature_names());
+  }
   settings.options.progress(fmt::format("read {} rows in {} episodes", data.size(), data.episodes().size()));
 
   analysis<dynamic> result = run_pipeline(settings, flags.metric, data, flags.common.threads);

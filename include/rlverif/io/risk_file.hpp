@@ -34,8 +34,8 @@ inline constexpr std::string_view risk_format = "rlverif risk model";
 inline constexpr int risk_version = 1;
 
 [[nodiscard]] inline std::uint64_t checksum_of(std::string_view text) noexcept {
-  return crc32_z(0, reinterpret_cast<const Bytef*>(text.data()),
-                 text.size());  // NOLINT(*-reinterpret-cast): zlib's bytes
+  // NOLINTNEXTLINE(*-reinterpret-cast): zlib's bytes
+  return crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size());
 }
 
 /// A name that is not UTF-8 is stored as its bytes, so that it still matches the file that it came from.

@@ -129,9 +129,9 @@ template <int Dim>
 template <int Dim>
 [[nodiscard]] std::string model_text(const analysis<Dim>& result) {
   const cluster_model<Dim>& model = result.model;
-  std::string text = answers_text(result.answers, result.start, result.observed.cut_off > 0);
+  const std::string text = answers_text(result.answers, result.start, result.observed.cut_off > 0);
   if (!model.likeliest || !model.shortest)
-    return result.answers.invariant_holds ? text : text + "  No path to failure is within the step bound\n";
+    return text + (result.answers.invariant_holds ? "" : "  No path to failure is within the step bound\n");
   if (model.likeliest->states.size() == model.shortest->states.size())
     return text + path_text("Likeliest and shortest", *model.likeliest, result.feature_names);
   return text + path_text("Likeliest", *model.likeliest, result.feature_names) +

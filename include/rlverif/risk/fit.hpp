@@ -57,6 +57,7 @@ template <executor Executor>
 [[nodiscard]] inline risk_model assemble_model(const course_table& table, const fitted_forest& fitted,
                                                const banding& bands, std::uint64_t seed) {
   std::vector<std::int32_t> edges;
+  edges.reserve(bands.edges.size());
   for (const double edge : bands.edges)
     edges.push_back(static_cast<std::int32_t>(std::floor((edge - fitted.offset) * forest::unit)));
   return risk_model{{.features = table.features,

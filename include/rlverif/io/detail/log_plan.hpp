@@ -155,7 +155,10 @@ class log_plan {
   [[nodiscard]] bool has_boundaries() const { return roles.episode || roles.has_flags() || roles.step || roles.first; }
 
   void report_boundaries(step_log& log) const {
-    if (!has_boundaries()) return log.warnings.push_back("nothing says where episodes end, so the file is read as one");
+    if (!has_boundaries()) {
+      log.warnings.emplace_back("nothing says where episodes end, so the file is read as one");
+      return;
+    }
     if (roles.truncated) return;
     if (roles.done && !roles.terminated) {
       log.warnings.emplace_back(

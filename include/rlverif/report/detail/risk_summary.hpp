@@ -28,7 +28,7 @@ namespace rlverif::detail {
 
 [[nodiscard]] inline std::string risk_text(const risk_result& risk) {
   const risk_validation& held_out = risk.validation;
-  std::string text = fmt::format(
+  const std::string text = fmt::format(
       "\nRisk model ({}), on held-out episodes in {} folds (sampled):\n  {}\n"
       "  Brier score {:.3g}; a constant has {:.3g}, and counting in each cell {:.3g}.\n"
       "  P(fail within t) is off by at most {:.3f}; the other episodes' own curve by {:.3f}.\n  {}\n",

@@ -156,6 +156,7 @@ class chain_builder {
       std::vector<double> next = goes_on(phase) ? risks_[phase + 1] : std::vector<double>(bands);
       next.insert(next.end(), {1, 0});
       std::vector<cell_flow> cells;
+      cells.reserve(bands);
       for (Eigen::Index band = 0; band < bands_; ++band)
         cells.push_back({weights_of(phase, band), mass[band], risks_[phase][cells.size()]});
       const Eigen::Vector2d seen = Eigen::Vector2d{ended(phase, true), ended(phase, false)} / episodes;

@@ -109,7 +109,7 @@ class mode_finder {
   /// From the tenth to the ninetieth percentile. Half of a like sample has its median well inside.
   [[nodiscard]] static std::pair<double, double> usual_range(Eigen::VectorXd values) {
     if (values.size() < 10) return {-max_coordinate, max_coordinate};
-    std::sort(values.begin(), values.end());
+    std::ranges::sort(values.data(), values.data() + values.size());
     return {values[values.size() / 10], values[values.size() - 1 - values.size() / 10]};
   }
 

@@ -52,8 +52,8 @@ class training_rows {
  private:
   /// Later steps are not told apart, since trees would learn the few episodes there by heart.
   [[nodiscard]] static std::size_t last_common_step(const course_table& table) {
-    std::vector<std::size_t> lengths;
-    for (const course& run : table.courses) lengths.push_back(run.steps);
+    std::vector<std::size_t> lengths(table.courses.size());
+    std::ranges::transform(table.courses, lengths.begin(), &course::steps);
     std::ranges::sort(lengths);
     return lengths[lengths.size() - 1 - std::min<std::size_t>(20, lengths.size() / 4)];
   }

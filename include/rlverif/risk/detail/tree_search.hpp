@@ -106,6 +106,7 @@ class tree_search {
   /// Adds trees in growing batches, until two batches in a row gain too little to be worth their cost.
   void attempt(const boosting_settings& settings, std::size_t most, std::size_t refits = 0) {
     std::vector<booster> learners;
+    learners.reserve(fitted_.size());
     for (const std::vector<std::uint32_t>& fitted : fitted_)
       learners.emplace_back(rows_.points, targets_[learners.size()], fitted, settings, random_.split(learners.size()));
     risk_candidate least{.depth = settings.depth, .refits = refits, .with_step = settings.with_last};
