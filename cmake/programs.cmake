@@ -31,7 +31,7 @@ function(rlverif_add_program name)
   endif()
 endfunction()
 
-# clang-tidy spends its time on the libraries' headers, so it reads all one-file programs at once, entry points renamed.
+# clang-tidy spends its time parsing headers, so it reads all one-file programs at once, entry points renamed.
 function(rlverif_gather_small_programs)
   get_property(sources GLOBAL PROPERTY rlverif_small_sources)
   add_library(small_programs OBJECT EXCLUDE_FROM_ALL ${sources})

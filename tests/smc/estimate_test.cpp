@@ -115,7 +115,7 @@ TEST_CASE("a fixed plan that is stopped when it looks best still keeps its confi
     const auto watched = [&](random_stream& random) {
       const bool failed = random.uniform() < 0.5;
       failures += failed ? 1 : 0;
-      ++runs;
+      runs += 1;
       stop = failures < runs / 2 - 0.4 * std::sqrt(runs);
       return failed;
     };

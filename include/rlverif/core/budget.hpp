@@ -41,7 +41,7 @@ class budget {
     result.stop_ = &stop;
     return result;
   }
-  budget or_until(const std::atomic<bool>&&) const = delete;
+  void or_until(const std::atomic<bool>&&) const = delete;
 
   /// Whether it has a deadline.
   [[nodiscard]] bool limited() const noexcept { return deadline_ != clock::time_point::max(); }

@@ -32,7 +32,7 @@ double climb_from(const Method& method, Search& search, const minimiser_start& s
   return least;
 }
 
-inline constexpr auto unseen = [](const vec<dynamic>& /*shares*/, double /*value*/) {};
+inline constexpr auto unobserved = [](const vec<dynamic>& /*shares*/, double /*value*/) {};
 
 }  // namespace detail
 
@@ -44,7 +44,7 @@ struct hill_climbing {
   template <class Search>
   void run(Search& search, random_stream& random) const {
     detail::climb_from(method, search, detail::whole_space(detail::uniform_shares(search.space().size(), random)),
-                       search.simulations_left(), random, detail::unseen);
+                       search.simulations_left(), random, detail::unobserved);
   }
 };
 

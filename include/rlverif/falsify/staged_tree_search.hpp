@@ -38,7 +38,7 @@ struct staged_tree_search {
       };
       nodes.record(path, detail::climb_from(method, search, box, playout, random, keep));
     }
-    detail::climb_from(method, search, best, search.simulations_left(), random, detail::unseen);
+    detail::climb_from(method, search, best, search.simulations_left(), random, detail::unobserved);
   }
 
  private:

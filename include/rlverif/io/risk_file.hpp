@@ -30,6 +30,8 @@ inline constexpr std::size_t risk_file_bytes = std::size_t{1} << 29U;
 
 namespace detail {
 
+using json = nlohmann::ordered_json;
+
 inline constexpr std::string_view risk_format = "rlverif risk model";
 inline constexpr int risk_version = 1;
 
@@ -39,20 +41,19 @@ inline constexpr int risk_version = 1;
 }
 
 /// A name that is not UTF-8 is stored as its bytes, so that it still matches the file that it came from.
-[[nodiscard]] inline nlohmann::ordered_json stored_name(const std::string& name) {
-  using json = nlohmann::ordered_json;
+[[nodiscard]] inline json stored_name(const std::string& name) {
   const bool is_text = json::parse(json(name).dump(-1, ' ', false, json::error_handler_t::replace)) == name;
   return is_text ? json(name) : json(std::vector<std::uint8_t>(name.begin(), name.end()));
 }
 
-[[nodiscard]] inline nlohmann::ordered_json stored_names(const std::vector<std::string>& names) {
-  auto list = nlohmann::ordered_json::array();
+[[nodiscard]] inline json stored_names(const std::vector<std::string>& names) {
+  auto list = json::array();
   for (const std::string& name : names) list.push_back(stored_name(name));
   return list;
 }
 
-[[nodiscard]] inline nlohmann::ordered_json stored_row(const std::vector<weighted_state>& row) {
-  auto numbers = nlohmann::ordered_json::array();
+[[nodiscard]] inline json stored_row(const std::vector<weighted_state>& row) {
+  auto numbers = json::array();
   for (const auto [state, probability] : row) {
     numbers.push_back(state);
     numbers.push_back(probability);
@@ -60,8 +61,7 @@ inline constexpr int risk_version = 1;
   return numbers;
 }
 
-[[nodiscard]] inline nlohmann::ordered_json stored_model(const risk_model& model) {
-  using json = nlohmann::ordered_json;
+[[nodiscard]] inline json stored_model(const risk_model& model) {
   const risk_parts& parts = model.parts();
   json trees = json::array();
   for (const oblivious_tree& tree : parts.bands.trees().trees()) {
@@ -98,8 +98,6 @@ inline constexpr int risk_version = 1;
 
 /// Reads the members of a stored model, and refuses a number that does not fit its type.
 class risk_reader {
-  using json = nlohmann::ordered_json;
-
  public:
   [[nodiscard]] static risk_model model(const json& stored) {
     const json& hull = stored.at("hull");
@@ -186,7 +184,6 @@ class risk_reader {
 };
 
 [[nodiscard]] inline risk_model parse_risk_model(std::string_view text) {
-  using json = nlohmann::ordered_json;
   const auto parse = [](std::string_view part) {
     return json::parse(part, [](int depth, json::parse_event_t, json&) {
       return depth < 8 ? true : throw input_error{"it is nested too deeply"};
@@ -221,7 +218,7 @@ inline void save_risk_model(const risk_model& model, const std::filesystem::path
   const std::string text = detail::file_bytes(path, limits::risk_file_bytes);
   try {
     return detail::parse_risk_model(text);
-  } catch (const nlohmann::ordered_json::exception& error) {
+  } catch (const detail::json::exception& error) {
     throw input_error{fmt::format("{}: the file is truncated or damaged: {}", path.string(), error.what())};
   } catch (const input_error& error) {
     throw input_error{fmt::format("{}: {}", path.string(), error.what())};

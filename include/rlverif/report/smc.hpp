@@ -31,7 +31,7 @@ template <class Result>
 [[nodiscard]] std::string closing_words(const Result& result) {
   std::string text;
   if (result.threshold) {
-    const char* const answer = result.below == true ? "yes" : "no";
+    const char* const answer = result.below.value_or(false) ? "yes" : "no";
     text = fmt::format("Below {}: {}.\n", *result.threshold, result.below ? answer : "undecided");
   }
   return result.complete ? text : text + "It stopped early, when the time or the runs were spent.\n";

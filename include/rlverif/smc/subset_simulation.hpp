@@ -49,7 +49,7 @@ class subset_sampler {
       found.step_sizes.push_back(step_size);
     }
     found.step_sizes.resize(found.levels.size(), step_size);
-    return {std::move(found), {first.begin(), first.end()}};
+    return {found, {first.begin(), first.end()}};
   }
 
   [[nodiscard]] descent descend(const ladder& steps, std::size_t size, random_stream random) const {

@@ -57,7 +57,7 @@ struct formula_judge {
   [[nodiscard]] bool settled(const trace& run) const noexcept { return run.size() > last_step; }
   [[nodiscard]] bool conclude(trace& run, const state_of<Env>& last) const {
     while (!settled(run)) record(run, last);
-    return stl::monitor(requirement, run, {.complete = true}).verdict != true;
+    return !stl::monitor(requirement, run, {.complete = true}).verdict.value_or(false);
   }
   [[nodiscard]] std::string description() const { return stl::to_string(requirement); }
 };

@@ -16,7 +16,7 @@ namespace rlverif::ssmt {
 template <int Dim>
 struct jump {
   truth guard;
-  std::size_t mode;
+  std::size_t mode = 0;
   vec<Dim, real> state;
 };
 
@@ -92,6 +92,7 @@ class possible_runs {
     variable_set forks;  ///< The variables behind the unknown guards on its way.
   };
 
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): it is changed if there are jumps
   void branch(run now, [[maybe_unused]] std::span<const real> step) {
     // A member that cannot be called must stop the build, rather than pass for a system without jumps.
     if constexpr (System::mode_count > 1 || names_jumps<System> ||

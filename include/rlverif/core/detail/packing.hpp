@@ -65,7 +65,8 @@ concept maybe = std::is_same_v<T, std::optional<typename T::value_type>>;
 template <class T>
 void pack_into(std::string& bytes, const T& value) {
   const auto raw = [&]<class Item>(const Item* items, std::size_t count) {
-    if (count > 0) bytes.append(static_cast<const char*>(static_cast<const void*>(items)), count * sizeof(Item));
+    // NOLINTNEXTLINE(*-reinterpret-cast): their bytes
+    if (count > 0) bytes.append(reinterpret_cast<const char*>(items), count * sizeof(Item));
   };
   if constexpr (maybe<T>) {
     pack_into(bytes, value.has_value());

@@ -173,7 +173,7 @@ class parser {
   }
 
   void combine(char operation, linear_term& result, linear_term next) {
-    if (operation == '+' || operation == '-') return add(result, operation == '+' ? std::move(next) : -std::move(next));
+    if (operation == '+' || operation == '-') return add(result, operation == '+' ? next : -next);
     if (operation == '*' && result.multiples().empty()) std::swap(result, next);
     if (!next.multiples().empty())
       in_.fail(operation == '*' ? "a product of two variables is not linear"

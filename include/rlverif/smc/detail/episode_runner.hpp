@@ -47,6 +47,7 @@ class episode_runner {
   void run_many(random_stream root, std::size_t first, std::span<Outcome> outcomes) const {
     std::vector<lane> running(std::min(lanes, outcomes.size()), lane{root, judge_.notes()});
     std::vector<state> states(running.size());
+    // NOLINTNEXTLINE(misc-const-correctness): it is written if the policy acts on many
     std::conditional_t<acts_on_many, std::array<action, lanes>, std::tuple<>> actions{};
     std::size_t next = 0;
     for (std::size_t i = 0; i < running.size(); ++i, ++next)
@@ -92,7 +93,7 @@ class episode_runner {
 
  private:
   struct lane {
-    random_stream random;
+    random_stream random{0};
     decltype(std::declval<const Judge&>().notes()) notes;
     std::size_t number = 0;
     std::size_t step = 0;

@@ -29,7 +29,7 @@ struct stopping_rule {
   /// `range` holds every outcome.
   stopping_rule(const options& chosen, interval range) : threshold{chosen.threshold}, miss{1 - chosen.confidence} {
     rlverif::detail::check_confidence(chosen.confidence);
-    if (threshold && !(*threshold > range.lower && *threshold < range.upper)) {
+    if (threshold && (!(*threshold > range.lower) || *threshold >= range.upper)) {
       throw input_error{"the threshold must be above " + shortest_text(range.lower) + " and below " +
                         shortest_text(range.upper) + ", but is " + shortest_text(*threshold)};
     }

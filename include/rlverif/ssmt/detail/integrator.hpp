@@ -19,7 +19,7 @@ class integrator {
  public:
   struct piece {
     interval mass;
-    variable_set suspects;
+    variable_set suspects = 0;
     double running = 0;  ///< The mass of this piece and of those before it.
   };
 

@@ -60,7 +60,7 @@ struct rival {
 template <class Matrix>
 struct work {
   std::span<const quantifier> variables;
-  std::size_t first_noise;  ///< The random variables after the last choice begin here.
+  std::size_t first_noise = 0;  ///< The random variables after the last choice begin here.
   const Matrix& matrix;
   const options& asked;
   std::vector<real> values = std::vector<real>(variables.size());
