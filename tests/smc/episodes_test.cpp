@@ -3,6 +3,7 @@
 #include <limits>
 #include <rlverif/env/cartpole.hpp>
 #include <rlverif/monitor/parse.hpp>
+#include <rlverif/monitor/stl.hpp>
 #include <rlverif/sim/collect.hpp>
 #include <rlverif/sim/greedy_policy.hpp>
 #include <rlverif/smc/episodes.hpp>
@@ -47,6 +48,7 @@ TEST_CASE("the rate of a formula is that of counting coin flips, whole or step b
       {"G[0,8] (ended < 0.5)", 6, 37},
       {"F[7,8] (ended > 0.5)", 2, 9},  // A final state is held.
       {"height > 0.5", 100, 256},
+      {"G G[0,8] (height < 6)", 100, 37},
   }));
   CAPTURE(text);
   const auto runs = stair_violations({.top = top}, text);
@@ -103,4 +105,13 @@ TEST_CASE("an episode that cannot be judged is an error, and never a success", "
   CHECK_THROWS_WITH(smc::estimate_rate(stair_violations({}, "G (hight < 3)")), says("hight"));
   CHECK_THROWS_WITH(smc::splitting(stair_violations({}, "G (hight < 3)")), says("hight"));
   CHECK_THROWS_WITH(smc::splitting(stair_violations({}, "G F (height < 3)")), says("needs bounded windows"));
+}
+
+TEST_CASE("a window that no episode can fill is refused, also beside or within one without an end", "[smc]") {
+  for (const char* text : {"G[9,12] (height < 0) and G (height < 99)", "G G[9,12] (height < 0)"})
+    CHECK_THROWS_WITH(stair_violations({}, text), says("looks 12 steps ahead"));
+  const auto negative = stl::signal("height") < 0;
+  CHECK_THROWS_WITH(smc::violations(coin_stairs{}, one_stair, stl::always({.lower = 9}, negative)),
+                    says("looks 9 steps ahead"));
+  CHECK_THROWS_WITH(stair_violations({}, "G[0.25,0.75] (height < 0)"), says("0.25") && says("holds no step"));
 }

@@ -28,17 +28,23 @@ struct formula_judge {
   formula_judge(Env given, Requirement wanted) : world{std::move(given)}, requirement{std::move(wanted)} {
     names.emplace_back("ended");
     const auto& steps = requirement.steps();
-    for (const stl::detail::step& node : steps) {
+    // A window that holds no step of any episode would make `always` true, whatever the policy does.
+    std::vector<stl::detail::step> shortest{steps.begin(), steps.end()};
+    for (stl::detail::step& node : shortest) {
       if (!stl::detail::is_valid(node.within))
         throw input_error{"the window " + stl::detail::window_text(node.within) + " is reversed or negative"};
+      const stl::window whole = stl::detail::in_periods(node.within, 1);
+      if (whole.lower > whole.upper)
+        throw input_error{"the window " + stl::detail::window_text(node.within) + " holds no step; time counts steps"};
+      if (std::isinf(whole.upper)) node.within = {whole.lower, whole.lower};
     }
-    const double ahead = stl::detail::extent(steps, steps.size() - 1, 1, false);
-    if (std::isinf(ahead)) return;
-    if (ahead > static_cast<double>(last_step)) {
-      throw input_error{"the requirement looks " + rlverif::detail::shortest_text(ahead) +
+    const double needed = stl::detail::extent(shortest, steps.size() - 1, 1, false);
+    if (needed > static_cast<double>(last_step)) {
+      throw input_error{"the requirement looks " + rlverif::detail::shortest_text(needed) +
                         " steps ahead, but episodes end after " + std::to_string(last_step)};
     }
-    last_step = static_cast<std::size_t>(ahead);
+    if (std::isfinite(stl::detail::extent(steps, steps.size() - 1, 1, false)))
+      last_step = static_cast<std::size_t>(needed);
   }
 
   [[nodiscard]] std::array<double, Env::state_dim + 1> sample(const state_of<Env>& x) const {
@@ -116,7 +122,7 @@ class monitored_episodes : public episode_runner<Env, Policy, formula_judge<Env,
 ///
 /// Time counts steps. The signals are the features and `ended`, which is 1 in a terminal state; that state is held
 /// until `max_steps`. An operator without a window runs to `max_steps`, and there the run ends, so windows within it
-/// are cut. A bounded requirement that looks beyond `max_steps` is an `input_error`.
+/// are cut. A window that holds no step, or that passes `max_steps` even at its earliest, is an `input_error`.
 template <environment Env, policy<Env> Policy, stl::specification Requirement>
 [[nodiscard]] auto violations(Env world, Policy act, Requirement requirement) {
   detail::formula_judge judge{world, std::move(requirement)};
