@@ -106,6 +106,12 @@ TEST_CASE("a spent budget gives the interval so far", "[smc]") {
         "Below 0.001: undecided.\nIt stopped early, when the time or the runs were spent.\n");
 }
 
+TEST_CASE("a high confidence is not printed as certainty", "[smc]") {
+  CHECK_THAT(to_text(smc::rate_result{.rate = {.confidence = 0.9999999}}), says("99.99999% confidence"));
+  CHECK_THAT(to_text(smc::mean_result{.upper = 1, .confidence = 0.9999999}), says("99.99999% confidence"));
+  CHECK_THAT(to_text(smc::rare_result{.confidence = 0.9999999}), says("99.99999% confidence"));
+}
+
 TEST_CASE("a fixed plan that is stopped when it looks best still keeps its confidence", "[smc]") {
   serial_executor workers;
   CHECK(errs_at_most(0.11, 200, [&](std::uint64_t seed) {

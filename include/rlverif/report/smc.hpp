@@ -51,15 +51,15 @@ template <class Result>
 }  // namespace detail
 
 [[nodiscard]] inline std::string to_text(const smc::rate_result& result) {
-  return fmt::format("{} of {} failed: a rate of {:.3g}, or {} (statistical, {:g}% confidence).\n{}", result.failures,
-                     detail::counted(result.runs, "run"), result.rate.estimate,
+  return fmt::format("{} of {} failed: a rate of {:.3g}, or {} (statistical, {:.12g}% confidence).\n{}",
+                     result.failures, detail::counted(result.runs, "run"), result.rate.estimate,
                      detail::outward_range(result.rate.lower, result.rate.upper), 100 * result.rate.confidence,
                      detail::closing_words(result));
 }
 
 [[nodiscard]] inline std::string to_text(const smc::mean_result& result) {
   return fmt::format(
-      "The mean of {} is {:.{}g}, or {} (statistical, {:g}% confidence).\n{}", detail::counted(result.runs, "run"),
+      "The mean of {} is {:.{}g}, or {} (statistical, {:.12g}% confidence).\n{}", detail::counted(result.runs, "run"),
       result.estimate, detail::digits_to_tell(result.lower, result.upper),
       detail::outward_range(result.lower, result.upper), 100 * result.confidence, detail::closing_words(result));
 }
@@ -67,7 +67,7 @@ template <class Result>
 [[nodiscard]] inline std::string to_text(const smc::rare_result& result) {
   const std::string effort =
       detail::counted(result.runs, "run") + " over " + detail::counted(result.levels.size(), "level");
-  return fmt::format("{}, and roughly {} (sampled).\nRigorously, it is {} (statistical, {:g}% confidence).\n{}",
+  return fmt::format("{}, and roughly {} (sampled).\nRigorously, it is {} (statistical, {:.12g}% confidence).\n{}",
                      result.estimate > 0
                          ? fmt::format("From {}, the failure rate is about {:.3g}", effort, result.estimate)
                          : fmt::format("No failure was reached in {}. The rate is unknown", effort),
