@@ -30,6 +30,20 @@ std::string names_of(const std::optional<counterexample<dynamic>>& path) {
   return text;
 }
 
+/// The first of two processes. The other has run out of time, so it skips the largest multiplier, and says so.
+struct beside_late_process : serial_executor {
+  [[nodiscard]] static bool leads() { return true; }
+  [[nodiscard]] static std::optional<std::string> agree(const std::optional<std::string>& offer) {
+    return offer.value_or("");
+  }
+  [[nodiscard]] static std::vector<std::string> distribute(std::size_t count, const auto& task,
+                                                           const auto& /*arrived*/) {
+    std::vector results{detail::packed(std::optional<sweep_row>{})};
+    while (results.size() < count) results.push_back(task(results.size()));
+    return results;
+  }
+};
+
 }  // namespace
 
 TEST_CASE("a frequency chain gives the observed rates at every size, however episodes end", "[pipeline]") {
@@ -138,6 +152,13 @@ TEST_CASE("a spent budget still gives the observed rate and a sound first row", 
   REQUIRE(result.sweep.size() == 1);
   CHECK(result.model.p_fail.lower <= result.observed.failure_rate.estimate);
   CHECK(result.model.p_fail.upper >= result.observed.failure_rate.estimate);
+}
+
+TEST_CASE("an analysis is not complete if only another process ran out of time", "[pipeline]") {
+  beside_late_process workers;
+  const auto result = pipeline<>{.options = {.multipliers = {1, 2}}}.run(random_walks(1), workers);
+  CHECK(result.sweep.size() == 1);
+  CHECK_FALSE(result.complete);
 }
 
 TEST_CASE("the pipeline refuses a question that has no meaning", "[pipeline]") {

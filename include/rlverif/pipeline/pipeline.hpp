@@ -79,7 +79,7 @@ struct pipeline {
                          .risk = std::move(risk),
                          .no_risk_because = {},
                          .answers = {},
-                         .complete = !options.time.spent(),
+                         .complete = !detail::in_any(workers, options.time.spent()),
                          .warnings = {}};
     result.answers = detail::answers_of(result, checker, options, checking_time());
     result.complete = result.complete && (!result.risk || result.risk->complete);

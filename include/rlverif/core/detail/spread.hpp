@@ -17,6 +17,18 @@
 // these results alone keeps them in step. With any other executor nothing is packed.
 namespace rlverif::detail {
 
+/// The words of the exception that is being handled, whatever its type. One that stayed in its process would leave the
+/// others waiting.
+[[nodiscard]] inline std::string current_error() {
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "a task threw something that is not a std::exception";
+  }
+}
+
 /// How many tasks can run at once.
 template <executor Executor>
 [[nodiscard]] std::size_t width_of(const Executor& workers) {
@@ -65,6 +77,16 @@ template <executor Executor, class Value>
   }
 }
 
+/// Whether it is true in any process. Each has its own clock and its own signals, so a budget may be spent in just one.
+template <executor Executor>
+[[nodiscard]] bool in_any([[maybe_unused]] Executor& workers, bool own) {
+  if constexpr (distributed_executor<Executor>) {
+    return workers.agree(own ? std::optional{std::string{}} : std::nullopt).has_value();
+  } else {
+    return own;
+  }
+}
+
 /// Runs `act` in the leading process alone. What it returns or throws reaches all.
 template <executor Executor, class Act, class Result = std::invoke_result_t<const Act&>>
 Result on_leader([[maybe_unused]] Executor& workers, const Act& act) {
@@ -72,8 +94,8 @@ Result on_leader([[maybe_unused]] Executor& workers, const Act& act) {
     std::optional<std::pair<std::optional<Result>, std::string>> own;
     try {
       if (workers.leads()) own.emplace(act(), "");
-    } catch (const std::exception& error) {
-      own.emplace(std::nullopt, error.what());
+    } catch (...) {
+      own.emplace(std::nullopt, current_error());
     }
     auto [result, error] = agreed(workers, std::move(own));
     if (!result) throw input_error{error};
