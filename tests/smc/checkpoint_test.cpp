@@ -1,9 +1,14 @@
+#include <sys/stat.h>
+
+#include <array>
 #include <atomic>
 #include <filesystem>
 #include <rlverif/core/run_batch.hpp>
 #include <rlverif/report/smc.hpp>
 #include <rlverif/smc/estimate.hpp>
 #include <rlverif/smc/splitting.hpp>
+#include <span>
+#include <string_view>
 
 #include "../../bench/rare_problems.hpp"
 #include "../support/catch.hpp"
@@ -106,4 +111,41 @@ TEST_CASE("the repetitions of a rare-event estimate are taken from a checkpoint 
   CHECK(to_json(smc::splitting(walk, {.runs = 3000, .checkpoint = folder.path("saved")})) ==
         to_json(smc::splitting(walk, {.runs = 3000})));
   CHECK(folder.read("saved") == before);
+}
+
+TEST_CASE("a pipe that is named as a checkpoint is not replaced", "[smc]") {
+  const scratch folder;
+  REQUIRE(mkfifo(folder.path("pipe").c_str(), S_IRWXU) == 0);
+  CHECK_THROWS_WITH(batch_of_squares(folder.path("pipe")), says("is not a regular file"));
+  CHECK(std::filesystem::is_fifo(folder.path("pipe")));
+}
+
+TEST_CASE("whatever the leading process throws is put to the others", "[smc]") {
+  struct lone_leader : serial_executor {
+    static bool leads() { return true; }
+    static std::optional<std::string> agree(std::optional<std::string> offer) { return offer; }
+    static std::vector<std::string> distribute(std::size_t /*count*/, std::string (* /*task*/)(std::size_t),
+                                               void (* /*arrived*/)(std::size_t, const std::string&)) {
+      return {};
+    }
+  } workers;
+  struct own_error {};
+  // NOLINTNEXTLINE(*-exception-baseclass): as a simulator may
+  CHECK_THROWS_AS(detail::on_leader(workers, []() -> int { throw own_error{}; }), input_error);
+}
+
+TEST_CASE("a view is never stored as its address", "[smc]") {
+  STATIC_REQUIRE(!detail::plain_bytes<std::string_view>);
+  STATIC_REQUIRE(!detail::plain_bytes<std::span<const double>>);
+  STATIC_REQUIRE(detail::plain_bytes<std::array<double, 2>>);
+}
+
+TEST_CASE("the checkpoint of a rare-event estimate does not answer for another simulator", "[smc]") {
+  const scratch folder;
+  const std::size_t runs = GENERATE(200U, 3000U);
+  smc::rare_options chosen{.runs = runs, .repetitions = 2};
+  const std::string fresh = to_json(smc::splitting(scoring::falling_walk{2}, chosen));
+  chosen.checkpoint = folder.path("saved");
+  static_cast<void>(smc::splitting(scoring::falling_walk{30}, chosen));
+  CHECK(to_json(smc::splitting(scoring::falling_walk{2}, chosen)) == fresh);
 }

@@ -27,7 +27,8 @@ class splitter {
     ladder found{.levels = chosen_->levels};
     std::vector<float> sample;
     std::vector<run_type> entries;
-    for (std::size_t stage = 0; pilot_may_go_on(found, *chosen_); ++stage) {
+    // However few the runs, the first stage is made, or a checkpoint could not tell simulators apart.
+    for (std::size_t stage = 0; stage == 0 ? !chosen_->time.spent() : pilot_may_go_on(found, *chosen_); ++stage) {
       const random_stream own = random.split(stage);
       std::vector<double> least(pilot_effort(*chosen_));
       for (std::size_t i = 0; i < least.size(); ++i) least[i] = follow(entries, i, own, std::nullopt).second;

@@ -26,7 +26,10 @@ class journal {
   /// The records so far. It creates a missing file, and removes a last record that a kill left unfinished.
   [[nodiscard]] std::vector<record> open() const {
     std::error_code cause;
-    if (!std::filesystem::is_regular_file(path_, cause) || std::filesystem::is_empty(path_, cause)) replace({});
+    const std::filesystem::file_status found = std::filesystem::status(path_, cause);
+    if (std::filesystem::is_other(found))
+      throw input_error{path_.string() + " is not a regular file, so it cannot be a checkpoint"};
+    if (!std::filesystem::is_regular_file(found) || std::filesystem::is_empty(path_, cause)) replace({});
     std::ifstream file{path_, std::ios::binary};
     std::string heading(heading_.size(), '\0');
     file.read(heading.data(), std::ssize(heading));

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <ranges>
 #include <rlverif/core/error.hpp>
 #include <string>
 #include <string_view>
@@ -50,8 +51,10 @@ inline constexpr std::size_t member_count<std::pair<A, B>> = 2;
 template <class T>
 struct packer;
 
+/// An address means nothing to another process, so neither a pointer nor a view, such as `std::string_view`, is one.
 template <class T>
-concept plain_bytes = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && member_count<T> == 0;
+concept plain_bytes =
+    std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !std::ranges::enable_view<T> && member_count<T> == 0;
 
 template <class T>
 concept dense_matrix = requires(T value) { value.resize(value.rows(), value.cols()); };
