@@ -77,7 +77,7 @@ template <class Experiment, class Tally, executor Executor>
   using outcomes = std::vector<typename Tally::outcome>;
   const std::size_t done = tally.state.runs;
   const auto [runs, blocks] = sizes.next(done, tally.rule());
-  const auto block = [&, runs = runs, blocks = blocks](std::size_t index) {
+  const auto block = [&](std::size_t index) {
     const clock::time_point start = clock::now();
     const std::size_t first = runs * index / blocks;
     outcomes made(chosen.time.spent() ? 0 : runs * (index + 1) / blocks - first);
