@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <rlverif/bounds/detail/affine_pass.hpp>
+#include <rlverif/bounds/detail/interval_pass.hpp>
+#include <rlverif/bounds/propagator.hpp>
+#include <rlverif/nn/compose.hpp>
+#include <rlverif/nn/evaluate.hpp>
+#include <variant>
+#include <vector>
+
+namespace rlverif {
+namespace detail {
+
+/// The activations as formulas, for a scalar that carries derivatives.
+template <class S>
+struct activation_formula {
+  const S& z;
+
+  S operator()(identity /*f*/) const { return z; }
+  S operator()(relu /*f*/) const { return max(z, S{0}); }
+  S operator()(leaky_relu f) const { return f.slope * z + (1 - S{f.slope}) * max(z, S{0}); }
+  S operator()(clip f) const {
+    const S raised = std::isinf(f.lower) ? z : max(z, S{f.lower});
+    return std::isinf(f.upper) ? raised : min(raised, S{f.upper});
+  }
+  S operator()(tanh_activation /*f*/) const { return tanh(z); }
+  S operator()(sigmoid /*f*/) const { return 0.5 + 0.5 * tanh(0.5 * z); }
+  S operator()(softplus /*f*/) const { return log(1 + exp(z)); }
+  S operator()(exponential /*f*/) const { return exp(z); }
+  S operator()(elu f) const { return max(z, S{0}) + f.scale * (exp(min(z, S{0})) - 1); }
+};
+
+template <class S>
+[[nodiscard]] std::vector<S> outputs_by_formula(const network& net, std::vector<S> values) {
+  for (const layer& next : net.layers()) {
+    const auto number = [&](double stored) { return S{affine{true_number(next, stored)}}; };
+    for (Eigen::Index i = 0; i < next.weights.rows(); ++i) {
+      S sum = number(next.bias[i]);
+      for (std::size_t k = next.first_source; const double weight : next.weights.row(i)) {
+        if (weight != 0) sum += number(weight) * values[k];
+        ++k;
+      }
+      values.push_back(std::visit(activation_formula<S>{sum}, next.function));
+    }
+  }
+  std::vector<S> outputs;
+  outputs.reserve(net.output_size());
+  for (const std::size_t value : net.outputs()) outputs.push_back(values[value]);
+  return outputs;
+}
+
+}  // namespace detail
+
+/// A network's outputs over the reals, in code that is generic in its scalar: on numbers when that code simulates, and
+/// on sets when it is verified. An `mlp` is converted on every call, so convert it to a `network` once instead.
+template <class Inputs>
+[[nodiscard]] vec<dynamic, typename Inputs::Scalar> outputs_of(const network& net,
+                                                               const Eigen::MatrixBase<Inputs>& inputs) {
+  using scalar = typename Inputs::Scalar;
+  const vec<dynamic, scalar> x = inputs;
+  detail::check_size("the input", static_cast<std::size_t>(x.size()), net.input_size());
+  if constexpr (std::floating_point<scalar>) {
+    return evaluator<scalar>{net}(x);
+  } else {
+    std::vector<scalar> values{x.begin(), x.end()};
+    if constexpr (std::same_as<scalar, detail::affine>) {
+      values = detail::affine_outputs(net, std::move(values));
+    } else {
+      values = detail::outputs_by_formula(net, std::move(values));
+    }
+    return Eigen::Map<const vec<dynamic, scalar>>{values.data(), std::ssize(values)};
+  }
+}
+
+/// On sets, every action that can have the best score is followed in turn, whichever way ties are settled.
+template <int Count>
+[[nodiscard]] std::size_t best_action(const vec<Count, detail::affine>& scores, tie_rule /*ties*/ = tie_rule::first) {
+  std::vector<Eigen::Index> possible;
+  detail::symbol_space* space = nullptr;
+  for (Eigen::Index i = 0; i < scores.size(); ++i) {
+    const auto beats = [&](const detail::affine& rival) { return (rival - scores[i]).range().lower > 0; };
+    if (std::none_of(scores.begin(), scores.end(), beats)) possible.push_back(i);
+    if (scores[i].space() != nullptr) space = scores[i].space();
+  }
+  if (possible.size() == 1) return static_cast<std::size_t>(possible[0]);
+  if (space == nullptr || possible.empty()) throw detail::lost_bounds{"the best action cannot be told"};
+  const Eigen::Index chosen = possible[space->choose(possible.size())];
+  for (const Eigen::Index rival : possible) {
+    if (rival != chosen) (scores[rival] - scores[chosen]).assume_not_positive();
+  }
+  return static_cast<std::size_t>(chosen);
+}
+
+}  // namespace rlverif

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <rlverif/reach/detail/taylor_step.hpp>
+#include <rlverif/reach/requirement.hpp>
+#include <vector>
+
+namespace rlverif::reach::detail {
+
+/// What the runs of one branch have done so far.
+struct record {
+  std::vector<bool> arrived;  ///< For each clause: all of them have been in its set.
+  std::vector<bool> touched;  ///< Some may have been.
+  bool doubted = false;       ///< Some may have violated the requirement.
+  bool violated = false;      ///< All have.
+
+  void merge(const record& other) {
+    for (std::size_t c = 0; c < arrived.size(); ++c) {
+      arrived[c] = arrived[c] && other.arrived[c];
+      touched[c] = touched[c] || other.touched[c];
+    }
+  }
+};
+
+/// Holds sets against a requirement. To prove it, one doubt is enough to stop; to refute it, all times are examined.
+class judge {
+ public:
+  judge(const requirement& required, symbol_space& space, bool refuting)
+      : clauses_{&required.clauses}, space_{&space}, refuting_{refuting} {}
+
+  [[nodiscard]] record blank() const {
+    return {std::vector<bool>(clauses_->size()), std::vector<bool>(clauses_->size())};
+  }
+
+  void at_step(record& seen, std::size_t step, const vec<dynamic, affine>& state) const {
+    for (std::size_t c = 0; const auto& [is, states, when] : *clauses_) {
+      if (when.first <= step && step <= when.last) note(seen, c, margin(states, state));
+      if (is == kind::arrive && step == when.last) {
+        seen.doubted = seen.doubted || !seen.arrived[c];
+        seen.violated = seen.violated || !seen.touched[c];
+      }
+      ++c;
+    }
+  }
+
+  /// For a piece of the time after `step`, which ends in `end`.
+  void after_step(record& seen, std::size_t step, const flow_piece& piece, const vec<dynamic, affine>& end) const {
+    vec<dynamic, affine> tube(end.size());
+    std::ranges::transform(piece.tube, tube.begin(), [&](interval side) { return affine{side, space_}; });
+    for (std::size_t c = 0; c < clauses_->size(); ++c) {
+      const auto& [is, states, when] = (*clauses_)[c];
+      if (step < when.first || step >= when.last || seen.arrived[c]) continue;
+      if (is == kind::arrive && !refuting_) {
+        note(seen, c, margin(states, end));
+      } else if (const interval rough = margin(states, tube); decided(rough)) {
+        note(seen, c, rough);
+      } else {
+        scan(seen, c, piece, {0, piece.length}, refuting_ ? 8 : 6);
+      }
+    }
+  }
+
+  /// Whether nothing after `step` matters any more.
+  [[nodiscard]] bool settled(const record& seen, std::size_t step) const {
+    for (std::size_t c = 0; c < clauses_->size(); ++c) {
+      if (step < (*clauses_)[c].when.last && !seen.arrived[c]) return false;
+    }
+    return true;
+  }
+
+ private:
+  using kind = requirement::kind;
+
+  static bool decided(interval margin) noexcept { return margin.upper <= 0 || margin.lower > 0; }
+
+  [[nodiscard]] interval margin(const state_set& states, const vec<dynamic, affine>& state) const {
+    constexpr double far = rlverif::detail::infinity;
+    interval all{far, -far};
+    const std::size_t symbols = space_->count;
+    try {
+      space_->for_each_path([&] {
+        interval most{-far};
+        for (const affine& side : states.margins(state)) most = max(most, side.range_on_path());
+        all = hull(all, most);
+      });
+    } catch (const lost_bounds&) {
+      all = interval::whole();
+    }
+    space_->count = symbols;
+    return all;
+  }
+
+  void note(record& seen, std::size_t c, interval margin) const {
+    const bool inside = margin.upper <= 0;
+    const bool outside = margin.lower > 0;
+    const kind is = (*clauses_)[c].is;
+    if (is == kind::arrive) {
+      seen.arrived[c] = seen.arrived[c] || inside;
+      seen.touched[c] = seen.touched[c] || !outside;
+    } else {
+      seen.doubted = seen.doubted || !(is == kind::avoid ? outside : inside);
+      seen.violated = seen.violated || (is == kind::avoid ? inside : outside);
+    }
+  }
+
+  void scan(record& seen, std::size_t c, const flow_piece& piece, interval times, int halvings) const {
+    if (refuting_ ? seen.violated : seen.doubted) return;
+    const std::size_t symbols = space_->count;
+    const interval found = margin((*clauses_)[c].states, piece.at(affine::variable(times, *space_)));
+    space_->count = symbols;
+    if (decided(found) || halvings == 0) return note(seen, c, found);
+    scan(seen, c, piece, {times.lower, times.middle()}, halvings - 1);
+    scan(seen, c, piece, {times.middle(), times.upper}, halvings - 1);
+  }
+
+  const std::vector<requirement::clause>* clauses_;
+  symbol_space* space_;
+  bool refuting_;
+};
+
+}  // namespace rlverif::reach::detail

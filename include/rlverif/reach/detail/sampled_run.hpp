@@ -1,0 +1,146 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <rlverif/core/draw_normal.hpp>
+#include <rlverif/reach/loop.hpp>
+#include <rlverif/reach/requirement.hpp>
+#include <rlverif/reach/result.hpp>
+#include <vector>
+
+// Runs in plain doubles. They steer the search and fill the page, and nothing that is claimed rests on them.
+namespace rlverif::reach::detail {
+
+/// How far a run is from violating a requirement.
+class clearance {
+ public:
+  explicit clearance(const requirement& required)
+      : required_{&required}, least_(required.clauses.size(), rlverif::detail::infinity) {}
+
+  /// For a state at `step` or, if `later`, between it and the next.
+  void note(std::size_t step, bool later, const vec<dynamic>& state) {
+    for (std::size_t c = 0; const auto& [is, states, when] : required_->clauses) {
+      if (when.first <= step && step + (later ? 1 : 0) <= when.last)
+        least_[c] = std::min(least_[c], (is == requirement::kind::remain ? -1 : 1) * states.margin(state));
+      ++c;
+    }
+  }
+
+  [[nodiscard]] double value() const noexcept {
+    double least = rlverif::detail::infinity;
+    for (std::size_t c = 0; const requirement::clause& each : required_->clauses)
+      least = std::min(least, each.is == requirement::kind::arrive ? -least_[c++] : least_[c++]);
+    return least;
+  }
+
+ private:
+  const requirement* required_;
+  std::vector<double> least_;
+};
+
+/// Fills in the states after the first, by Runge-Kutta steps for a flow, and gives the run's clearance.
+template <class Loop>
+double play(const Loop& system, const requirement& required, trajectory& run, [[maybe_unused]] int substeps) {
+  using state = vec<Loop::state_dim>;
+  clearance seen{required};
+  state x = run.states.col(0);
+  seen.note(0, false, x);
+  for (Eigen::Index k = 0; k + 1 < run.states.cols(); ++k) {
+    const auto control = control_of(system, state{x + run.sensor_noise.col(k)});
+    const auto f = [&](const state& at) -> state { return response(system, at, control) + run.process_noise.col(k); };
+    if constexpr (has_flow<Loop>) {
+      const double h = system.period / substeps;
+      for (int i = 0; i < substeps; ++i) {
+        const state a = f(x);
+        const state b = f(x + h / 2 * a);
+        const state c = f(x + h / 2 * b);
+        x += h / 6 * (a + 2 * b + 2 * c + f(x + h * c));
+        seen.note(static_cast<std::size_t>(k), true, x);
+      }
+    } else {
+      x = f(x);
+    }
+    run.states.col(k + 1) = x;
+    seen.note(static_cast<std::size_t>(k) + 1, false, x);
+  }
+  return seen.value();
+}
+
+[[nodiscard]] inline double point_at(interval side, double share) noexcept {
+  return std::clamp(side.lower * (1 - share) + side.upper * share, side.lower, side.upper);
+}
+
+/// A run's start and noise, with `share(i)` saying where to lie on each side. Noise has the numbers after the start's.
+template <class Loop, class Share>
+[[nodiscard]] trajectory planned(const Loop& system, const box<>& starts, std::size_t steps, const Share& share) {
+  constexpr Eigen::Index dim = Loop::state_dim;
+  const auto count = static_cast<Eigen::Index>(steps);
+  trajectory run{point_matrix<dynamic>(dim, count + 1), point_matrix<dynamic>(dim, count),
+                 point_matrix<dynamic>(dim, count)};
+  for (Eigen::Index i = 0; i < dim; ++i) {
+    run.states(i, 0) = point_at(noise_side(starts, i), share(i));
+    for (Eigen::Index k = 0; k < count; ++k) {
+      run.sensor_noise(i, k) = point_at(noise_side(system.sensor_noise, i), share(dim + i));
+      run.process_noise(i, k) = point_at(noise_side(system.process_noise, i), share(2 * dim + i));
+    }
+  }
+  return run;
+}
+
+/// Changes one side of the start by a step of any size, or one noise to an extreme over a stretch of steps.
+template <class Loop>
+void mutate(trajectory& run, const Loop& system, const box<>& starts, random_stream& random) {
+  const auto below = [&](Eigen::Index count) {
+    return static_cast<Eigen::Index>(random.below(static_cast<std::size_t>(count)));
+  };
+  for (int attempt = 0; attempt < 32 * Loop::state_dim; ++attempt) {
+    const Eigen::Index i = below(Loop::state_dim);
+    const Eigen::Index part = run.sensor_noise.cols() > 0 ? below(3) : 0;
+    const interval side = noise_side(part == 0 ? starts : part == 1 ? system.sensor_noise : system.process_noise, i);
+    if (side.lower == side.upper) continue;
+    if (part == 0) {
+      const double step = side.width() * std::exp2(-random.uniform(0, 8)) * draw_normal(random);
+      run.states(i, 0) = std::clamp(run.states(i, 0) + step, side.lower, side.upper);
+    } else {
+      point_matrix<dynamic>& noise = part == 1 ? run.sensor_noise : run.process_noise;
+      const Eigen::Index first = below(noise.cols());
+      noise.row(i).segment(first, 1 + below(1 + below(noise.cols() - first))).fill(below(2) == 0 ? side.lower : side.upper);
+    }
+    if (below(2) == 0) return;
+  }
+}
+
+/// Whether a search from `start`, at every scale, finds a state inside the set, or outside if `inside` is false.
+[[nodiscard]] inline bool finds_state(const state_set& states, bool inside, vec<dynamic> start) {
+  random_stream random{0};
+  const auto cost = [&](const vec<dynamic>& x) { return (inside ? 1 : -1) * states.margin(x); };
+  double least = rlverif::detail::infinity;
+  double scale = 1;
+  vec<dynamic> trial = start;
+  for (Eigen::Index attempt = 0; attempt < 4000 * start.size(); ++attempt) {
+    const double found = cost(trial);
+    if (inside ? found <= 0 : found < 0) return true;
+    scale *= found < least ? 1.5 : 0.9;
+    if (found <= least) {
+      least = found;
+      start = trial;
+    }
+    if (scale < 1e-12) scale = std::pow(10.0, random.uniform(-3, 9));
+    for (Eigen::Index i = 0; i < start.size(); ++i)
+      trial[i] = start[i] + (attempt % 2 == 0 || random.below(2) == 0 ? scale * draw_normal(random) : 0);
+  }
+  return false;
+}
+
+/// Refuses a set that is malformed. False if the unsafe states seem to be none, so that any loop would be safe.
+[[nodiscard]] inline bool has_unsafe_states(const state_set& states, bool unsafe_inside, const box<>& near) {
+  const box<>* sides = states.as_box();
+  if (sides == nullptr) return finds_state(states, unsafe_inside, near.lower / 2 + near.upper / 2);
+  check_sides(unsafe_inside ? "the unsafe set" : "the required set", *sides, near.size(), false);
+  return unsafe_inside || sides->lower.array().isFinite().any() || sides->upper.array().isFinite().any();
+}
+
+inline constexpr const char* nothing_unsafe = "no unsafe state could be found, so the unsafe set may be empty";
+
+}  // namespace rlverif::reach::detail

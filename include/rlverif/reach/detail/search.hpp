@@ -1,0 +1,224 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <rlverif/core/executor.hpp>
+#include <rlverif/reach/detail/flowpipe.hpp>
+#include <rlverif/reach/detail/sampled_run.hpp>
+#include <utility>
+#include <vector>
+
+namespace rlverif::reach::detail {
+
+/// The halves of a box, across the side with the most weight that can be halved.
+[[nodiscard]] inline std::optional<std::pair<box<>, box<>>> halves(const box<>& whole, const vec<dynamic>& weights) {
+  std::optional<Eigen::Index> best;
+  for (Eigen::Index i = 0; i < weights.size(); ++i) {
+    const interval side = noise_side(whole, i);
+    if (side.lower < side.middle() && side.middle() < side.upper && (!best || weights[i] > weights[*best])) best = i;
+  }
+  if (!best) return std::nullopt;
+  std::pair parts{whole, whole};
+  parts.first.upper[*best] = parts.second.lower[*best] = noise_side(whole, *best).middle();
+  return parts;
+}
+
+/// Each side's width as a share of the same side of `all`, scaled so that the largest is 1.
+[[nodiscard]] inline vec<dynamic> relative_widths(const box<>& part, const box<>& all) {
+  const vec<dynamic> shares = (part.upper - part.lower).array() / ((all.upper - all.lower).array() + affine::negligible);
+  return shares / (shares.maxCoeff() + affine::negligible);
+}
+
+/// Splits the initial set, depth first and a batch at a time, until each cell is proved. Where one is not, simulations
+/// look for a violation. The result does not depend on the executor.
+template <class Loop>
+class search {
+ public:
+  search(const problem<Loop>& job, const box<>& initial) : job_{job}, initial_{initial}, random_{job.asked.seed} {}
+
+  template <executor Executor>
+  [[nodiscard]] result run(Executor& workers) && {
+    open_.push_back({initial_, std::make_shared<const box_sequence>()});
+    if constexpr (has_flow<Loop>) choose_substeps();
+    consider(sampled(initial_, nullptr));
+    if (job_.asked.tolerance) attack(32);
+    std::size_t attacked_at = 0;
+    while (!open_.empty() && !found_.counterexample && !stuck_ && found_.cells < job_.asked.max_cells &&
+           !job_.asked.time.spent()) {
+      const std::size_t count = std::min({open_.size(), std::size_t{32}, job_.asked.max_cells - found_.cells});
+      std::vector<visit> batch(count);
+      for (visit& each : batch) {
+        each.part = std::move(open_.back());
+        open_.pop_back();
+      }
+      workers.for_each(count, [&](std::size_t i) { examine(batch[i], random_.split(found_.cells + i)); });
+      found_.cells += count;
+      for (std::size_t i = count; i-- > 0;) absorb(batch[i]);
+      if (!proved() && found_.cells >= 2 * attacked_at) attack(8 + (attacked_at = found_.cells));
+    }
+    if (!proved()) attack(2000);
+    return std::move(*this).conclusion();
+  }
+
+ private:
+  static constexpr auto size = static_cast<std::size_t>(Loop::state_dim);
+
+  struct cell {
+    box<> sides;
+    std::shared_ptr<const box_sequence> boxes;  ///< Its parent's.
+    int depth = 0;
+    bool proved = false;
+  };
+
+  struct sample {
+    trajectory run;
+    double clearance = rlverif::detail::infinity;
+  };
+
+  struct visit {
+    cell part;
+    cell_outcome outcome;
+    std::vector<sample> samples;
+    bool hopeless = false;  ///< Its centre alone cannot be proved, so no splitting will help.
+  };
+
+  static box<> centre_of(const box<>& sides) {
+    box<> centre(size);
+    for (std::size_t i = 0; i < size; ++i) centre.set(i, sides[i].middle());
+    return centre;
+  }
+
+  /// Sets that need far shorter steps than a single run have blown up, and are better split.
+  void choose_substeps() {
+    const cell_outcome pilot = flowpipe{job_, most_halvings - 2}.follow(centre_of(initial_));
+    const std::size_t each = pilot.substeps / std::max<std::size_t>(pilot.step, 1);
+    halvings_ = std::min(static_cast<int>(std::bit_width(each)), most_halvings - 2);
+  }
+
+  /// From the centre or, given a stream, from a corner with extreme noise.
+  [[nodiscard]] sample sampled(const box<>& starts, random_stream* random) const {
+    std::array<double, 3 * size> shares{};
+    for (double& share : shares) share = random != nullptr ? static_cast<double>(random->below(2)) : 0.5;
+    return played(planned(job_.system, starts, job_.steps, [&](Eigen::Index i) { return *(shares.begin() + i); }));
+  }
+
+  [[nodiscard]] sample played(trajectory run) const {
+    const double clearance = play(job_.system, job_.required, run, std::max(4, 1 << halvings_));
+    return {std::move(run), clearance};
+  }
+
+  void examine(visit& at, random_stream random) const {
+    const cell& part = at.part;
+    at.outcome = flowpipe{job_, std::min(halvings_ + 1 + part.depth / 8, most_halvings)}.follow(part.sides);
+    const bool shown = part.proved || at.outcome.shown;
+    if (!shown || job_.asked.tolerance) at.samples = {sampled(part.sides, nullptr), sampled(part.sides, &random)};
+    if (!shown && part.depth % 8 == 4) at.hopeless = !flowpipe{job_, most_halvings - 2}.follow(centre_of(part.sides)).shown;
+  }
+
+  void absorb(visit& at) {
+    for (sample& each : at.samples) consider(std::move(each));
+    cell_outcome& outcome = at.outcome;
+    outcome.boxes.intersect(*at.part.boxes);
+    const bool shown = at.part.proved || outcome.shown;
+    if (!shown && !stuck_) {
+      found_.step = outcome.step;
+      found_.reason = outcome.obstacle;
+    }
+    const vec<dynamic> weights =
+        outcome.influence / (outcome.influence.sum() + 1) + relative_widths(at.part.sides, initial_) / (8.0 * size);
+    auto parts = (shown && tight(outcome.boxes)) || at.hopeless ? std::nullopt : halves(at.part.sides, weights);
+    if (!parts) {
+      stuck_ = stuck_ || !shown;
+      return include(outcome.boxes);
+    }
+    const auto boxes = std::make_shared<const box_sequence>(std::move(outcome.boxes));
+    open_.push_back({std::move(parts->first), boxes, at.part.depth + 1, shown});
+    open_.push_back({std::move(parts->second), boxes, at.part.depth + 1, shown});
+  }
+
+  [[nodiscard]] bool tight(const box_sequence& boxes) const {
+    if (!job_.asked.tolerance) return true;
+    if (boxes.sides().size() < size * (1 + job_.steps * (has_flow<Loop> ? 2 : 1)) || ends_.sides().empty()) return false;
+    return std::ranges::equal(boxes.sides().last(size), ends_.sides(), [&](interval outer, interval inner) {
+      const double slack = *job_.asked.tolerance * inner.width() + 1e-9 * (1 + inner.magnitude());
+      return outer.lower >= inner.lower - slack && outer.upper <= inner.upper + slack;
+    });
+  }
+
+  void include(const box_sequence& boxes) {
+    if (!all_) all_ = boxes;
+    all_->unite(boxes);
+  }
+
+  /// Keeps the run if it is the closest to a violation so far, and replays it if it seems to be one.
+  void consider(sample next) {
+    if (const auto last = next.run.states.rightCols(1).eval(); last.allFinite())
+      ends_.include(0, std::vector<interval>(last.data(), last.data() + size));
+    if (found_.counterexample || (best_ && !(next.clearance < best_->clearance))) return;
+    best_ = std::move(next);
+    if (best_->clearance > 0) return;
+    trajectory run = best_->run;
+    const cell_outcome replay = flowpipe{job_, most_halvings, &run}.follow(ball(run.states.col(0), 0));
+    if (!replay.shown) return;
+    const auto steps = static_cast<Eigen::Index>(replay.step);
+    found_.counterexample = {run.states.leftCols(steps + 1), run.sensor_noise.leftCols(steps),
+                             run.process_noise.leftCols(steps)};
+    violated_at_ = replay.step;
+  }
+
+  /// Tries corners, random points and changes to the closest run.
+  void attack(std::size_t runs) {
+    for (std::size_t i = 0; i < runs && !found_.counterexample && !job_.asked.time.spent(); ++i) {
+      if (i % 4 == 0 || job_.required.clauses.empty()) {
+        consider(sampled(initial_, &random_));
+      } else if (i % 4 == 1) {
+        consider(played(planned(job_.system, initial_, job_.steps, [&](Eigen::Index) { return random_.uniform(); })));
+      } else {
+        trajectory run = best_.value().run;
+        mutate(run, job_.system, initial_, random_);
+        consider(played(std::move(run)));
+      }
+    }
+  }
+
+  [[nodiscard]] bool proved() const { return !stuck_ && std::ranges::all_of(open_, &cell::proved); }
+
+  [[nodiscard]] result conclusion() && {
+    for (const cell& part : open_) include(*part.boxes);
+    const std::span<const interval> sides = all_.value().sides();
+    for (std::size_t k = 0; k < sides.size() / size; ++k) {
+      box<>& next = (has_flow<Loop> && k % 2 == 1 ? found_.tubes : found_.sets).emplace_back(size);
+      for (std::size_t i = 0; i < size; ++i) next.set(i, sides[k * size + i]);
+    }
+    if (found_.counterexample || proved()) {
+      found_.answer = found_.counterexample ? verdict::violated : verdict::safe;
+      found_.step = violated_at_;
+      found_.reason.clear();
+    } else if (job_.asked.time.spent()) {
+      found_.answer = verdict::timeout;
+      found_.reason = "time ran out";
+    } else {
+      found_.reason += stuck_ ? ", even from a single initial state" : ", and the limit on cells was reached";
+    }
+    return std::move(found_);
+  }
+
+  const problem<Loop>& job_;
+  const box<>& initial_;
+  random_stream random_;
+  int halvings_ = 0;
+  std::vector<cell> open_;
+  std::optional<box_sequence> all_;  ///< Of the cells that are done.
+  box_sequence ends_;                ///< Of the simulated runs.
+  std::optional<sample> best_;
+  std::optional<std::size_t> violated_at_;
+  bool stuck_ = false;
+  result found_;
+};
+
+}  // namespace rlverif::reach::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <rlverif/core/budget.hpp>
+#include <rlverif/core/guarantee.hpp>
+#include <rlverif/core/types.hpp>
+#include <rlverif/sets/box.hpp>
+#include <rlverif/verify/result.hpp>
+#include <string>
+#include <vector>
+
+namespace rlverif::limits {
+inline constexpr std::size_t reach_steps = 100'000;
+}
+
+namespace rlverif::reach {
+
+struct options {
+  /// Go on splitting until the last box passes that of the simulated runs by at most this share of its width.
+  std::optional<double> tolerance{};
+  std::size_t max_cells = 100'000;  ///< Parts of the initial set that are followed.
+  std::size_t max_branches = 64;    ///< Sets that one cell may fork into before near ones are merged.
+  budget time{};
+  std::uint64_t seed = 0;
+};
+
+/// One run. Each matrix has a column for each step, and `states` one more. A flow's noise is held for the period.
+struct trajectory {
+  point_matrix<dynamic> states;
+  point_matrix<dynamic> sensor_noise;
+  point_matrix<dynamic> process_noise;
+};
+
+struct result {
+  /// Of `safe`, `violated`, and the boxes whatever the answer.
+  static constexpr guarantee rests_on = guarantee::proved;
+
+  verdict answer = verdict::unknown;
+
+  /// Its start and noise were replayed with rounding and integration error enclosed, and surely violate.
+  std::optional<trajectory> counterexample{};
+
+  /// By which the counterexample violates or, without a verdict, at which the sets grew too large.
+  std::optional<std::size_t> step{};
+  std::string reason{};
+
+  /// Box k holds every state at step k. They end early where a part of the initial set was not followed further.
+  std::vector<box<>> sets{};
+  std::vector<box<>> tubes{};  ///< Of a flow: box k holds every state from step k to the next.
+  std::size_t cells = 0;
+
+  [[nodiscard]] bool safe() const noexcept { return answer == verdict::safe; }
+};
+
+}  // namespace rlverif::reach

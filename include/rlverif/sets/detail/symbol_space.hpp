@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <rlverif/sets/interval.hpp>
+#include <stdexcept>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// A computation on sets cannot go on. Whoever started it then knows nothing, and must not claim a proof.
+struct lost_bounds : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The symbols that the affine forms of one computation share, and the branches that it has taken.
+class symbol_space {
+ public:
+  std::size_t count = 0;
+  bool names_errors = true;  ///< Whether the error of an operation gets a symbol, so that it can cancel later.
+
+  /// What the branches taken leave of the first symbols. The others range over [-1, 1].
+  std::vector<interval> domains;
+
+  [[nodiscard]] interval domain(std::size_t symbol) const noexcept {
+    return symbol < domains.size() ? domains[symbol] : interval{-1, 1};
+  }
+
+  /// Runs `body` once for each way in which its calls of `choose` can turn out. It must depend on nothing else.
+  template <class Body>
+  void for_each_path(const Body& body) {
+    const std::size_t before = count;
+    trail_.clear();
+    exploring_ = true;
+    for (std::size_t paths = 0; paths == 0 || !trail_.empty(); ++paths) {
+      if (paths == most_paths) throw lost_bounds{"one step has too many ways through its branches"};
+      count = before;
+      position_ = 0;
+      body();
+      domains.clear();
+      while (!trail_.empty() && ++trail_.back().taken == trail_.back().options) trail_.pop_back();
+    }
+    exploring_ = false;
+  }
+
+  /// A number below `options`.
+  [[nodiscard]] std::size_t choose(std::size_t options) {
+    if (options == 1) return 0;
+    if (!exploring_ || position_ == most_forks) throw lost_bounds{"a branch cannot be followed"};
+    if (position_ == trail_.size()) trail_.push_back({0, options});
+    return trail_[position_++].taken;
+  }
+
+ private:
+  static constexpr std::size_t most_paths = 1024;
+  static constexpr std::size_t most_forks = 256;
+
+  struct fork {
+    std::size_t taken;
+    std::size_t options;
+  };
+
+  std::vector<fork> trail_;
+  std::size_t position_ = 0;
+  bool exploring_ = false;
+};
+
+}  // namespace rlverif::detail
