@@ -9,30 +9,12 @@
 #include <optional>
 #include <rlverif/core/executor.hpp>
 #include <rlverif/reach/detail/flowpipe.hpp>
+#include <rlverif/reach/detail/halves.hpp>
 #include <rlverif/reach/detail/sampled_run.hpp>
 #include <utility>
 #include <vector>
 
 namespace rlverif::reach::detail {
-
-/// The halves of a box, across the side with the most weight that can be halved.
-[[nodiscard]] inline std::optional<std::pair<box<>, box<>>> halves(const box<>& whole, const vec<dynamic>& weights) {
-  std::optional<Eigen::Index> best;
-  for (Eigen::Index i = 0; i < weights.size(); ++i) {
-    const interval side = noise_side(whole, i);
-    if (side.lower < side.middle() && side.middle() < side.upper && (!best || weights[i] > weights[*best])) best = i;
-  }
-  if (!best) return std::nullopt;
-  std::pair parts{whole, whole};
-  parts.first.upper[*best] = parts.second.lower[*best] = noise_side(whole, *best).middle();
-  return parts;
-}
-
-/// Each side's width as a share of the same side of `all`, scaled so that the largest is 1.
-[[nodiscard]] inline vec<dynamic> relative_widths(const box<>& part, const box<>& all) {
-  const vec<dynamic> shares = (part.upper - part.lower).array() / ((all.upper - all.lower).array() + affine::negligible);
-  return shares / (shares.maxCoeff() + affine::negligible);
-}
 
 /// Splits the initial set, depth first and a batch at a time, until each cell is proved. Where one is not, simulations
 /// look for a violation. The result does not depend on the executor.

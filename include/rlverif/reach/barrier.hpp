@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstddef>
+#include <rlverif/reach/detail/one_step.hpp>
+#include <rlverif/reach/detail/prover.hpp>
+#include <rlverif/reach/requirement.hpp>
+#include <span>
+#include <string>
+#include <utility>
+
+namespace rlverif::reach {
+
+/// Proves that no run from `initial` ever enters `unsafe` or leaves `domain`, because B <= 0 is invariant there.
+///
+/// B is at most 0 on the initial set and above 0 on the unsafe one. From B <= 0, a step leads to B <= 0 in the domain.
+/// Along a flow B falls wherever it is 0, and it is above 0 on the domain's edge. `candidate` is B, generic in the
+/// scalar.
+template <class Plant, class Controller, class Candidate>
+[[nodiscard]] certificate_result barrier(const loop<Plant, Controller>& system, const Candidate& candidate,
+                                         const box<>& domain, const box<>& initial, const state_set& unsafe,
+                                         const certificate_options& asked = {}) {
+  using namespace detail;
+  using loop_type = loop<Plant, Controller>;
+  using variables = std::span<const affine>;
+  check_certified(system, domain);
+  check_within("the initial set", initial, domain);
+  if (!has_unsafe_states(unsafe, true, domain)) return {.reason = nothing_unsafe};
+  const auto value_at = [&](variables all) -> affine { return candidate(state_in<loop_type>(all)); };
+
+  prover work{asked, Plant::state_dim};
+  work.prove({initial}, [&](obligations& stated, variables all) { stated.require("B <= 0 at the start", value_at(all)); });
+  work.prove({domain}, [&](obligations& stated, variables all) {
+    if (stated.given(unsafe.margins(state_in<loop_type>(all)))) stated.require("B > 0 where unsafe", -value_at(all), true);
+  });
+  work.prove({with_noise(system, domain)}, [&, inside = state_set{domain}](obligations& stated, variables all) {
+    const auto x = state_in<loop_type>(all);
+    if constexpr (has_flow<loop_type>) {
+      if (stated.given_zero(candidate(x)))
+        stated.require("B falls where it is 0", derivative_along(candidate, x, moved(system, x, all)), true);
+    } else if (stated.given(candidate(x))) {
+      const auto next = moved(system, x, all);
+      stated.require("B <= 0 after a step", candidate(next));
+      stated.require("the next state is in the domain", inside.margins(next));
+    }
+  });
+  if constexpr (has_flow<loop_type>) {
+    work.prove(faces_of(domain), [&](obligations& stated, variables all) {
+      stated.require("B > 0 on the domain's edge", -value_at(all), true);
+    });
+  }
+  return std::move(work.result);
+}
+
+/// Proves that no run from `initial` ever leaves `safe` or `domain`: the first k states do not, and any k in a row that
+/// do not are followed by another. It tries each k up to `max_depth` (Sheeran, Singh and Stålmarck, 2000).
+///
+/// `violated` means that a run from the initial set leaves. If no k suffices the answer is unknown, and the
+/// counterexamples are states, perhaps never reached, from which the last induction step fails.
+template <class Plant, class Controller>
+[[nodiscard]] certificate_result k_induction(const loop<Plant, Controller>& system, const state_set& safe,
+                                             const box<>& domain, const box<>& initial, std::size_t max_depth = 8,
+                                             const certificate_options& asked = {}) {
+  using namespace detail;
+  using loop_type = loop<Plant, Controller>;
+  static_assert(!has_flow<loop_type>, "k-induction needs a plant with a step");
+  check_certified(system, domain);
+  check_within("the initial set", initial, domain);
+  if (max_depth == 0 || max_depth > 1000)
+    throw input_error{"a depth must be from 1 to 1000, but is " + std::to_string(max_depth)};
+  if (!has_unsafe_states(safe, false, domain)) return {.reason = nothing_unsafe};
+  const state_set inside{domain};
+  const auto after = [&](std::size_t steps) {
+    return [&, steps](obligations& stated, std::span<const affine> variables) {
+      auto x = state_in<loop_type>(variables);
+      for (std::size_t step = 0; step < steps; ++step) {
+        if (!stated.given(inside.margins(x)) || !stated.given(safe.margins(x))) return;
+        x = moved(system, x, variables, step);
+      }
+      stated.require("the state is safe", safe.margins(x));
+      stated.require("the state is in the domain", inside.margins(x));
+    };
+  };
+
+  prover work{asked, Plant::state_dim};
+  for (std::size_t k = 1; work.result.safe(); ++k) {
+    work.prove({with_noise(system, initial, k - 1)}, after(k - 1));
+    if (!work.result.safe()) break;
+    search_finding found = work.search({with_noise(system, domain, k)}, after(k), std::nullopt);
+    if (found.proved()) {
+      work.result.depth = k;
+      break;
+    }
+    if (k < max_depth) continue;
+    work.fail({.failures = {}, .doubt = "no depth up to " + std::to_string(k) + " could be proved inductive"});
+    work.result.counterexamples = std::move(found.failures);
+  }
+  return std::move(work.result);
+}
+
+}  // namespace rlverif::reach

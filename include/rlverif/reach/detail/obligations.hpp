@@ -1,0 +1,137 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <rlverif/reach/detail/zonotope.hpp>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace rlverif::reach::detail {
+
+/// At least the largest `value` at which `premise` is at most zero.
+///
+/// There, value <= value - k premise for every k >= 0. The best k is a weighted median of the ratios of their factors.
+[[nodiscard]] inline double largest_given(const affine& value, const affine& premise) {
+  const symbol_space* space = premise.space();
+  double slope = -premise.offset().lower;
+  std::vector<std::pair<double, double>> bends;
+  for (std::size_t j = 0; j < premise.factors().size(); ++j) {
+    const double own = premise.factor(j);
+    if (own == 0) continue;
+    const interval domain = space->domain(j);
+    const double ratio = value.factor(j) / own;
+    slope -= own * ((ratio > 0) == (own > 0) ? domain.upper : domain.lower);
+    if (ratio > 0) bends.emplace_back(ratio, std::abs(own) * domain.width());
+  }
+  std::ranges::sort(bends);
+  double best = 0;
+  for (const auto& [ratio, gain] : bends) {
+    if (slope >= 0 || ratio > 1e100) break;
+    best = ratio;
+    slope += gain;
+  }
+  return std::min(value.range_on_path().upper, (value - best * premise).range_on_path().upper);
+}
+
+/// One statement of the form "given these, require those", on one path through one cell. The cell's sides are the first
+/// symbols.
+class obligations {
+ public:
+  explicit obligations(std::size_t sides) : blame_{vec<dynamic>::Zero(static_cast<Eigen::Index>(sides))} {}
+
+  /// Keeps to where the form is at most zero. False if that is nowhere, and nothing more need be stated.
+  [[nodiscard]] bool given(const affine& form) {
+    const interval range = form.range_on_path();
+    if (range.upper <= 0) return true;
+    met_ = false;
+    return doubt(form, range);
+  }
+
+  [[nodiscard]] bool given(const std::vector<affine>& forms) {
+    return std::ranges::all_of(forms, [&](const affine& form) { return given(form); });
+  }
+
+  /// Keeps to where a continuous function is zero. It must be the only premise.
+  [[nodiscard]] bool given_zero(const affine& form) {
+    // It surely has a zero if the cell's sides alone can outweigh all else, in both directions.
+    interval swing;
+    for (std::size_t j = 0; j < sides(); ++j) swing += std::abs(form.factor(j));
+    const double rest = (form.spread() - swing + form.offset().magnitude()).upper;
+    met_ = met_ && 2 * rest < swing.lower && rest < swing.lower * (1 - 0x1p-20);
+    if (met_) zero_ = corner_of(form) * (-form.offset().middle() / swing.middle());
+    return doubt(form, form.range_on_path()) && doubt(-form, -form.range_on_path());
+  }
+
+  /// The least rank of a point that fails is sought. Without one, all points rank alike.
+  void rank_by(affine rank) { rank_ = std::move(rank); }
+
+  /// The form must be at most zero or, if `strict`, below it.
+  void require(std::string_view name, const affine& form, bool strict = false) {
+    const interval range = form.range_on_path();
+    double most = range.upper;
+    for (const affine& premise : premises_) most = std::min(most, largest_given(form, premise));
+    if (most < 0 || (most == 0 && !strict)) return;
+    if (met_ && failure_.empty() && (range.lower > 0 || (range.lower == 0 && strict))) failure_ = name;
+    const double least = -largest_given(-rank_, -form);
+    if (least >= least_rank_) return;
+    least_rank_ = least;
+    doubted_ = name;
+    suspect_ = form;
+  }
+
+  void require(std::string_view name, const std::vector<affine>& forms) {
+    for (const affine& form : forms) require(name, form);
+  }
+
+  [[nodiscard]] bool proved() const noexcept { return doubted_.empty(); }
+  [[nodiscard]] std::string_view doubted() const noexcept { return doubted_; }
+
+  /// What fails at every point that meets the premises, of which there surely is one; or empty.
+  [[nodiscard]] std::string_view failure() const noexcept { return failure_; }
+  [[nodiscard]] double least_rank() const noexcept { return least_rank_; }
+
+  /// For each side, its share in the widths of what is in doubt.
+  [[nodiscard]] vec<dynamic> blame() const {
+    vec<dynamic> all = blame_ + shares_of(suspect_) + shares_of(rank_);
+    return all / static_cast<double>(1 + premises_.size() + (rank_.factors().empty() ? 0 : 1));
+  }
+
+  /// From -1 to 1 on each side: where a failure is likeliest.
+  [[nodiscard]] vec<dynamic> suspect() const {
+    if (zero_.size() > 0) return zero_;
+    return corner_of(suspect_.factors().empty() ? -rank_ : suspect_);
+  }
+
+ private:
+  [[nodiscard]] std::size_t sides() const noexcept { return static_cast<std::size_t>(blame_.size()); }
+
+  [[nodiscard]] vec<dynamic> factors_of(const affine& form) const {
+    vec<dynamic> factors(blame_.size());
+    for (std::size_t j = 0; double& factor : factors) factor = form.factor(j++);
+    return factors;
+  }
+  [[nodiscard]] vec<dynamic> corner_of(const affine& form) const { return factors_of(form).array().sign(); }
+  [[nodiscard]] vec<dynamic> shares_of(const affine& form) const {
+    return factors_of(form).cwiseAbs() / (form.spread() + form.offset().width() + affine::negligible);
+  }
+
+  [[nodiscard]] bool doubt(const affine& form, interval range) {
+    if (range.lower > 0) return false;
+    blame_ += shares_of(form);
+    form.assume_not_positive();
+    premises_.push_back(form);
+    return true;
+  }
+
+  std::vector<affine> premises_;
+  bool met_ = true;  ///< Some point surely meets the premises.
+  affine rank_;
+  affine suspect_;
+  double least_rank_ = rlverif::detail::infinity;
+  std::string_view doubted_, failure_;
+  vec<dynamic> blame_, zero_;
+};
+
+}  // namespace rlverif::reach::detail

@@ -1,0 +1,218 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <rlverif/core/thread_pool.hpp>
+#include <rlverif/reach/certificate_result.hpp>
+#include <rlverif/reach/detail/halves.hpp>
+#include <rlverif/reach/detail/obligations.hpp>
+#include <rlverif/reach/detail/sampled_run.hpp>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rlverif::reach::detail {
+
+using rlverif::detail::infinity;
+
+/// A statement on all paths through one cell.
+struct cell_finding {
+  bool proved = true;
+  std::string doubt;    ///< Why not.
+  std::string failure;  ///< Not empty if it surely fails at `suspect`.
+  double least_rank = infinity;
+  vec<dynamic> blame;
+  vec<dynamic> suspect;
+};
+
+template <class Statement>
+[[nodiscard]] cell_finding examine(const Statement& statement, const box<>& cell) {
+  cell_finding found;
+  found.blame = found.suspect = vec<dynamic>::Zero(cell.lower.size());
+  try {
+    symbol_space space;
+    std::vector<affine> variables(cell.size());
+    for (std::size_t i = 0; i < cell.size(); ++i) variables[i] = affine::variable(cell[i], space);
+    bool first = true;
+    space.for_each_path([&] {
+      obligations stated{cell.size()};
+      statement(stated, std::span<const affine>{variables});
+      if (std::exchange(first, false) || stated.failure().empty()) found.failure = stated.failure();
+      if (stated.proved() || stated.least_rank() >= found.least_rank) return;
+      found.proved = false;
+      found.doubt = std::string{stated.doubted()} + " could be neither proved nor refuted";
+      found.least_rank = stated.least_rank();
+      found.blame = stated.blame();
+      found.suspect = stated.suspect();
+    });
+  } catch (const lost_bounds& error) {
+    found.proved = false;
+    found.doubt = error.what();
+    found.failure.clear();
+    found.least_rank = -infinity;
+  }
+  for (std::size_t i = 0; double& place : found.suspect) place = point_at(cell[i++], (1 + place) / 2);
+  return found;
+}
+
+/// What branch and bound showed of one statement.
+struct search_finding {
+  double least_rank = infinity;  ///< It holds at every point of a lower rank.
+  std::vector<failing_state> failures;
+  std::string doubt;
+
+  [[nodiscard]] bool proved() const noexcept { return least_rank == infinity; }
+};
+
+/// Branch and bound on statements about boxes. A statement is a callable that takes `obligations` and the variables,
+/// of which the first are the state.
+class prover {
+ public:
+  prover(const certificate_options& asked, int state_dim) : asked_{asked}, state_dim_{state_dim}, workers_{asked.threads} {
+    if (!(asked.tolerance > 0 && asked.tolerance < 1))
+      throw input_error{"a tolerance must lie between 0 and 1, but is " + shortest_text(asked.tolerance)};
+if (asked.counterexamples == 0) throw input_error{"at least one counterexample must be allowed"};
+  }
+
+  certificate_result result{.answer = verdict::safe};
+
+  /// Adds a statement that must hold everywhere.
+  template <class Statement>
+  void prove(const std::vector<box<>>& domains, const Statement& statement) {
+    search_finding found = search(domains, statement, std::nullopt);
+    if (!found.proved()) fail(std::move(found));
+  }
+
+  void fail(search_finding found) {
+    result.counterexamples.insert(result.counterexamples.end(), found.failures.begin(), found.failures.end());
+    if (result.answer == verdict::violated) return;
+    const bool late = asked_.time.spent();
+    result.answer = !found.failures.empty() ? verdict::violated : late ? verdict::timeout : verdict::unknown;
+    result.reason = !found.failures.empty() ? "" : late ? "time ran out" : found.doubt;
+  }
+
+  /// Without `slack`, gathers failures. With it, closes in on their least rank, to the tolerance or to that.
+  template <class Statement>
+  [[nodiscard]] search_finding search(const std::vector<box<>>& domains, const Statement& statement,
+                                      std::optional<double> slack) {
+    frontier state{.slack = slack};
+    for (const box<>& sides : domains) state.push({sides, &sides});
+    for (std::size_t cells = 0; cells < std::min(asked_.max_cells, state.patience) && !asked_.time.spent();) {
+      std::vector<visit> batch;
+      while (batch.size() < 16 + std::min<std::size_t>(cells / 16, 1024) && wants_more(state))
+        batch.push_back({state.pop()});
+      if (batch.empty()) break;
+      workers_.for_each((batch.size() + 15) / 16, [&](std::size_t group) {
+        for (std::size_t i = 16 * group; i < std::min(batch.size(), 16 * group + 16); ++i) look(batch[i], statement);
+      });
+      cells += batch.size();
+      result.cells += batch.size();
+      for (visit& each : batch) absorb(state, each);
+      // Once no proof is possible, only counterexamples are worth some more effort.
+      if (!slack && (state.stuck < infinity || !state.failures.empty()))
+        state.patience = std::min(state.patience, 2 * cells + 2000);
+    }
+    return conclusion(state);
+  }
+
+ private:
+  struct cell {
+    box<> sides;
+    const box<>* whole;
+    double rank = -infinity;
+    int depth = 0;
+  };
+
+  struct visit {
+    cell part;
+    cell_finding on_cell{};
+    std::optional<cell_finding> at_point{};
+  };
+
+  struct frontier {
+    std::optional<double> slack;
+    std::vector<cell> open{};
+    std::vector<failing_state> failures{};
+    double attained = infinity;  ///< The least rank of a failure.
+    double stuck = infinity;     ///< The least rank of a cell that was given up.
+    std::string doubt = "the limit on cells was reached";
+    std::size_t patience = ~std::size_t{0};
+
+    /// Shallow cells spread the counterexamples, and deep ones keep the heap small.
+    static std::pair<double, int> order(const cell& part) noexcept { return {part.rank, part.depth < 12 ? part.depth : 1'000'000 - part.depth}; };
+    }
+    void push(cell part) {
+      open.push_back(std::move(part));
+      std::ranges::push_heap(open, std::greater{}, order);
+    }
+    [[nodiscard]] cell pop() {
+      std::ranges::pop_heap(open, std::greater{}, order);
+      cell part = std::move(open.back());
+      open.pop_back();
+      return part;
+    }
+  };
+
+  [[nodiscard]] bool wants_more(const frontier& state) const {
+    if (state.open.empty()) return false;
+    if (!state.slack) return state.failures.size() < asked_.counterexamples;
+    const double goal = std::min(state.attained, state.stuck);
+    if (std::isinf(goal)) return goal > 0;
+    return state.open.front().rank < goal - std::max(asked_.tolerance * std::abs(goal), *state.slack);
+  }
+
+  template <class Statement>
+  static void look(visit& at, const Statement& statement) {
+    at.on_cell = examine(statement, at.part.sides);
+    if (at.on_cell.proved) return;
+    const vec<dynamic> centre = at.part.sides.lower / 2 + at.part.sides.upper / 2;
+    const bool corner = at.part.depth % 2 == 0 || !at.on_cell.failure.empty();
+    at.at_point = examine(statement, ball(corner ? at.on_cell.suspect : centre, 0));
+  }
+
+  void absorb(frontier& state, visit& at) const {
+    if (at.on_cell.proved) return;
+    const double rank = std::max(at.part.rank, at.on_cell.least_rank);
+    const bool by_point = !at.at_point->failure.empty();
+    const cell_finding& witness = by_point ? *at.at_point : at.on_cell;
+    if (by_point || (!state.slack && !witness.failure.empty())) {
+      if (!state.slack || witness.least_rank < state.attained)
+        state.failures.push_back({witness.suspect.head(state_dim_), witness.failure});
+      state.attained = std::min(state.attained, witness.least_rank);
+      if (!state.slack) {
+        state.stuck = std::min(state.stuck, rank);
+        return;
+      }
+    }
+    const box<>& sides = at.part.sides;
+    const vec<dynamic> widths = relative_widths(sides, *at.part.whole);
+    // Beyond this depth only rounding, or a tie, keeps a cell open.
+    const bool tiny = ((sides.upper - sides.lower).array() <= 0x1p-40 * (at.part.whole->upper - at.part.whole->lower).array()).all();
+    auto parts = tiny ? std::nullopt : halves(sides, at.on_cell.blame + widths / static_cast<double>(2 * sides.size()));
+    if (!parts || at.part.depth > 64 * static_cast<int>(sides.size())) {
+      state.stuck = std::min(state.stuck, rank);
+      state.doubt = at.on_cell.doubt;
+      return;
+    }
+    state.push({std::move(parts->first), at.part.whole, rank, at.part.depth + 1});
+    state.push({std::move(parts->second), at.part.whole, rank, at.part.depth + 1});
+  }
+
+  [[nodiscard]] search_finding conclusion(frontier& state) const {
+    search_finding found{state.stuck, {}, state.doubt};
+    if (!state.open.empty()) found.least_rank = std::min(found.least_rank, state.open.front().rank);
+    if (state.slack) std::ranges::reverse(state.failures);
+    state.failures.resize(std::min(state.failures.size(), asked_.counterexamples));
+found.failures = std::move(state.failures);
+return found;
+  }
+
+  certificate_options asked_;
+  int state_dim_;
+  thread_pool workers_;
+};
+
+}  // namespace rlverif::reach::detail

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstddef>
+#include <rlverif/reach/detail/one_step.hpp>
+#include <rlverif/reach/detail/prover.hpp>
+#include <rlverif/reach/requirement.hpp>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace rlverif::reach {
+namespace detail {
+
+/// Boxes that cover all of `whole` outside `hole`, which lies in it.
+[[nodiscard]] inline std::vector<box<>> around(box<> whole, const box<>& hole) {
+  std::vector<box<>> parts;
+  for (std::size_t i = 0; i < whole.size(); ++i) {
+    for (const interval side : {interval{whole[i].lower, hole[i].lower}, interval{hole[i].upper, whole[i].upper}}) {
+      if (side.lower < side.upper) parts.emplace_back(whole).set(i, side);
+    }
+    whole.set(i, hole[i]);
+  }
+  return parts;
+}
+
+}  // namespace detail
+
+/// The largest `level` for which it can be proved that no run leaves {x in `domain` : V(x) < level}, and that every run
+/// from there reaches `goal`.
+///
+/// `goal` is a small box around the equilibrium, where V and its change both vanish and no bound can tell their signs.
+/// Outside it V must be positive, and fall by the share `decay` in each step; or for a flow, at that rate. `candidate`
+/// is V, generic in the scalar. The counterexamples are the lowest failing states found, which limit the level.
+template <class Plant, class Controller, class Candidate>
+[[nodiscard]] certificate_result lyapunov_level(const loop<Plant, Controller>& system, const Candidate& candidate,
+                                                const box<>& domain, const box<>& goal, double decay = 1e-3,
+                                                const certificate_options& asked = {}) {
+  using namespace detail;
+  using loop_type = loop<Plant, Controller>;
+  check_certified(system, domain);
+  check_within("the goal", goal, domain);
+  if (!(decay > 0) || !(has_flow<loop_type> ? std::isfinite(decay) : decay <= 1))
+    throw input_error{"a decay must be above 0, and for steps at most 1, but is " + shortest_text(decay)};
+  const state_set inside{domain};
+  std::vector<box<>> parts = around(domain, goal);
+  for (box<>& part : parts) part = with_noise(system, part);
+
+  prover work{asked, Plant::state_dim};
+  search_finding found = work.search(
+      parts,
+      [&](obligations& stated, std::span<const affine> variables) {
+        const auto x = state_in<loop_type>(variables);
+        const affine value = candidate(x);
+        stated.rank_by(value);
+        stated.require("V > 0", -value, true);
+        const auto next = moved(system, x, variables);
+        if constexpr (has_flow<loop_type>) {
+          stated.require("V falls", derivative_along(candidate, x, next) + decay * value);
+        } else {
+          stated.require("V falls", candidate(next) - (1 - affine{decay}) * value);
+          stated.require("the next state is in the domain", inside.margins(next));
+        }
+      },
+      0.0);
+  if constexpr (has_flow<loop_type>) {
+    const auto edge = [&](obligations& stated, std::span<const affine> variables) {
+      stated.rank_by(candidate(state_in<loop_type>(variables)));
+      stated.require("the level set keeps off the domain's edge", 1);
+    };
+    if (search_finding on_edge = work.search(faces_of(domain), edge, 0.0); on_edge.least_rank < found.least_rank)
+      found = std::move(on_edge);
+  }
+
+  const double level = found.least_rank;
+  if (level > 0) {
+    work.prove({with_noise(system, goal)}, [&](obligations& stated, std::span<const affine> variables) {
+      const auto x = state_in<loop_type>(variables);
+      const auto next = moved(system, x, variables);
+      const affine value = candidate(has_flow<loop_type> ? x : next);
+      if (level < infinity) stated.require("runs from the goal stay below the level", value - level, true);
+      if (!has_flow<loop_type>) stated.require("the next state is in the domain", inside.margins(next));
+    });
+  }
+  if (level > 0 && work.result.safe()) {
+    work.result.level = level;
+    work.result.counterexamples = std::move(found.failures);
+  } else if (!found.failures.empty() || level <= 0 || found.least_rank < infinity) {
+    // A level that is low only because the search fell short refutes nothing.
+    work.result = {.cells = work.result.cells};
+    work.fail(std::move(found));
+  }
+  return std::move(work.result);
+}
+
+}  // namespace rlverif::reach
