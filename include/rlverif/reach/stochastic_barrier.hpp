@@ -94,8 +94,10 @@ template <class Candidate, int Dim>
       inside = inside && hull(coordinate.range(), domain[i]) == domain[i];
       ++i;
     }
-    if (!inside) continue;
-    const affine value = candidate(std::as_const(next));
+    // A fork on the noise would bound each side's value, and not their mixture.
+const auto found = inside ? space.without_forks([&]() -> affine { return candidate(std::as_const(next)); }) : std::nullopt;
+if (!found) continue;
+const affine& value = *found;
     interval offset = value.offset();
     for (std::size_t j = shared; j < value.factors().size(); ++j) {
       const bool is_noise = j - shared < piece.sides.size() && piece.sides[j - shared].width() > 0;
@@ -103,7 +105,7 @@ template <class Candidate, int Dim>
       offset += value.factor(j) * ((is_noise ? piece.means[j - shared] : side) - side.middle()) / side.radius();
     }
     const auto own = value.factors().first(std::min(shared, value.factors().size()));
-    if (offset.middle() < 1) total += (affine{&space, {own.begin(), own.end()}, offset} - 1) * affine{piece.probability};
+    if (offset.upper < 1) total += (affine{&space, {own.begin(), own.end()}, offset.upper} - 1) * affine{piece.probability};
   }
   space.count = shared;
   return total;

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <rlverif/sets/interval.hpp>
+#include <optional>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 namespace rlverif::detail {
@@ -31,6 +33,7 @@ class symbol_space {
     const std::size_t before = count;
     trail_.clear();
     exploring_ = true;
+    try {
     for (std::size_t paths = 0; paths == 0 || !trail_.empty(); ++paths) {
       if (paths == most_paths) throw lost_bounds{"one step has too many ways through its branches"};
       count = before;
@@ -39,7 +42,26 @@ class symbol_space {
       domains.clear();
       while (!trail_.empty() && ++trail_.back().taken == trail_.back().options) trail_.pop_back();
     }
+    } catch (...) {
+      domains.clear();
+      exploring_ = false;
+      throw;
+    }
     exploring_ = false;
+  }
+
+  /// What `body` gives, or nothing if it would have to fork or loses its bounds.
+  template <class Body>
+  [[nodiscard]] auto without_forks(const Body& body) {
+    const bool before = std::exchange(exploring_, false);
+    std::optional<decltype(body())> found;
+    try {
+      found = body();
+    } catch (const lost_bounds&) {
+      found.reset();
+    }
+    exploring_ = before;
+    return found;
   }
 
   /// A number below `options`.
