@@ -30,7 +30,7 @@ struct feedback {
 /// Networks are read before the clock starts.
 class scorer {
  public:
-  std::filesystem::path folder;
+  std::filesystem::path folder = "../shared/data/closed-loop";
   bool stricter = false;
   std::size_t threads = 0;
 
@@ -123,7 +123,7 @@ int main(int count, char** words) try {
   rlverif::arch_comp::scorer scorer;
   CLI::App program{"Scores reachability on ARCH-COMP's benchmarks and the double integrator."};
   program.add_option("NAME", names, "The benchmarks")->check(CLI::IsMember{names});
-  program.add_option("--networks", scorer.folder, "The folder of their ONNX files")->required();
+  program.add_option("--networks", scorer.folder, "The folder of their ONNX files")->capture_default_str();
   program.add_flag("--stricter", scorer.stricter, "Change each requirement so that it is just violated");
   program.add_option("--threads", scorer.threads);
   CLI11_PARSE(program, count, words);

@@ -20,7 +20,8 @@ class state_set {
  public:
   using form = rlverif::detail::affine;
 
-  state_set(box<> sides) : sides_{std::move(sides)} {}  // NOLINT(*-explicit-*): it is one
+  template <int Dim>
+state_set(const box<Dim>& sides) : sides_{sides} {}  // NOLINT(*-explicit-*): it is one
   state_set(std::initializer_list<interval> sides) : sides_(sides) {}
 
   /// `margin` takes a vector of any scalar, and gives one such scalar. Join sets with `min`, and cut them with `max`.

@@ -230,7 +230,7 @@ class affine {
   }
 
   void measure() noexcept {
-    pack<double> total{0.0};
+    pack<double> total(0.0);
     for (std::size_t j = 0; j < factors_.size(); j += pack<double>::size) total += xsimd::abs(load(&factors_[j]));
     spread_ = total_of(total) * (1 + static_cast<double>(factors_.size() + 8) * 0x1p-52);
     if (spread_ == 0) factors_.clear();
@@ -250,7 +250,7 @@ class affine {
     const double terms = spread_ + std::abs(weight) * other.spread_;
     if (factors_.size() < other.factors_.size()) factors_.resize(other.factors_.size());
     for (std::size_t j = 0; j < other.factors_.size(); j += pack<double>::size)
-      xsimd::fma(pack<double>{weight}, load(&other.factors_[j]), load(&factors_[j])).store_unaligned(&factors_[j]);
+      xsimd::fma(pack<double>(weight), load(&other.factors_[j]), load(&factors_[j])).store_unaligned(&factors_[j]);
     offset_ += plus_or_minus(terms * 0x1p-51 + negligible);
     measure();
   }
