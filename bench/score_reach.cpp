@@ -98,7 +98,7 @@ class scorer {
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
     const box<> last = found.sets.size() > required.last_step() ? found.sets.back() : box<>{};
     const nlohmann::ordered_json line{{"benchmark", name},
-                                      {"result", found.safe()          ? "holds"
+                                      {"result", found.safe()           ? "holds"
                                                  : found.counterexample ? "fails"
                                                                         : "unknown"},
                                       {"seconds", taken.count()},

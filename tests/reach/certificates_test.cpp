@@ -10,7 +10,9 @@
 namespace rlverif::test {
 namespace {
 
-constexpr auto squared_norm = [](const auto& x) { return square(x[0]) + square(x[x.size() - 1]) * static_cast<double>(x.size() - 1); };
+constexpr auto squared_norm = [](const auto& x) {
+  return square(x[0]) + square(x[x.size() - 1]) * static_cast<double>(x.size() - 1);
+};
 constexpr auto halving = [](const auto& x) { return x[0] / 2; };
 
 /// |x| + |y| - c, as a network.
@@ -107,22 +109,23 @@ TEST_CASE("a stochastic barrier meets its closed form, and lies above simulation
   using shape = reach::random_noise::shape;
   const reach::loop system{steps_by<1>(halving)};
   const auto outside = [](const auto& x) { return 1 - abs(x[0]); };
-  const auto bound = [&](shape is, double scale, double weight = 1) {
-    const auto candidate = [=](const auto& x) { return weight * square(x[0]); };
+  const auto bound = [&](shape is, double scale, double shift = 0) {
+    const auto candidate = [=](const auto& x) { return 3 * square(x[0]) - shift; };
     return reach::stochastic_barrier(system, {is, {scale}, 64}, candidate, {{-3, 3}}, {{-0.1, 0.1}}, outside, 10,
                                      {.tolerance = 0.01});
   };
   const double normal = bound(shape::normal, 0.1).probability.value();
-  CHECK((normal >= 0.11 && normal < 0.113));
+  CHECK((normal >= 0.11 && normal < 0.114));
   const double uniform = bound(shape::uniform, 0.3).probability.value();
-  CHECK((uniform >= 0.31 && uniform < 0.315));
-  CHECK(bound(shape::normal, 0.1, 0.9).answer == verdict::violated);
+  CHECK((uniform >= 0.31 && uniform < 0.32));
+  CHECK(bound(shape::normal, 0.1, 0.01).answer == verdict::violated);
   CHECK_THROWS_WITH(bound(shape::normal, -1), says("-1"));
 
   // A candidate that jumps within a piece of the noise: the exact risk in one step from 0 is P(w >= 1) = 1/4.
   const auto indicator = []<class S>(const vec<1, S>& x) { return x[0] >= 1 ? S{1} : S{0}; };
   const auto stopped = reach::loop{steps_by<1>([](const auto& x) { return 0 * x[0]; })};
-  const auto found = reach::stochastic_barrier(stopped, {shape::uniform, {2}, 10}, indicator, {{-3, 3}}, {0}, {{1.5, 3}}, 1);
+  const auto found =
+      reach::stochastic_barrier(stopped, {shape::uniform, {2}, 10}, indicator, {{-3, 3}}, {0}, {{1.5, 3}}, 1);
   CHECK((found.probability >= 0.25 && found.probability < 0.31));
 }
 

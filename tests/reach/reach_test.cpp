@@ -46,7 +46,8 @@ struct plane_flow {
 };
 
 struct small_policy {
-  network net = network{2}.then(layer{Eigen::MatrixXd{{2, 1}, {-1, -2}, {1, -1}}, Eigen::Vector3d{0.1, 0, -0.2}, relu{}})
+  network net = network{2}
+                    .then(layer{Eigen::MatrixXd{{2, 1}, {-1, -2}, {1, -1}}, Eigen::Vector3d{0.1, 0, -0.2}, relu{}})
                     .then(layer{Eigen::MatrixXd{{1, -1, 0.2}}, Eigen::VectorXd::Zero(1), tanh_activation{}})
                     .then(layer{Eigen::MatrixXd{{-3}}, Eigen::VectorXd::Zero(1)});
 
@@ -71,9 +72,10 @@ bool nearly_holds(const box<>& sides, const vec<dynamic>& x) {
 }
 
 TEST_CASE("flows stay in their sets and tubes, under noise that changes within a period", "[reach]") {
-  const plane_loop system = GENERATE(
-      plane_loop{{0}, {}, 0.7, {}, {{-0.01, 0.02}, {-0.05, 0.05}}}, plane_loop{{1}, {}, 0.1},
-      plane_loop{{2}, {}, 0.2, {{-0.01, 0.01}, 0}, {0, {-0.02, 0.02}}}, plane_loop{{3}, {}, 0.2}, plane_loop{{4}, {}, 0.2});
+  const plane_loop system =
+      GENERATE(plane_loop{{0}, {}, 0.7, {}, {{-0.01, 0.02}, {-0.05, 0.05}}}, plane_loop{{1}, {}, 0.1},
+               plane_loop{{2}, {}, 0.2, {{-0.01, 0.01}, 0}, {0, {-0.02, 0.02}}}, plane_loop{{3}, {}, 0.2},
+               plane_loop{{4}, {}, 0.2});
   CAPTURE(system.plant.which);
   const box<> initial{{0.5, 0.6}, {-0.1, 0.1}};
   const reach::result found = reach::verify(system, initial, reach::remain({{-9, 9}, {-9, 9}}, {0, 8}));
@@ -102,8 +104,8 @@ TEST_CASE("a flow from a point meets its closed form, and one that escapes is no
   const std::vector<box<>> sets = reach::enclose(plane_loop{{1}, {}, 0.25}, {1, 1}, 3);
   CHECK(sets.back().contains(vec<2>{4, 0.25}));  // 1 / (1 - t) and 1 - t.
   CHECK((sets.back().upper - sets.back().lower).maxCoeff() < 1e-4);
-  const auto escaped = reach::verify(plane_loop{{1}, {}, 0.25}, {1, 1}, reach::remain({{0, HUGE_VAL}, anywhere}, {0, 5}),
-                                     {.max_cells = 1});
+  const auto escaped = reach::verify(plane_loop{{1}, {}, 0.25}, {1, 1},
+                                     reach::remain({{0, HUGE_VAL}, anywhere}, {0, 5}), {.max_cells = 1});
   CHECK(escaped.answer == verdict::unknown);
   CHECK(escaped.step == 3);
 }
@@ -172,10 +174,13 @@ TEST_CASE("merged branches lose no run", "[reach]") {
 }
 
 TEST_CASE("every action that a network can take on an environment is followed, on any executor", "[reach]") {
-  const network scores = network{4}.then(layer{Eigen::MatrixXd{{0, 0, 0, 0}, {0.1, 0.2, 3, 1}}, Eigen::VectorXd::Zero(2)});
+  const network scores =
+      network{4}.then(layer{Eigen::MatrixXd{{0, 0, 0, 0}, {0.1, 0.2, 3, 1}}, Eigen::VectorXd::Zero(2)});
   const reach::loop system{cartpole{}, [&](const auto& x) { return best_action(outputs_of(scores, x)); }};
   const box<> initial = ball(vec<4>::Zero(), 0.02);
-  const auto upright = [](double angle) { return reach::remain({anywhere, anywhere, {-angle, angle}, anywhere}, {0, 12}); };
+  const auto upright = [](double angle) {
+    return reach::remain({anywhere, anywhere, {-angle, angle}, anywhere}, {0, 12});
+  };
   const reach::result found = reach::verify(system, initial, upright(0.05));
   REQUIRE(found.safe());
   serial_executor alone;

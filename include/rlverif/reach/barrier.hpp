@@ -28,9 +28,11 @@ template <class Plant, class Controller, class Candidate>
   const auto value_at = [&](variables all) -> affine { return candidate(state_in<loop_type>(all)); };
 
   prover work{asked, Plant::state_dim};
-  work.prove({initial}, [&](obligations& stated, variables all) { stated.require("B <= 0 at the start", value_at(all)); });
+  work.prove({initial},
+             [&](obligations& stated, variables all) { stated.require("B <= 0 at the start", value_at(all)); });
   work.prove({domain}, [&](obligations& stated, variables all) {
-    if (stated.given(unsafe.margins(state_in<loop_type>(all)))) stated.require("B > 0 where unsafe", -value_at(all), true);
+    if (stated.given(unsafe.margins(state_in<loop_type>(all))))
+      stated.require("B > 0 where unsafe", -value_at(all), true);
   });
   work.prove({with_noise(system, domain)}, [&, inside = state_set{domain}](obligations& stated, variables all) {
     const auto x = state_in<loop_type>(all);

@@ -12,11 +12,11 @@
 namespace rlverif::reach {
 
 struct certificate_options {
-  std::size_t counterexamples = 16;  ///< How many to gather. They come from different cells.
-  double tolerance = 1e-3;           ///< Relative, of a level or a probability beside the best that could be proved.
+  std::size_t counterexamples = 16;   ///< How many to gather. They come from different cells.
+  double tolerance = 1e-3;            ///< Relative, of a level or a probability beside the best that could be proved.
   std::size_t max_cells = 2'000'000;  ///< For each condition.
-  std::size_t threads = 0;  ///< 0 for all cores. They do not change the result.
-budget time{};
+  std::size_t threads = 0;            ///< 0 for all cores. They do not change the result.
+  budget time{};
 };
 
 /// A state at which, under some noise, a condition surely fails. For a condition on a surface it is near such a state.

@@ -61,9 +61,9 @@ template <class Loop, class S>
 }
 
 template <class Loop>
-concept has_flow =
-    requires(const Loop& system, const vec<Loop::state_dim>& x) { system.plant.flow(x); } ||
-    requires(const Loop& system, const vec<Loop::state_dim>& x) { system.plant.flow(x, control_of(system, x)); };
+concept has_flow = requires(const Loop& system, const vec<Loop::state_dim>& x) {
+  system.plant.flow(x);
+} || requires(const Loop& system, const vec<Loop::state_dim>& x) { system.plant.flow(x, control_of(system, x)); };
 
 /// The next state or, for a flow, the derivative. Neither has the process noise yet.
 template <class Loop, class S, class Control>

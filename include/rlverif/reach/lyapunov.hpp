@@ -28,9 +28,10 @@ namespace detail {
 /// The largest `level` for which it can be proved that no run leaves {x in `domain` : V(x) < level}, and that every run
 /// from there reaches `goal`.
 ///
-/// `goal` is a small box around the equilibrium, where V and its change both vanish and no bound can tell their signs.
-/// Outside it V must be positive, and fall by the share `decay` in each step; or for a flow, at that rate. `candidate`
-/// is V, generic in the scalar. The counterexamples are the lowest failing states found, which limit the level.
+/// `goal` is a small box in that set, around the equilibrium, where V and its change both vanish and no bound can tell
+/// their signs. Outside it V must be positive, and fall by the share `decay` in each step; or for a flow, at that rate.
+/// `candidate` is V, generic in the scalar. The counterexamples are the lowest failing states found, which limit the
+/// level.
 template <class Plant, class Controller, class Candidate>
 [[nodiscard]] certificate_result lyapunov_level(const loop<Plant, Controller>& system, const Candidate& candidate,
                                                 const box<>& domain, const box<>& goal, double decay = 1e-3,
@@ -76,9 +77,13 @@ template <class Plant, class Controller, class Candidate>
     work.prove({with_noise(system, goal)}, [&](obligations& stated, std::span<const affine> variables) {
       const auto x = state_in<loop_type>(variables);
       const auto next = moved(system, x, variables);
-      const affine value = candidate(has_flow<loop_type> ? x : next);
-      if (level < infinity) stated.require("runs from the goal stay below the level", value - level, true);
-      if (!has_flow<loop_type>) stated.require("the next state is in the domain", inside.margins(next));
+      const auto below = [&](const auto& state) {
+        if (level < infinity) stated.require("runs from the goal stay below the level", candidate(state) - level, true);
+      };
+      below(x);
+      if (has_flow<loop_type>) return;
+      below(next);
+      stated.require("the next state is in the domain", inside.margins(next));
     });
   }
   if (level > 0 && work.result.safe()) {

@@ -21,7 +21,7 @@ class state_set {
   using form = rlverif::detail::affine;
 
   template <int Dim>
-state_set(const box<Dim>& sides) : sides_{sides} {}  // NOLINT(*-explicit-*): it is one
+  state_set(const box<Dim>& sides) : sides_{sides} {}  // NOLINT(*-explicit-*): it is one
   state_set(std::initializer_list<interval> sides) : sides_(sides) {}
 
   /// `margin` takes a vector of any scalar, and gives one such scalar. Join sets with `min`, and cut them with `max`.

@@ -95,9 +95,10 @@ template <class Candidate, int Dim>
       ++i;
     }
     // A fork on the noise would bound each side's value, and not their mixture.
-const auto found = inside ? space.without_forks([&]() -> affine { return candidate(std::as_const(next)); }) : std::nullopt;
-if (!found) continue;
-const affine& value = *found;
+    const auto found =
+        inside ? space.without_forks([&]() -> affine { return candidate(std::as_const(next)); }) : std::nullopt;
+    if (!found) continue;
+    const affine& value = *found;
     interval offset = value.offset();
     for (std::size_t j = shared; j < value.factors().size(); ++j) {
       const bool is_noise = j - shared < piece.sides.size() && piece.sides[j - shared].width() > 0;
@@ -105,7 +106,8 @@ const affine& value = *found;
       offset += value.factor(j) * ((is_noise ? piece.means[j - shared] : side) - side.middle()) / side.radius();
     }
     const auto own = value.factors().first(std::min(shared, value.factors().size()));
-    if (offset.upper < 1) total += (affine{&space, {own.begin(), own.end()}, offset.upper} - 1) * affine{piece.probability};
+    if (offset.upper < 1)
+      total += (affine{&space, {own.begin(), own.end()}, offset.upper} - 1) * affine{piece.probability};
   }
   space.count = shared;
   return total;
@@ -115,13 +117,14 @@ const affine& value = *found;
 
 /// Bounds the probability that a run from `initial` enters `unsafe` or leaves `domain` within `steps` (Kushner, 1967).
 ///
-/// B must be at least 0 on the domain, and at least 1 on the unsafe set. The `probability` is then the largest B at the
-/// start, plus `steps` times the most by which the mean of B can rise in a step. The loop's own bounded noise is
-/// chosen against it, before the random noise is drawn. `safe` says that the bound is proved, not that it is small.
+/// B is `given`, generic in the scalar. It must be at least 0 on the domain and above 0 on the unsafe set, and is
+/// scaled to be at least 1 there. The `probability` is then the largest B at the start, plus `steps` times the most by
+/// which the mean of B can rise in a step. The loop's own bounded noise is chosen against it, before the random noise
+/// is drawn. `safe` says that the bound is proved, not that it is small.
 template <class Plant, class Controller, class Candidate>
 [[nodiscard]] certificate_result stochastic_barrier(const loop<Plant, Controller>& system, const random_noise& noise,
-                                                    const Candidate& candidate, const box<>& domain,
-                                                    const box<>& initial, const state_set& unsafe, std::size_t steps,
+                                                    const Candidate& given, const box<>& domain, const box<>& initial,
+                                                    const state_set& unsafe, std::size_t steps,
                                                     const certificate_options& asked = {}) {
   using namespace detail;
   using loop_type = loop<Plant, Controller>;
@@ -135,11 +138,23 @@ template <class Plant, class Controller, class Candidate>
   prover work{asked, Plant::state_dim};
   work.prove({domain}, [&](obligations& stated, variables all) {
     const auto x = state_in<loop_type>(all);
-    const affine value = candidate(x);
+    const affine value = given(x);
     stated.require("B >= 0", -value);
-    if (stated.given(unsafe.margins(x))) stated.require("B >= 1 where unsafe", 1 - value);
+    if (stated.given(unsafe.margins(x))) stated.require("B > 0 where unsafe", -value, true);
   });
   if (!work.result.safe()) return std::move(work.result);
+  const auto where_unsafe = [&](obligations& stated, variables all) {
+    if (!stated.given(unsafe.margins(state_in<loop_type>(all)))) return;
+    stated.rank_by(given(state_in<loop_type>(all)));
+    stated.require("the least unsafe B", 1);
+  };
+  const search_finding lowest = work.search({domain}, where_unsafe, 0.0);
+  if (lowest.least_rank <= 0) {
+    work.fail({.failures = {}, .doubt = lowest.doubt});
+    return std::move(work.result);
+  }
+  const double unit = lowest.proved() ? 1 : lowest.least_rank;
+  const auto candidate = [&](const auto& x) { return affine{given(x)} / unit; };
 
   const auto start = [&](obligations& stated, variables all) {
     stated.rank_by(-affine{candidate(state_in<loop_type>(all))});

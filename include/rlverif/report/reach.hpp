@@ -83,12 +83,15 @@ template <class Result>
   if (found.answer == verdict::violated) text = "A condition is violated (proved).\n";
   if (found.safe()) text = "Safe for all time (proved).\n";
   if (found.depth) text = fmt::format("Safe for all time, by induction of depth {} (proved).\n", *found.depth);
-  if (found.level) text = fmt::format("Every run from V < {} stays there and reaches the goal (proved).\n", *found.level);
+  if (found.level)
+    text = fmt::format("Every run from V < {} stays there and reaches the goal (proved).\n", *found.level);
   if (found.probability)
     text = fmt::format("A run fails with probability at most {} (proved).\n", detail::percent(*found.probability, 1));
   if (found.counterexamples.empty()) return text;
   const auto& [state, condition] = found.counterexamples.front();
-  return text + fmt::format("{}; \"{}\" fails at\n", detail::counted(found.counterexamples.size(), "counterexample"), condition) +
+  return text +
+         fmt::format("{}; \"{}\" fails at\n", detail::counted(found.counterexamples.size(), "counterexample"),
+                     condition) +
          detail::listed(state, names, 'x');
 }
 

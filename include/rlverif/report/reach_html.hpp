@@ -33,7 +33,8 @@ class reach_plots {
     for (const auto& clause : view_->required.clauses) {
       if (!shows(clause, i, i)) continue;
       const auto [first, last] = clause.when;
-      const interval steps = interval{static_cast<double>(first), static_cast<double>(last)} + plus_or_minus(first == last ? 0.25 : 0);
+      const interval steps =
+          interval{static_cast<double>(first), static_cast<double>(last)} + plus_or_minus(first == last ? 0.25 : 0);
       fill(drawing, steps, (*clause.states.as_box())[i], style_of(clause));
     }
     const std::vector<box<>>& boxes = this->boxes();
@@ -52,12 +53,14 @@ class reach_plots {
   [[nodiscard]] html_figure in_plane(std::size_t i, std::size_t j) const {
     plot drawing{name(j) + " against " + name(i), axis(i), axis(j), {full_width, 420}};
     for (const auto& clause : view_->required.clauses) {
-      if (shows(clause, i, j)) fill(drawing, (*clause.states.as_box())[i], (*clause.states.as_box())[j], style_of(clause));
+      if (shows(clause, i, j))
+        fill(drawing, (*clause.states.as_box())[i], (*clause.states.as_box())[j], style_of(clause));
     }
     for (const box<>& each : boxes()) fill(drawing, each[i], each[j], sets_style);
     each_run([&](const auto& states, const plot_style& style) { drawing.line(row(states, i), row(states, j), style); });
-    return {drawing.draw(),
-            "Each box encloses many finer sets, so it may touch what they avoid. Lines join the states at whole steps."};
+    return {
+        drawing.draw(),
+        "Each box encloses many finer sets, so it may touch what they avoid. Lines join the states at whole steps."};
   }
 
  private:
@@ -97,7 +100,8 @@ class reach_plots {
   template <class Draw>
   void each_run(const Draw& draw) const {
     for (std::size_t i = 0; i < std::min<std::size_t>(view_->runs.size(), 50); ++i)
-      draw(view_->runs[i].states, {.label = "simulated (sampled)", .colour = colours::black, .width = 0.6, .opacity = 0.45});
+      draw(view_->runs[i].states,
+           {.label = "simulated (sampled)", .colour = colours::black, .width = 0.6, .opacity = 0.45});
     if (found_->counterexample)
       draw(found_->counterexample->states, {.label = "counterexample", .colour = colours::vermilion, .width = 2.5});
   }
@@ -111,7 +115,9 @@ class reach_plots {
 /// A self-contained page with the verdict, and the sets drawn over simulated runs.
 [[nodiscard]] inline std::string to_html(const reach::result& found, const reach_view& view, const provenance& made) {
   using namespace detail;
-  const verdict_tone tone = found.safe() ? verdict_tone::good : found.counterexample ? verdict_tone::bad : verdict_tone::neutral;
+  const verdict_tone tone = found.safe()           ? verdict_tone::good
+                            : found.counterexample ? verdict_tone::bad
+                                                   : verdict_tone::neutral;
   const bool decided = found.safe() || found.counterexample;
   html_page page{"Closed loop",
                  {reach_sentence(found), reach::result::rests_on, 0, tone,

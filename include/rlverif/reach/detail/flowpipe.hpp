@@ -99,11 +99,12 @@ class flowpipe {
       found_.obstacle = crossing;
       return false;
     }
-    found_.shown = std::ranges::all_of(live, [&](const branch& each) { return judge_.settled(each.seen, found_.step); });
+    found_.shown =
+        std::ranges::all_of(live, [&](const branch& each) { return judge_.settled(each.seen, found_.step); });
     return true;
   }
 
-  [[nodiscard]] box<> noise(const box<>& bounds, point_matrix<dynamic> trajectory::*recorded) const {
+  [[nodiscard]] box<> noise(const box<>& bounds, point_matrix<dynamic> trajectory::* recorded) const {
     if (replayed_ == nullptr) return bounds;
     return ball((replayed_->*recorded).col(static_cast<Eigen::Index>(found_.step)), 0);
   }

@@ -10,31 +10,6 @@
 
 namespace rlverif::reach::detail {
 
-/// At least the largest `value` at which `premise` is at most zero.
-///
-/// There, value <= value - k premise for every k >= 0. The best k is a weighted median of the ratios of their factors.
-[[nodiscard]] inline double largest_given(const affine& value, const affine& premise) {
-  const symbol_space* space = premise.space();
-  double slope = -premise.offset().lower;
-  std::vector<std::pair<double, double>> bends;
-  for (std::size_t j = 0; j < premise.factors().size(); ++j) {
-    const double own = premise.factor(j);
-    if (own == 0) continue;
-    const interval domain = space->domain(j);
-    const double ratio = value.factor(j) / own;
-    slope -= own * ((ratio > 0) == (own > 0) ? domain.upper : domain.lower);
-    if (ratio > 0) bends.emplace_back(ratio, std::abs(own) * domain.width());
-  }
-  std::ranges::sort(bends);
-  double best = 0;
-  for (const auto& [ratio, gain] : bends) {
-    if (slope >= 0 || ratio > 1e100) break;
-    best = ratio;
-    slope += gain;
-  }
-  return std::min(value.range_on_path().upper, (value - best * premise).range_on_path().upper);
-}
-
 /// One statement of the form "given these, require those", on one path through one cell. The cell's sides are the first
 /// symbols.
 class obligations {
@@ -70,11 +45,11 @@ class obligations {
   /// The form must be at most zero or, if `strict`, below it.
   void require(std::string_view name, const affine& form, bool strict = false) {
     const interval range = form.range_on_path();
-    double most = range.upper;
-    for (const affine& premise : premises_) most = std::min(most, largest_given(form, premise));
-    if (most < 0 || (most == 0 && !strict)) return;
+    if (range.upper < 0 || (range.upper == 0 && !strict)) return;
     if (met_ && failure_.empty() && (range.lower > 0 || (range.lower == 0 && strict))) failure_ = name;
-    const double least = -largest_given(-rank_, -form);
+    double least = rank_.range_on_path().lower;
+    if (!rank_.factors().empty())
+      least = std::max(least, -rank_.space()->path.largest_given((-rank_).from_above(), (-form).from_below()));
     if (least >= least_rank_) return;
     least_rank_ = least;
     doubted_ = name;
@@ -95,7 +70,7 @@ class obligations {
   /// For each side, its share in the widths of what is in doubt.
   [[nodiscard]] vec<dynamic> blame() const {
     vec<dynamic> all = blame_ + shares_of(suspect_) + shares_of(rank_);
-    return all / static_cast<double>(1 + premises_.size() + (rank_.factors().empty() ? 0 : 1));
+    return all / static_cast<double>(1 + premises_ + (rank_.factors().empty() ? 0 : 1));
   }
 
   /// From -1 to 1 on each side: where a failure is likeliest.
@@ -121,11 +96,11 @@ class obligations {
     if (range.lower > 0) return false;
     blame_ += shares_of(form);
     form.assume_not_positive();
-    premises_.push_back(form);
+    ++premises_;
     return true;
   }
 
-  std::vector<affine> premises_;
+  std::size_t premises_ = 0;
   bool met_ = true;  ///< Some point surely meets the premises.
   affine rank_;
   affine suspect_;

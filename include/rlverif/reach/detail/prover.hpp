@@ -71,10 +71,11 @@ struct search_finding {
 /// of which the first are the state.
 class prover {
  public:
-  prover(const certificate_options& asked, int state_dim) : asked_{asked}, state_dim_{state_dim}, workers_{asked.threads} {
+  prover(const certificate_options& asked, int state_dim)
+      : asked_{asked}, state_dim_{state_dim}, workers_{asked.threads} {
     if (!(asked.tolerance > 0 && asked.tolerance < 1))
       throw input_error{"a tolerance must lie between 0 and 1, but is " + shortest_text(asked.tolerance)};
-if (asked.counterexamples == 0) throw input_error{"at least one counterexample must be allowed"};
+    if (asked.counterexamples == 0) throw input_error{"at least one counterexample must be allowed"};
   }
 
   certificate_result result{.answer = verdict::safe};
@@ -142,7 +143,8 @@ if (asked.counterexamples == 0) throw input_error{"at least one counterexample m
     std::size_t patience = ~std::size_t{0};
 
     /// Shallow cells spread the counterexamples, and deep ones keep the heap small.
-    static std::pair<double, int> order(const cell& part) noexcept { return {part.rank, part.depth < 12 ? part.depth : 1'000'000 - part.depth}; };
+    static std::pair<double, int> order(const cell& part) noexcept {
+      return {part.rank, part.depth < 12 ? part.depth : 1'000'000 - part.depth};
     }
     void push(cell part) {
       open.push_back(std::move(part));
@@ -190,7 +192,8 @@ if (asked.counterexamples == 0) throw input_error{"at least one counterexample m
     const box<>& sides = at.part.sides;
     const vec<dynamic> widths = relative_widths(sides, *at.part.whole);
     // Beyond this depth only rounding, or a tie, keeps a cell open.
-    const bool tiny = ((sides.upper - sides.lower).array() <= 0x1p-40 * (at.part.whole->upper - at.part.whole->lower).array()).all();
+    const bool tiny =
+        ((sides.upper - sides.lower).array() <= 0x1p-40 * (at.part.whole->upper - at.part.whole->lower).array()).all();
     auto parts = tiny ? std::nullopt : halves(sides, at.on_cell.blame + widths / static_cast<double>(2 * sides.size()));
     if (!parts || at.part.depth > 64 * static_cast<int>(sides.size())) {
       state.stuck = std::min(state.stuck, rank);
@@ -206,8 +209,8 @@ if (asked.counterexamples == 0) throw input_error{"at least one counterexample m
     if (!state.open.empty()) found.least_rank = std::min(found.least_rank, state.open.front().rank);
     if (state.slack) std::ranges::reverse(state.failures);
     state.failures.resize(std::min(state.failures.size(), asked_.counterexamples));
-found.failures = std::move(state.failures);
-return found;
+    found.failures = std::move(state.failures);
+    return found;
   }
 
   certificate_options asked_;

@@ -105,7 +105,9 @@ void mutate(trajectory& run, const Loop& system, const box<>& starts, random_str
     } else {
       point_matrix<dynamic>& noise = part == 1 ? run.sensor_noise : run.process_noise;
       const Eigen::Index first = below(noise.cols());
-      noise.row(i).segment(first, 1 + below(1 + below(noise.cols() - first))).fill(below(2) == 0 ? side.lower : side.upper);
+      noise.row(i)
+          .segment(first, 1 + below(1 + below(noise.cols() - first)))
+          .fill(below(2) == 0 ? side.lower : side.upper);
     }
     if (below(2) == 0) return;
   }

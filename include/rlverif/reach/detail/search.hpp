@@ -99,7 +99,8 @@ class search {
     at.outcome = flowpipe{job_, std::min(halvings_ + 1 + part.depth / 8, most_halvings)}.follow(part.sides);
     const bool shown = part.proved || at.outcome.shown;
     if (!shown || job_.asked.tolerance) at.samples = {sampled(part.sides, nullptr), sampled(part.sides, &random)};
-    if (!shown && part.depth % 8 == 4) at.hopeless = !flowpipe{job_, most_halvings - 2}.follow(centre_of(part.sides)).shown;
+    if (!shown && part.depth % 8 == 4)
+      at.hopeless = !flowpipe{job_, most_halvings - 2}.follow(centre_of(part.sides)).shown;
   }
 
   void absorb(visit& at) {
@@ -125,7 +126,8 @@ class search {
 
   [[nodiscard]] bool tight(const box_sequence& boxes) const {
     if (!job_.asked.tolerance) return true;
-    if (boxes.sides().size() < size * (1 + job_.steps * (has_flow<Loop> ? 2 : 1)) || ends_.sides().empty()) return false;
+    if (boxes.sides().size() < size * (1 + job_.steps * (has_flow<Loop> ? 2 : 1)) || ends_.sides().empty())
+      return false;
     return std::ranges::equal(boxes.sides().last(size), ends_.sides(), [&](interval outer, interval inner) {
       const double slack = *job_.asked.tolerance * inner.width() + 1e-9 * (1 + inner.magnitude());
       return outer.lower >= inner.lower - slack && outer.upper <= inner.upper + slack;

@@ -120,7 +120,8 @@ class taylor_step {
   static constexpr std::size_t order = series::capacity - 1;
   using series_vector = vec<dim, series>;
   using control_vector =
-      vec<decltype(control_of(std::declval<const Loop&>(), std::declval<const vec<dim>&>()))::RowsAtCompileTime, series>;
+      vec<decltype(control_of(std::declval<const Loop&>(), std::declval<const vec<dim>&>()))::RowsAtCompileTime,
+          series>;
 
   template <class Vector>
   static auto& entry(Vector& all, std::size_t i) noexcept {

@@ -17,15 +17,20 @@ using rlverif::detail::plus_or_minus;
 [[nodiscard]] inline affine stretched(const affine& row, symbol_space& space) {
   std::vector<double> factors{row.factors().begin(), row.factors().end()};
   interval offset = row.offset();
-  for (std::size_t j = 0; j < std::min(factors.size(), space.domains.size()); ++j) {
-    const interval domain = space.domains[j];
+  for (std::size_t j = 0; j < factors.size(); ++j) {
+    const interval domain = space.path.domain(j);
     if (domain == interval{-1, 1}) continue;
     const interval factor = interval{factors[j]} * domain.radius();
     offset += interval{factors[j]} * domain.middle() + plus_or_minus(factor.radius());
     factors[j] = factor.middle();
   }
-  const interval both = intersection(row.range(), row.range_on_path());
-  return {&space, std::move(factors), offset, both.empty() ? interval::whole() : both};
+  const interval range = row.range_on_path();
+  affine form{&space, std::move(factors), offset};
+  if (intersection(range, form.range()).empty()) return form;  // Nothing takes this path.
+  // A form that is much wider than its range would otherwise grow at every fork.
+  if (range.width() < 0.6 * form.range().width()) return affine{range, &space};
+  form.confine(range);
+  return form;
 }
 
 /// The symbols from `pinned` on that a box would widen most, at most `room` of them (Girard, 2005).
@@ -56,7 +61,7 @@ using rlverif::detail::plus_or_minus;
 
 /// Encloses a zonotope in one with few symbols, whose offsets are points. The first `pinned` symbols keep their places.
 inline void reduce(std::span<affine> rows, symbol_space& space, std::size_t pinned) {
-  if (!space.domains.empty()) {
+  if (!space.path.empty()) {
     for (affine& row : rows) row = stretched(row, space);
   }
   const std::size_t capacity = std::max<std::size_t>(64, 8 * rows.size());

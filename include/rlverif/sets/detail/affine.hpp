@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <rlverif/core/detail/multiply.hpp>
 #include <rlverif/core/types.hpp>
 #include <rlverif/sets/detail/symbol_space.hpp>
@@ -71,29 +72,20 @@ class affine {
   }
 
   /// The range where the branches taken so far apply.
-  [[nodiscard]] interval range_on_path() const noexcept {
-    if (space_ == nullptr || space_->domains.empty()) return range_;
-    interval sum = offset_;
-    for (std::size_t j = 0; j < factors_.size(); ++j) {
-      if (factors_[j] != 0) sum += factors_[j] * space_->domain(j);
-    }
-    // If the two do not meet, nothing takes this path, and either will do.
-    return intersection(range_, sum).empty() ? sum : intersection(range_, sum);
+  [[nodiscard]] interval range_on_path() const {
+    if (factors_.empty() || space_->path.empty()) return range_;
+    std::vector<double> negated(factors_.size());
+    std::ranges::transform(factors_, negated.begin(), std::negate{});
+    const interval both =
+        intersection(range_, {-space_->path.largest({negated, -offset_.lower}), space_->path.largest(from_above())});
+    return both.empty() ? range_ : both;  // If it is empty, nothing takes this path.
   }
 
-  /// Shrinks the symbols' domains, losing no point at which this is at most zero.
+  [[nodiscard]] linear_sum from_below() const noexcept { return {factors_, offset_.lower}; }
+  [[nodiscard]] linear_sum from_above() const noexcept { return {factors_, offset_.upper}; }
+
   void assume_not_positive() const {
-    if (factors_.empty()) return;
-    std::vector<interval>& domains = space_->domains;
-    domains.resize(std::max(domains.size(), factors_.size()), {-1, 1});
-    double least = offset_.lower;
-    for (std::size_t j = 0; j < factors_.size(); ++j) least = add_down(least, (factors_[j] * domains[j]).lower);
-    for (std::size_t j = 0; least <= 0 && j < factors_.size(); ++j) {
-      if (std::abs(factors_[j]) * domains[j].width() <= -least) continue;
-      const double room = divide_up(-least, std::abs(factors_[j]));
-      domains[j] = intersection(domains[j], factors_[j] > 0 ? interval{-1, add_up(domains[j].lower, room)}
-                                                            : interval{add_down(domains[j].upper, -room), 1});
-    }
+    if (!factors_.empty()) space_->path.assume(from_below());
   }
 
   affine& operator+=(const affine& other) { return add(other, 1); }
@@ -157,7 +149,8 @@ class affine {
     return x.bent(image, [=](interval at, interval) { return expansion{exp(at), exp(at), image}; });
   }
   friend affine log(const affine& x) {
-    return x.bent(log(x.range_), [](interval at, interval all) { return expansion{log(at), 1 / at, -1 / square(all)}; });
+    return x.bent(log(x.range_),
+                  [](interval at, interval all) { return expansion{log(at), 1 / at, -1 / square(all)}; });
   }
   friend affine sin(const affine& x) {
     const interval image = sin(x.range_);
@@ -195,7 +188,8 @@ class affine {
   /// f of this, given that f(z) lies in `slope` * z + `offsets` and in `image` for every z of the range.
   [[nodiscard]] affine banded(double slope, interval offsets, interval image) const {
     const bool useful = slope != 0 && offsets.width() < image.width();
-    affine result = useful ? scaled(slope) + affine{offsets} : affine{slope == 0 ? intersection(image, offsets) : image, space_};
+    affine result =
+        useful ? scaled(slope) + affine{offsets} : affine{slope == 0 ? intersection(image, offsets) : image, space_};
     result.confine(image);
     if (!factors_.empty() && offsets.lower != offsets.upper) result.name_error();
     return result;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <rlverif/sets/interval.hpp>
 #include <optional>
+#include <rlverif/sets/detail/path_condition.hpp>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -20,12 +20,7 @@ class symbol_space {
   std::size_t count = 0;
   bool names_errors = true;  ///< Whether the error of an operation gets a symbol, so that it can cancel later.
 
-  /// What the branches taken leave of the first symbols. The others range over [-1, 1].
-  std::vector<interval> domains;
-
-  [[nodiscard]] interval domain(std::size_t symbol) const noexcept {
-    return symbol < domains.size() ? domains[symbol] : interval{-1, 1};
-  }
+  path_condition path;
 
   /// Runs `body` once for each way in which its calls of `choose` can turn out. It must depend on nothing else.
   template <class Body>
@@ -34,16 +29,16 @@ class symbol_space {
     trail_.clear();
     exploring_ = true;
     try {
-    for (std::size_t paths = 0; paths == 0 || !trail_.empty(); ++paths) {
-      if (paths == most_paths) throw lost_bounds{"one step has too many ways through its branches"};
-      count = before;
-      position_ = 0;
-      body();
-      domains.clear();
-      while (!trail_.empty() && ++trail_.back().taken == trail_.back().options) trail_.pop_back();
-    }
+      for (std::size_t paths = 0; paths == 0 || !trail_.empty(); ++paths) {
+        if (paths == most_paths) throw lost_bounds{"one step has too many ways through its branches"};
+        count = before;
+        position_ = 0;
+        body();
+        path.clear();
+        while (!trail_.empty() && ++trail_.back().taken == trail_.back().options) trail_.pop_back();
+      }
     } catch (...) {
-      domains.clear();
+      path.clear();
       exploring_ = false;
       throw;
     }
