@@ -15,8 +15,8 @@ if(RLVERIF_PROGRAM)
 endif()
 
 if(RLVERIF_EXAMPLES)
-  foreach(name cartpole chasing_cars failure_rate falsify_policy frozen_lake highway lane_keeping lunarlander risk
-               thermostat verify_policy)
+  foreach(name cartpole chasing_cars closed_loop failure_rate falsify_policy frozen_lake highway lane_keeping lunarlander risk
+               team thermostat verify_policy)
     rlverif_add_program(example_${name} SOURCES ${name}.cpp LIBRARIES rlverif::io)
   endforeach()
   rlverif_add_program(example_train SOURCES training/train.cpp LIBRARIES rlverif::io)

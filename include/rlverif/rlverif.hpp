@@ -45,6 +45,11 @@
 #include <rlverif/nn/mlp.hpp>
 #include <rlverif/optim/annealing.hpp>
 #include <rlverif/pipeline/pipeline.hpp>
+#include <rlverif/reach/barrier.hpp>
+#include <rlverif/reach/lyapunov.hpp>
+#include <rlverif/reach/stochastic_barrier.hpp>
+#include <rlverif/reach/team_loop.hpp>
+#include <rlverif/reach/verify.hpp>
 #include <rlverif/regions/noise.hpp>
 #include <rlverif/regions/preimage.hpp>
 #include <rlverif/regions/probable_bounds.hpp>
@@ -65,4 +70,5 @@
 #include <rlverif/stats/binomial.hpp>
 #include <rlverif/stats/sequential.hpp>
 #include <rlverif/verify/batch.hpp>
+#include <rlverif/verify/team.hpp>
 #include <rlverif/verify/verify.hpp>

@@ -54,11 +54,11 @@ TEST_CASE("affine forms hold the values of random programs to fifty digits", "[s
       const double start = random.uniform(-2, 2);
       input = affine::variable({start, start + std::exp2(-random.uniform(-2, seed % 3 == 0 ? 48 : 4))}, space);
     }
-    const std::vector<affine> forms = random_program(inputs, random.split(0));
+    const std::vector<affine> forms = random_program(inputs, rlverif::random_stream{~seed});
     for (const double place : {0.0, 1.0, random.uniform()}) {
       const std::vector<fifty_digits> at{std::lerp(inputs[0].range().lower, inputs[0].range().upper, place),
                                          seed % 4 < 2 ? inputs[1].range().lower : inputs[1].range().upper};
-      for (std::size_t k = 0; fifty_digits value : random_program(at, random.split(0))) {
+      for (std::size_t k = 0; fifty_digits value : random_program(at, rlverif::random_stream{~seed})) {
         const affine& form = forms[k++];
         REQUIRE((form.range().lower <= value + 1e-45 && value - 1e-45 <= form.range().upper));
         // What the inputs' own symbols leave must fit the rest of the form.

@@ -76,6 +76,9 @@ inline void merge_into(std::vector<branch>& merged, std::span<branch> all, std::
     whole.symbols = std::max(whole.symbols, other.symbols);
     whole.seen.merge(other.seen);
   }
+  space.count = whole.symbols;
+  reduce(whole.rows, space, whole.rows.size());
+  whole.symbols = space.count;
 }
 
 [[nodiscard]] inline std::vector<branch> at_most(std::size_t count, std::vector<branch> all, symbol_space& space) {
