@@ -81,6 +81,14 @@ class Examples(ProgramTest):
         self.assertIn("Below 0.01: no.", text)
         self.assertTrue(0 < float(re.search(r"failure rate is about ([\d.e-]+),", text)[1]) < 0.01)
 
+    def test_the_pendulum_is_proved_and_drawn(self):
+        text = self.call(self.folder / "page.html", program="example_closed_loop").stdout
+        self.assertRegex(text, r"(?s)Proved safe.*Every run from V < 4\.2")
+        self.assertIn("reachable (proved)", (self.folder / "page.html").read_text())
+
+    def test_one_car_brakes_late_but_all_keep_apart(self):
+        self.assertRegex(self.call(program="example_team").stdout, r"(?s)worst is car 2.*Violated.*Proved safe")
+
     def test_cartpole_sometimes_fails(self):
         failures = int(self.call(program="example_cartpole").stdout.split()[0])
         self.assertTrue(0 < failures < 300)

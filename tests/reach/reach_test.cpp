@@ -245,7 +245,7 @@ TEST_CASE("reports on a loop give the verdict, and keep names as text", "[reach]
   const box<> initial{{0.5, 0.6}, {-0.1, 0.1}};
   const reach::requirement required = reach::avoid({{-1, 0.3}, anywhere}, {0, 8});
   const reach::result found = reach::verify(system, initial, required);
-  CHECK_THAT(to_text(found, {"angle"}), says("Violated by step") && says("angle = "));
+  CHECK_THAT(to_text(found, {"angle"}), says("violated by step") && says("angle = "));
   CHECK(nlohmann::json::parse(to_json(found))["counterexample"]["states"].size() == found.step.value() + 1);
   const std::string page = to_html(found, {required, reach::simulate(system, initial, 8, 3), {"<script>"}}, {});
   CHECK_THAT(page, says("&lt;script&gt;") && !says("<script>") && says("to avoid"));

@@ -44,9 +44,9 @@ template <class Result>
 }
 
 [[nodiscard]] inline std::string reach_sentence(const reach::result& found) {
-  if (found.safe()) return "Safe: every run from the initial set meets the requirement (proved).";
+  if (found.safe()) return "Proved safe: every run from the initial set meets the requirement.";
   if (found.counterexample)
-    return fmt::format("Violated by step {}, on a run that was replayed (proved).", found.step.value_or(0));
+    return fmt::format("Proved violated by step {}, on a run that was replayed.", found.step.value_or(0));
   return fmt::format("Unknown{}: {}.", found.step ? fmt::format(" from step {} on", *found.step) : "", found.reason);
 }
 
@@ -90,8 +90,8 @@ template <class Result>
   if (found.counterexamples.empty()) return text;
   const auto& [state, condition] = found.counterexamples.front();
   return text +
-         fmt::format("{}; \"{}\" fails at\n", detail::counted(found.counterexamples.size(), "counterexample"),
-                     condition) +
+         fmt::format("{}{}; \"{}\" fails at\n", found.level ? "Above that level: " : "",
+                     detail::counted(found.counterexamples.size(), "counterexample"), condition) +
          detail::listed(state, names, 'x');
 }
 

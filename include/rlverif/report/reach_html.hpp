@@ -69,7 +69,8 @@ class reach_plots {
 
   static plot_style style_of(const reach::requirement::clause& clause) {
     if (clause.is == kind::avoid) return {.label = "to avoid", .colour = colours::vermilion, .opacity = 0.3};
-    return {.label = clause.is == kind::remain ? "to be in" : "to arrive in", .colour = colours::green, .opacity = 0.2};
+    if (clause.is == kind::arrive) return {.label = "to arrive in", .colour = colours::orange, .opacity = 0.35};
+    return {.label = "to be in", .colour = colours::green, .opacity = 0.12};
   }
 
   static bool shows(const reach::requirement::clause& clause, std::size_t i, std::size_t j) {

@@ -100,9 +100,10 @@ class affine {
 
   /// With p and q the middles of the ranges, a b = q a + p (b - q) + (a - p) (b - q).
   friend affine operator*(const affine& a, const affine& b) {
+    if (&a == &b) return square(a);
     if (b.factors_.empty()) return a.scaled(b);
     if (a.factors_.empty()) return b.scaled(a);
-    if (&a == &b) return square(a);
+
     const double p = a.range_.middle();
     const double q = b.range_.middle();
     affine product;
