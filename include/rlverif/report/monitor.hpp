@@ -133,7 +133,7 @@ inline void describe_monitoring(json& answer, const monitor_subject& subject) {
                       detail::counted(result.episodes.size(), "episode"), result.satisfied, result.violated,
                       result.inconclusive);
   text +=
-      fmt::format("Violation rate {}, {} (statistical, {:g}% confidence, if episodes are independent).\n",
+      fmt::format("Violation rate {}, {} (statistical, {:.12g}% confidence, if episodes are independent).\n",
                   detail::percent(rate.estimate), detail::percent_range(rate.lower, rate.upper), 100 * rate.confidence);
   if (result.inconclusive > 0)
     text.append("The upper end counts each inconclusive episode as a violation.\n")
