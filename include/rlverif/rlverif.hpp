@@ -47,6 +47,7 @@
 #include <rlverif/pipeline/pipeline.hpp>
 #include <rlverif/reach/barrier.hpp>
 #include <rlverif/reach/lyapunov.hpp>
+#include <rlverif/reach/recurrent.hpp>
 #include <rlverif/reach/stochastic_barrier.hpp>
 #include <rlverif/reach/team_loop.hpp>
 #include <rlverif/reach/verify.hpp>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <rlverif/bounds/detail/interval_pass.hpp>
 #include <rlverif/bounds/propagator.hpp>
 #include <rlverif/nn/detail/dense_kernels.hpp>
 #include <variant>
@@ -39,7 +40,9 @@ struct interval_bounds {
       detail::dense_boxes<double>({next.weights.data(), next.bias.data(), next.size(), next.sources(), next.size()},
                                   from, to, lanes, next.roundings);
       for (std::size_t i = 0; i < next.size(); ++i) {
-        const interval sum = intersection(next.known, {to.lower[i * lanes], to.upper[i * lanes]});
+        interval sum = intersection(next.known, {to.lower[i * lanes], to.upper[i * lanes]});
+        sum = intersection(sum, detail::product_range(next, i, ranges));
+        if (detail::may_divide_by_zero(next, sum)) return detail::unbounded_box(net.output_size());
         ranges.push_back(std::visit([&](const auto& function) { return function.range(sum); }, next.function));
       }
     }

@@ -31,6 +31,10 @@ struct activation_formula {
   S operator()(softplus /*f*/) const { return log(1 + exp(z)); }
   S operator()(exponential /*f*/) const { return exp(z); }
   S operator()(elu f) const { return max(z, S{0}) + f.scale * (exp(min(z, S{0})) - 1); }
+  S operator()(square_activation /*f*/) const { return square(z); }
+  S operator()(reciprocal /*f*/) const { return 1 / z; }
+  S operator()(sine /*f*/) const { return sin(z); }
+  S operator()(cosine /*f*/) const { return cos(z); }
 };
 
 template <class S>

@@ -39,17 +39,24 @@ namespace detail::onnx {
   throw input_error{fmt::format("there is no output {}; the outputs are {}", quote(wanted), quote_all(names))};
 }
 
-/// `name` is for messages. With an empty `folder`, external data is refused.
-[[nodiscard]] inline network parse(std::string_view bytes, const std::string& name, const std::filesystem::path& folder,
-                                   const onnx_options& options = {}) try {
-  const model parsed = model_parser{}.parse(bytes);
-  return translator{parsed, folder}.translate(chosen_output(parsed, options.output));
+/// Runs `read` on the parsed model. `name` is for messages.
+template <class Read>
+[[nodiscard]] auto with_model(std::string_view bytes, const std::string& name, const Read& read) try {
+  return read(model_parser{}.parse(bytes));
 } catch (const protozero::exception&) {
   const bool pointer = bytes.starts_with("version https://git-lfs");
   throw input_error{name + (pointer ? ": the file is a Git LFS pointer; fetch the model with `git lfs pull`"
                                     : ": the file is truncated or malformed, or is not an ONNX model")};
 } catch (const input_error& error) {
   throw input_error{name + ": " + error.what()};
+}
+
+/// With an empty `folder`, external data is refused.
+[[nodiscard]] inline network parse(std::string_view bytes, const std::string& name, const std::filesystem::path& folder,
+                                   const onnx_options& options = {}) {
+  return with_model(bytes, name, [&](const model& parsed) {
+    return translator{parsed, folder}.translate(chosen_output(parsed, options.output));
+  });
 }
 
 }  // namespace detail::onnx

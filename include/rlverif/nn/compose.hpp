@@ -30,21 +30,26 @@ inline void check_size(const char* what, std::size_t given, std::size_t needed) 
                     std::to_string(needed)};
 }
 
-}  // namespace detail
-
-/// `second`, fed with the outputs of `first`. It has the precision and the tie rule of `second`.
-[[nodiscard]] inline network compose(network first, const network& second) {
-  detail::check_size("the first network's output", first.output_size(), second.input_size());
-  network::value_list renamed = first.outputs();
+/// Adds the layers of `second`, fed with the values `renamed`, and returns its outputs.
+inline network::value_list append(network& first, const network& second, network::value_list renamed) {
+  check_size("the first network's output", renamed.size(), second.input_size());
   for (layer next : second.layers()) {
     for (std::size_t& value : next.scores) value = renamed[value];
+    for (auto& pair : next.factors) pair = {renamed[pair[0]], renamed[pair[1]]};
     const std::span sources = std::span{renamed}.subspan(next.first_source, next.sources());
     const auto added = first.add(sources, std::move(next));
     renamed.insert(renamed.end(), added.begin(), added.end());
   }
   network::value_list outputs = second.outputs();
   for (std::size_t& value : outputs) value = renamed[value];
-  first.set_outputs(std::move(outputs));
+  return outputs;
+}
+
+}  // namespace detail
+
+/// `second`, fed with the outputs of `first`. It has the precision and the tie rule of `second`.
+[[nodiscard]] inline network compose(network first, const network& second) {
+  first.set_outputs(detail::append(first, second, first.outputs()));
   first.scalar = second.scalar;
   first.ties = second.ties;
   first.ends_in_argmax = second.ends_in_argmax;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <rlverif/core/detail/multiply.hpp>
 #include <rlverif/nn/detail/dense_kernels.hpp>
 #include <rlverif/nn/network.hpp>
@@ -80,7 +81,11 @@ class evaluator {
       }();
       const detail::dense_view<Scalar> view{numbers.weights.data(), numbers.bias.data(), next.size(), next.sources(),
                                             next.size()};
-      if (next.scores.empty()) {
+      if (!next.factors.empty()) {
+        for (Scalar* product = to; const auto& [a, b] : next.factors)
+          product = std::transform(values + a * lanes, values + (a + 1) * lanes, values + b * lanes, product,
+                                   std::multiplies{});
+      } else if (next.scores.empty()) {
         detail::dense_points(view, values + next.first_source * lanes, to, lanes);
       } else {
         for (std::size_t lane = 0; lane < lanes; ++lane) end_softmax(next, values + lane, to + lane, lanes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -45,6 +46,9 @@ struct layer {
   /// If it ends a softmax, its sums equal those of a formula in these values that no large score makes cancel, and
   /// running it uses that: the log of the sum of their exponentials, or with a neuron for each, each less that.
   std::vector<std::size_t> scores{};
+
+  /// Likewise, if each of its sums equals the product of two values: those two.
+  std::vector<std::array<std::size_t, 2>> factors{};
 
   [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(weights.rows()); }
   [[nodiscard]] std::size_t sources() const noexcept { return static_cast<std::size_t>(weights.cols()); }
@@ -150,6 +154,8 @@ class network {
     };
     check_exist(sources);
     check_exist(next.scores);
+    for (const auto& pair : next.factors) check_exist(pair);
+    if (!next.factors.empty() && next.factors.size() != next.size()) refuse("needs two factors for each neuron");
     if (!next.scores.empty() && next.size() != 1 && next.size() != next.scores.size())
       refuse("needs one neuron, or one for each score");
     if (next.size() == 0 || next.sources() != sources.size() || next.bias.size() != next.weights.rows()) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <rlverif/core/version.hpp>
 #include <rlverif/reach/certificate_result.hpp>
+#include <rlverif/reach/recurrent_result.hpp>
 #include <rlverif/reach/result.hpp>
 #include <rlverif/report/detail/json.hpp>
 #include <rlverif/report/detail/numbers.hpp>
@@ -93,6 +94,23 @@ template <class Result>
          fmt::format("{}{}; \"{}\" fails at\n", found.level ? "Above that level: " : "",
                      detail::counted(found.counterexamples.size(), "counterexample"), condition) +
          detail::listed(state, names, 'x');
+}
+
+[[nodiscard]] inline std::string to_text(const reach::recurrent_result& found) {
+  if (found.safe()) return "Proved safe, after every history that was asked about.\n";
+  if (!found.history) return "Unknown: " + found.reason + ".\n";
+  return fmt::format("Violated after {}, which were replayed. The last is\n{}",
+                     detail::counted(static_cast<std::size_t>(found.history->cols()), "observation"),
+                     detail::listed(found.history->rightCols(1), {}, 'X'));
+}
+
+[[nodiscard]] inline std::string to_json(const reach::recurrent_result& found) {
+  using namespace detail;
+  json all = verdict_json(found);
+  if (found.history) all["history"] = json_columns(*found.history);
+  if (found.hidden) all["hidden"] = json_boxes({*found.hidden})[0];
+  all["depth"] = found.depth;
+  return dump(all);
 }
 
 [[nodiscard]] inline std::string to_json(const reach::certificate_result& found) {

@@ -39,8 +39,9 @@ inline void describe_into(std::string& text, const condition& part) {
   const network& net = instance.net;
   std::string text = packed(instance.seconds, options.float32, options.memory_bytes, options.seed, net.scalar, net.ties,
                             net.input_size(), net.outputs(), net.layers().size());
-  for (const auto& [weights, bias, function, roundings, first_source, known, scores] : net.layers()) {
+  for (const auto& [weights, bias, function, roundings, first_source, known, scores, factors] : net.layers()) {
     text += packed(weights, bias, function.index(), roundings, first_source, known, scores);
+    for (const auto& [a, b] : factors) text += packed(a, b);
     std::visit([&]<class F>(const F& chosen) { text += std::is_empty_v<F> ? "" : packed(chosen); }, function);
   }
   text += packed(instance.required.inputs, instance.required.outputs);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <optional>
+#include <rlverif/bounds/detail/balance.hpp>
 #include <rlverif/core/thread_pool.hpp>
 #include <rlverif/optim/dual_simplex.hpp>
 #include <rlverif/verify/detail/search.hpp>
@@ -63,7 +64,9 @@ template <executor Executor, lp_solver Solver = dual_simplex>
     detail::query asked = *next;
     detail::drop_exact_misses(asked, net, options.float32, options.time);
     if (asked.clauses.empty()) continue;
-    verify_result part = detail::decide(net, asked, options, workers, solver);
+    const std::optional<network> tuned =
+        detail::has_products(net) ? std::optional{detail::balanced(net, asked.outer)} : std::nullopt;
+    verify_result part = detail::decide(tuned ? *tuned : net, asked, options, workers, solver);
     total.regions += part.regions;
     total.open_regions += part.open_regions;
     if (part.safe()) continue;

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
-#include <rlverif/nn/network.hpp>
+#include <optional>
+#include <rlverif/bounds/detail/interval_pass.hpp>
+#include <rlverif/nn/detail/product_layers.hpp>
 #include <rlverif/sets/detail/affine.hpp>
 #include <utility>
 #include <variant>
@@ -77,20 +80,59 @@ template <activation_function F>
   return sums;
 }
 
+/// The two values that a neuron adds, or with a `sign` of -1 the one that it adds and the one that it subtracts.
+[[nodiscard]] inline std::optional<std::array<std::size_t, 2>> two_terms(const network& net, std::size_t value,
+                                                                         double sign) {
+  const auto [from, row] = origin_of(net, value);
+  if (from == nullptr || from->roundings != 0 || from->bias[row] != 0 ||
+      !std::holds_alternative<identity>(from->function))
+    return std::nullopt;
+  std::vector<std::pair<double, std::size_t>> terms;
+  for (std::size_t source = from->first_source; const double weight : from->weights.row(row)) {
+    if (weight != 0) terms.emplace_back(weight, source);
+    ++source;
+  }
+  std::ranges::sort(terms);
+  if (terms.size() != 2 || terms[0].first != sign || terms[1].first != 1) return std::nullopt;
+  return std::array{terms[1].second, terms[0].second};
+}
+
+/// A gate's n + z (h - n) lies between n and h if z is in [0, 1]. No arithmetic on ranges can see that.
+[[nodiscard]] inline interval mixture_range(const network& net, std::size_t value, const std::vector<affine>& values) {
+  const auto sum = two_terms(net, value, 1);
+  const auto [products, row] = origin_of(net, sum ? (*sum)[0] : 0);
+  if (products == nullptr || products->factors.empty() || !std::holds_alternative<identity>(products->function))
+    return interval::whole();
+  auto [gate, gap] = products->factors[static_cast<std::size_t>(row)];
+  for (int order = 0; order < 2; ++order, std::swap(gate, gap)) {
+    const auto ends = two_terms(net, gap, -1);
+    if (ends && (*ends)[1] == (*sum)[1] && hull(values[gate].range(), {0, 1}) == interval{0, 1})
+      return hull(values[(*ends)[0]].range(), values[(*ends)[1]].range());
+  }
+  return interval::whole();
+}
+
 /// A network's outputs as forms, with a new symbol for each neuron that is not linear on its range.
 [[nodiscard]] inline std::vector<affine> affine_outputs(const network& net, std::vector<affine> values) {
   values.reserve(net.value_count());
+  const bool gated = has_products(net);
   for (const layer& next : net.layers()) {
-    const auto activate = [&](const auto& function) {
-      for (affine& sum : affine_sums(next, values.data() + next.first_source)) {
-        const interval image = function.range(sum.range());
-        if (!image.finite()) throw lost_bounds{"a neuron may overflow, or be undefined"};
-        const band around = band_of(function, sum.range());
-        const bool same = around.slope == 1 && around.offsets == interval{0};
-        values.push_back(same ? std::move(sum) : sum.banded(around.slope, around.offsets, image));
-      }
+    const auto activate = [&](const auto& function, affine sum) {
+      const interval image = function.range(sum.range());
+      if (!image.finite()) throw lost_bounds{"a neuron may overflow, or be undefined"};
+      const band around = band_of(function, sum.range());
+      const bool same = around.slope == 1 && around.offsets == interval{0};
+      values.push_back(same ? std::move(sum) : sum.banded(around.slope, around.offsets, image));
+      if (gated) values.back().confine(mixture_range(net, values.size() - 1, values));
     };
-    std::visit(activate, next.function);
+    std::vector<affine> sums;
+    for (const auto& [a, b] : next.factors) sums.push_back(values[a] * values[b]);
+    if (sums.empty()) sums = affine_sums(next, values.data() + next.first_source);
+    std::visit(
+        [&](const auto& function) {
+          for (affine& sum : sums) activate(function, std::move(sum));
+        },
+        next.function);
   }
   std::vector<affine> outputs;
   outputs.reserve(net.output_size());

@@ -33,6 +33,17 @@ inline void add_sum(value_form& form, const layer& of, Eigen::Index row, interva
   }
 }
 
+/// What a neuron's factors say of its sum, if it has any.
+[[nodiscard]] inline interval product_range(const layer& of, std::size_t row,
+                                            const std::vector<interval>& ranges) noexcept {
+  return of.factors.empty() ? interval::whole() : ranges[of.factors[row][0]] * ranges[of.factors[row][1]];
+}
+
+/// Then the network may be undefined, and no later activation may bound that.
+[[nodiscard]] inline bool may_divide_by_zero(const layer& of, interval sum) noexcept {
+  return std::holds_alternative<reciprocal>(of.function) && !(sum.lower > 0) && !(sum.upper < 0);
+}
+
 /// The range of every value by plain interval arithmetic. It is slow, but widens nothing that is exact, so it can show
 /// that a clipped action never passes its limit. With `float32` the ranges also hold for any such execution.
 [[nodiscard]] inline std::vector<interval> exact_ranges(const network& net, const box<>& inputs, bool float32,
@@ -63,6 +74,8 @@ inline void add_sum(value_form& form, const layer& of, Eigen::Index row, interva
         sum += plus_or_minus(error);
       }
       sum = intersection(sum, next.known);
+      if (!float32) sum = intersection(sum, product_range(next, static_cast<std::size_t>(i), ranges));
+      if (may_divide_by_zero(next, sum)) return std::vector(net.value_count(), interval::whole());
       ranges.push_back(
           std::visit([&](const auto& f) { return f.range(sum) + plus_or_minus(float32 ? f.execution_error(sum) : 0); },
                      next.function));

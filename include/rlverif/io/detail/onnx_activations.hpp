@@ -12,12 +12,6 @@
 // Functions of each element. They finish the open layer of their input, if it has one.
 namespace rlverif::detail::onnx::op {
 
-[[nodiscard]] inline tensor activated(step& s, tensor x, const activation& function) {
-  opened(s, x).sum.function = function;
-  s.values(x);
-  return x;
-}
-
 /// A layer has one activation, so each distinct value of the exact constant `parameter` gets its own.
 [[nodiscard]] inline tensor activated(step& s, tensor x, tensor parameter, activation (*function)(double)) {
   const shape dims = broadcast(x.dims, parameter.dims);
@@ -50,6 +44,23 @@ tensor apply(step& s) {
 
 inline tensor exp(step& s) {
   return s.in(0).variable ? activated(s, s.take(0), exponential{}) : folded(s, fold::exp, s.in(0));
+}
+
+inline tensor inverse(step& s) {
+  return s.in(0).variable ? activated(s, s.take(0), reciprocal{}) : folded(s, fold::reciprocal, s.in(0));
+}
+
+/// A constant goes through a layer too, since no count of roundings bounds a wave near its zeros.
+template <class Wave>
+tensor wave(step& s) {
+  return activated(s, s.take(0), Wave{});
+}
+
+inline tensor power(step& s) {
+  if (!s.in(0).variable || !s.in(1).filled_with(2)) return on_constants<fold::power>(s);
+  allow_old_broadcast(s);
+  const shape dims = broadcast(s.in(0).dims, s.in(1).dims);
+  return s.stretch(activated(s, s.take(0), square_activation{}), dims);
 }
 
 inline tensor abs(step& s) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <rlverif/io/detail/onnx_constants.hpp>
 #include <rlverif/io/detail/onnx_step.hpp>
+#include <rlverif/nn/detail/product_layers.hpp>
 #include <utility>
 #include <vector>
 
@@ -111,11 +112,30 @@ inline tensor sum(step& s) {
   return summed(s, terms);
 }
 
+[[nodiscard]] inline tensor activated(step& s, tensor x, const activation& function) {
+  opened(s, x).sum.function = function;
+  s.values(x);
+  return x;
+}
+
+/// The product of two variables, element by element and broadcast.
+[[nodiscard]] inline tensor multiplied(step& s, tensor a, tensor b) {
+  tensor result = placeholder(broadcast(a.dims, b.dims), a.type);
+  if (!s.live) return result;
+  a = s.stretch(std::move(a), result.dims);
+  b = s.stretch(std::move(b), result.dims);
+  s.graph->net.check_room(3 * a.size(), a.size());
+  s.graph->spend(6 * a.size() * a.size());
+  const value_list& left = s.values(a);
+  result.values = add_products(s.graph->net, left, s.values(b));
+  return result;
+}
+
 inline tensor mul(step& s) {
   allow_old_broadcast(s);
   tensor& a = s.in(0);
   tensor& b = s.in(1);
-  if (a.variable && b.variable) return s.unsupported(broadcast(a.dims, b.dims), a.type, "a product of two variables");
+  if (a.variable && b.variable) return multiplied(s, std::move(a), std::move(b));
   if (a.variable) return scaled(s, std::move(a), b);
   return b.variable ? scaled(s, std::move(b), a) : folded(s, fold::multiply, a, b);
 }
@@ -124,7 +144,10 @@ inline tensor div(step& s) {
   allow_old_broadcast(s);
   tensor& a = s.in(0);
   const tensor& b = s.in(1);
-  if (b.variable) return s.unsupported(broadcast(a.dims, b.dims), a.type, "a division by a variable");
+  if (b.variable) {
+    tensor inverse = activated(s, s.take(1), reciprocal{});
+    return a.variable ? multiplied(s, std::move(a), std::move(inverse)) : scaled(s, std::move(inverse), a);
+  }
   if (s.live && std::ranges::count(b.numbers, 0) > 0)
     throw input_error{fmt::format("it divides by tensor {}, which holds a zero", quote(s.source().inputs[1]))};
   if (a.variable) return scaled(s, std::move(a), folded(s, fold::reciprocal, b));
@@ -147,11 +170,6 @@ inline tensor equal(step& s) {
   if (!result.variable && result.roundings != 0) throw input_error{"it compares numbers that depend on rounding"};
   result.type = element::boolean;
   return result;
-}
-
-/// An operator that keeps its input's shape, and is supported only where nothing else about it matters.
-inline tensor shape_only(step& s) {
-  return s.unsupported(s.in(0).dims, s.in(0).type, fmt::format("the operator {}", s.source().operation));
 }
 
 /// With f = scale / sqrt(variance + epsilon), runtimes compute (x - mean) f + b or x f + (b - mean f). The layers are

@@ -12,6 +12,7 @@
 #include <rlverif/io/detail/onnx_data.hpp>
 #include <rlverif/io/detail/onnx_model.hpp>
 #include <rlverif/io/detail/onnx_operators.hpp>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -40,23 +41,39 @@ class translator {
     }
   }
 
-  [[nodiscard]] network translate(std::string_view output) && {
+  /// The network's outputs are those of `output`, and then those of each of the `states`. These must be as large as the
+  /// graph's last inputs.
+  [[nodiscard]] network translate(std::string_view output, std::vector<std::string_view> states = {}) && {
     output = before_final_reshapes(output);
-    edge& last = find(output);
-    last.readers = last.value_readers = 1;
-    if (last.producer) {
-      const std::vector<std::size_t> order = ancestors(*last.producer);
-      count_readers(order);
-      for (const std::size_t i : order) run(i, i == *last.producer);
+    states.insert(states.begin(), output);
+    std::vector<std::size_t> roots;
+    for (const std::string_view name : states) {
+      edge& last = find(name);
+      last.value_readers = ++last.readers;
+      if (last.producer) live_[roots.emplace_back(*last.producer)] = true;
     }
-    tensor result = fetch(output, true);
-    if (!result.variable) throw input_error{fmt::format("the output {} does not depend on the inputs", quote(output))};
-    if (result.size() > limits::network_values)
-      throw input_error{fmt::format("the network is past the limit of {} outputs", limits::network_values)};
-    graph_.close(result);
-    graph_.net.set_outputs(std::move(result.values));
+    const std::vector<std::size_t> order = ancestors(roots);
+    count_readers(order);
+    for (const std::size_t i : order) run(i, i == find(output).producer);
+    value_list all;
+    for (std::size_t i = 0; i < states.size(); ++i) {
+      tensor result = fetch(states[i], true);
+      if (!result.variable)
+        throw input_error{fmt::format("the output {} does not depend on the inputs", quote(states[i]))};
+      if (all.size() + result.size() > limits::network_values)
+        throw input_error{fmt::format("the network is past the limit of {} outputs", limits::network_values)};
+      if (i > 0 && result.size() != input_sizes_.at(input_sizes_.size() - states.size() + i))
+        throw input_error{
+            fmt::format("the output {} is not as large as the state that it continues", quote(states[i]))};
+      graph_.close(result);
+      all.insert(all.end(), result.values.begin(), result.values.end());
+    }
+    graph_.net.set_outputs(std::move(all));
     return std::move(graph_.net);
   }
+
+  /// Of each floating-point input.
+  [[nodiscard]] const std::vector<std::size_t>& input_sizes() const noexcept { return input_sizes_; }
 
  private:
   struct edge {
@@ -98,7 +115,7 @@ class translator {
         throw input_error{fmt::format("the network is past the limit of {} inputs", limits::network_values)};
       entry.value = placeholder(shape_of(dims), element_of(input.type));
       std::iota(entry.value->values.begin(), entry.value->values.end(), count);
-      count += size;
+      count += input_sizes_.emplace_back(size);
       if (entry.value->type == element::float32) scalar = precision::float32;
     }
     if (count == 0) {
@@ -139,13 +156,18 @@ class translator {
     return output;
   }
 
-  /// The node and all that it depends on, each after its own inputs. Files need not list them so.
-  std::vector<std::size_t> ancestors(std::size_t last) {
+  /// The nodes and all that they depend on, each after its own inputs. Files need not list them so.
+  std::vector<std::size_t> ancestors(std::span<const std::size_t> roots) {
     enum class mark : std::uint8_t { unseen, open, done };
     std::vector<mark> marks(model_->nodes.size(), mark::unseen);
     std::vector<std::size_t> order;
-    std::vector<std::pair<std::size_t, std::size_t>> path{{last, 0}};
-    while (!path.empty()) {
+    std::vector<std::pair<std::size_t, std::size_t>> path;
+    while (!path.empty() || !roots.empty()) {
+      if (path.empty()) {
+        if (marks[roots[0]] == mark::unseen) path.emplace_back(roots[0], 0);
+        roots = roots.subspan(1);
+        continue;
+      }
       const auto [at, next] = path.back();
       const auto& inputs = model_->nodes[at].inputs;
       marks[at] = next == inputs.size() ? mark::done : mark::open;
@@ -164,7 +186,6 @@ class translator {
   }
 
   void count_readers(const std::vector<std::size_t>& order) {
-    live_[order.back()] = true;
     for (std::size_t place = order.size(); place-- > 0;) {
       const node& current = model_->nodes[order[place]];
       for (std::size_t i = 0; i < current.inputs.size(); ++i) {
@@ -226,6 +247,7 @@ class translator {
   const model* model_;
   assembly graph_;
   std::vector<bool> live_;
+  std::vector<std::size_t> input_sizes_;
   std::map<std::string_view, edge> edges_;
 };
 

@@ -18,7 +18,16 @@ inline constexpr std::size_t onnx_entries = std::size_t{1} << 20U;  ///< Nodes, 
 namespace rlverif::detail::onnx {
 
 struct attribute {
-  enum class form : std::uint8_t { other = 0, real = 1, integer = 2, text = 3, tensor = 4, reals = 6, integers = 7 };
+  enum class form : std::uint8_t {
+    other = 0,
+    real = 1,
+    integer = 2,
+    text = 3,
+    tensor = 4,
+    reals = 6,
+    integers = 7,
+    texts = 8
+  };
 
   std::string_view name;
   form is = form::other;
@@ -27,6 +36,7 @@ struct attribute {
   std::string_view bytes;  ///< The text, or the tensor's message.
   std::vector<float> reals;
   std::vector<std::int64_t> integers;
+  std::vector<std::string_view> texts;
 };
 
 struct node {
@@ -162,7 +172,7 @@ class model_parser {
   attribute parse_attribute(std::string_view message) {
     attribute parsed;
     const std::int64_t type = integer_field(message, 20);
-    if (type >= 1 && type <= 7 && type != 5) parsed.is = static_cast<attribute::form>(type);
+    if (type >= 1 && type <= 8 && type != 5) parsed.is = static_cast<attribute::form>(type);
     parsed.bytes = only_field(message, parsed.is == attribute::form::tensor ? 5 : 4);
     for (auto fields = fields_of(message); fields.next();) {
       switch (fields.tag_and_type()) {
@@ -171,6 +181,7 @@ class model_parser {
         case varint_field(3): parsed.integer = fields.get_int64(); break;
         case float_field(7): keep(parsed.reals, fields.get_float()); break;
         case varint_field(8): keep(parsed.integers, fields.get_int64()); break;
+        case bytes_field(9): keep(parsed.texts, bytes_of(fields)); break;
         case bytes_field(7):
           for (const float item : fields.get_packed_float()) keep(parsed.reals, item);
           break;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <rlverif/io/detail/onnx_activations.hpp>
 #include <rlverif/io/detail/onnx_arithmetic.hpp>
+#include <rlverif/io/detail/onnx_cells.hpp>
 #include <rlverif/io/detail/onnx_products.hpp>
 #include <rlverif/io/detail/onnx_reductions.hpp>
 #include <rlverif/io/detail/onnx_selections.hpp>
@@ -39,7 +40,7 @@ inline constexpr auto operations = std::to_array<operation>({
     {"Constant", op::constant, 0},
     {"ConstantOfShape", op::constant_of_shape, 1},
     {"Conv", op::conv, 2, 3},
-    {"Cos", op::shape_only, 1},
+    {"Cos", op::wave<cosine>, 1},
     {"Div", op::div, 2},
     {"Dropout", op::dropout, 1, 3},
     {"Elu", op::exponential_unit, 1},
@@ -48,9 +49,11 @@ inline constexpr auto operations = std::to_array<operation>({
     {"Expand", op::expand, 2},
     {"Flatten", op::flatten, 1},
     {"Floor", op::on_constants<fold::floor>, 1},
+    {"GRU", op::cell<3>, 3, 6},
     {"Gather", op::gather, 2},
     {"Gemm", op::gemm, 2, 3},
     {"Identity", op::same, 1},
+    {"LSTM", op::cell<4>, 3, 8},
     {"LeakyRelu", op::leaky, 1},
     {"Log", op::on_constants<fold::log>, 1},
     {"LogSoftmax", op::softmax_of<true>, 1},
@@ -60,9 +63,10 @@ inline constexpr auto operations = std::to_array<operation>({
     {"Mul", op::mul, 2},
     {"Neg", op::neg, 1},
     {"PRelu", op::prelu, 2},
-    {"Pow", op::on_constants<fold::power>, 2},
+    {"Pow", op::power, 2},
+    {"RNN", op::cell<1>, 3, 6},
     {"Range", op::range, 3},
-    {"Reciprocal", op::on_constants<fold::reciprocal>, 1},
+    {"Reciprocal", op::inverse, 1},
     {"ReduceLogSumExp", op::reduce_log_sum_exp, 1, 2},
     {"ReduceMax", op::reduce_extreme<1>, 1, 2},
     {"ReduceMean", op::reduce_mean, 1, 2},
@@ -73,7 +77,7 @@ inline constexpr auto operations = std::to_array<operation>({
     {"Reshape", op::reshape, 2},
     {"Shape", op::shape_list, 1},
     {"Sigmoid", op::apply<sigmoid>, 1},
-    {"Sin", op::shape_only, 1},
+    {"Sin", op::wave<sine>, 1},
     {"Size", op::size, 1},
     {"Slice", op::slice, 1, 5},
     {"Softmax", op::softmax_of<false>, 1},

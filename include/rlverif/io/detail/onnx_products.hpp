@@ -17,6 +17,38 @@
 // Matrix products and convolutions, each as one dense layer.
 namespace rlverif::detail::onnx::op {
 
+/// Sums of `inner` products of constants, in any order. Element k of `left` and of `right` gives the k-th product.
+[[nodiscard]] inline tensor folded_sums(const tensor& left, const tensor& right, shape dims, std::size_t inner) {
+  tensor result{.dims = std::move(dims), .type = left.type};
+  for (std::size_t first = 0; first < left.numbers.size(); first += inner) {
+    double sum = 0;
+    double terms = 0;
+    bool underflow = false;
+    for (std::size_t k = first; k < first + inner; ++k) {
+      const double term = left.numbers[k] * right.numbers[k];
+      underflow = underflow || (std::abs(term) < 0x1p-125 && left.numbers[k] != 0 && right.numbers[k] != 0);
+      sum += term;
+      terms += std::abs(term);
+    }
+    const double each = left.roundings + right.roundings + static_cast<double>(inner);
+    const double roundings = underflow || !(terms < 0x1p127) ? infinity
+                             : terms == 0                    ? 0
+                                                             : fold::margin * each * terms / std::abs(sum);
+    result.roundings =
+        std::max(result.roundings, stored_roundings({sum, std::isinf(each) ? each : roundings}, left.type));
+    result.numbers.push_back(sum);
+  }
+  return result;
+}
+
+/// Sums of `inner` products of variables, likewise.
+[[nodiscard]] inline tensor product_sums(step& s, tensor left, tensor right, shape dims, std::size_t inner) {
+  const element type = left.type;
+  open_layer sum = s.begin(size_of(dims), multiplied(s, std::move(left), std::move(right)).values);
+  for (std::size_t k = 0; k < sum.sources.size(); ++k) sum.weight(k / inner, k) = 1;
+  return result_of(std::move(sum), std::move(dims), type);
+}
+
 /// NumPy's matmul. The layer also gets a column of zeros for each of `further_sources`, after the others.
 [[nodiscard]] inline tensor product(step& s, tensor a, tensor b, const value_list& further_sources = {}) {
   shape left = a.dims;
@@ -34,8 +66,25 @@ namespace rlverif::detail::onnx::op {
   shape dims = batch;
   if (a.rank() > 1) dims.push_back(rows);
   if (b.rank() > 1) dims.push_back(columns);
-  if (a.variable && b.variable) return s.unsupported(dims, a.type, "a product of two variables");
   if (size_of(dims) == 0) throw input_error{"its result is empty"};
+  const positions left_matrices = stretched(left, batch);
+  const positions right_matrices = stretched(right, batch);
+  if (a.variable == b.variable && further_sources.empty() && inner > 0) {
+    s.graph->spend(2 * size_of(dims) * inner);
+    positions in_a;
+    positions in_b;
+    for (std::size_t i = 0; i < size_of(dims) * inner; ++i) {
+      const std::size_t row = i / inner / columns;
+      in_a.push_back((left_matrices[row / rows] * rows + row % rows) * inner + i % inner);
+      in_b.push_back((right_matrices[row / rows] * inner + i % inner) * columns + i / inner % columns);
+    }
+    tensor first = s.pick(a, in_a, {in_a.size()});
+    tensor second = s.pick(b, in_b, {in_b.size()});
+    if (a.variable) return product_sums(s, std::move(first), std::move(second), dims, inner);
+    // With much cancellation, a layer keeps better track of the error.
+    if (tensor sums = folded_sums(first, second, dims, inner); sums.roundings <= limits::constant_roundings)
+      return sums;
+  }
 
   const bool weights_first = b.variable;
   tensor& x = weights_first ? b : a;
@@ -44,8 +93,6 @@ namespace rlverif::detail::onnx::op {
   sources.insert(sources.end(), further_sources.begin(), further_sources.end());
   open_layer sum = s.begin(size_of(dims), std::move(sources));
   s.admit(sum, weights);
-  const positions left_matrices = stretched(left, batch);
-  const positions right_matrices = stretched(right, batch);
   for (std::size_t row = 0; row < left_matrices.size() * rows; ++row) {
     for (std::size_t k = 0; k < inner; ++k) {
       const std::size_t in_a = (left_matrices[row / rows] * rows + row % rows) * inner + k;
@@ -90,10 +137,12 @@ inline tensor gemm(step& s) {
   tensor b = factor_of_gemm(s, 1, "transB");
   const double alpha = s.real("alpha", 1);
   const double beta = s.real("beta", 1);
+  if (a.variable && b.variable) return s.unsupported({a.dims[0], b.dims.back()}, a.type, "a Gemm of two variables");
   if (tensor& weights = b.variable ? a : b; !weights.variable) weights = with_factor(s, std::move(weights), alpha);
   if (!s.has(2)) return product(s, std::move(a), std::move(b));
 
   tensor& c = s.in(2);
+  if (!b.variable) s.values(a);  // Two constants go through the layer too, where the addend joins them.
   tensor y = product(s, std::move(a), std::move(b), c.variable ? s.values(c) : value_list{});
   const positions addends = stretched(c.dims, y.dims);
   if (!c.variable) return shifted(s, std::move(y), with_factor(s, std::move(c), beta));

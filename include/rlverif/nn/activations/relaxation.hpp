@@ -32,7 +32,8 @@ struct relaxation {
 /// `execution_error(z)` bounds how far a float32 implementation may be from the function. `derivative` only guides
 /// searches. `increasing` means strictly so. A product is a difference of two squares, and a quotient a product with a
 /// reciprocal, so functions of one number suffice for both.
-/// Models: `identity`, `relu`, `leaky_relu`, `clip`, `tanh_activation`, `sigmoid`, `softplus`, `exponential`, `elu`.
+/// Models: `identity`, `relu`, `leaky_relu`, `clip`, `tanh_activation`, `sigmoid`, `softplus`, `exponential`, `elu`,
+/// `square_activation`, `reciprocal`, `sine`, `cosine`.
 template <class F>
 concept activation_function = requires(const F& f, float single, double z, interval span) {
   { f(single) } -> std::same_as<float>;

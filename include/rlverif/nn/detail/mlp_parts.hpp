@@ -74,8 +74,19 @@ template <class... Parts>
 
 /// A network's layers, as the arguments of an `mlp` would list them.
 [[nodiscard]] inline std::string layout_of(const network& net) {
-  constexpr std::array<std::string_view, std::variant_size_v<activation>> names{
-      "", ", relu", ", leaky_relu", ", clip", ", tanh_activation", ", sigmoid", ", softplus", ", exponential", ", elu"};
+  constexpr std::array<std::string_view, std::variant_size_v<activation>> names{"",
+                                                                                ", relu",
+                                                                                ", leaky_relu",
+                                                                                ", clip",
+                                                                                ", tanh_activation",
+                                                                                ", sigmoid",
+                                                                                ", softplus",
+                                                                                ", exponential",
+                                                                                ", elu",
+                                                                                ", square_activation",
+                                                                                ", reciprocal",
+                                                                                ", sine",
+                                                                                ", cosine"};
   std::string text;
   for (const layer& next : net.layers()) {
     text += (text.empty() ? "dense<" : ", dense<") + std::to_string(next.sources()) + ", " +
