@@ -79,7 +79,7 @@ struct robot {
 /// advisory, counted from 0. Each advisory has its own network.
 struct vcas {
   static constexpr int state_dim = 4;
-  const std::vector<network>* networks;
+  const std::vector<network>* networks = nullptr;
   bool worst_pilot = false;
 
   template <class S>
@@ -102,13 +102,16 @@ struct vcas {
   template <class S>
   [[nodiscard]] S acceleration(std::size_t advice, const vec<4, S>& x) const {
     // In twenty-fourths of g: the middle choice, and the distance to its neighbours.
-    const double middle = advice == 0 ? 0 : (advice % 2 == 1 ? -1 : 1) * (advice < 5 ? 7 : 8);
-    const double gap = advice == 0 ? 3 : advice < 5 ? 1 : 0;
+    constexpr std::array<double, 9> middles{0, -7, 7, -7, 7, -8, 8, -8, 8};
+    constexpr std::array<double, 9> gaps{3, 1, 1, 1, 1, 0, 0, 0, 0};
+    const double middle = middles.at(advice);
+    const double gap = gaps.at(advice);
     const auto choice = [&](double side) { return S{32.2} * (middle + side * gap) / 24; };
     if (!worst_pilot || gap == 0) return choice(0);
     // The height comes nearest to 0 under the acceleration that is nearest to this one.
     const S level = 2 * (x[0] - x[1]);
-    return choice(level < choice(-0.5) ? -1 : level > choice(0.5) ? 1 : 0);
+    if (level < choice(-0.5)) return choice(-1);
+    return choice(level > choice(0.5) ? 1 : 0);
   }
 };
 

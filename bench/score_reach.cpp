@@ -97,10 +97,9 @@ class scorer {
     const reach::result found = reach::verify(system, initial, required, asked, workers);
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
     const box<> last = found.sets.size() > required.last_step() ? found.sets.back() : box<>{};
+    const char* const otherwise = found.counterexample ? "fails" : "unknown";
     const nlohmann::ordered_json line{{"benchmark", name},
-                                      {"result", found.safe()           ? "holds"
-                                                 : found.counterexample ? "fails"
-                                                                        : "unknown"},
+                                      {"result", found.safe() ? "holds" : otherwise},
                                       {"seconds", taken.count()},
                                       {"cells", found.cells},
                                       {"final_lower", std::vector(last.lower.begin(), last.lower.end())},

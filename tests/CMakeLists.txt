@@ -25,7 +25,7 @@ add_group(numbers falsify/search_test.cpp falsify/strategies_test.cpp falsify/wi
 add_group(numbers optim/minimiser_test.cpp sim/simulators_test.cpp)
 add_group(chances stats/sequential_test.cpp smc/estimate_test.cpp smc/episodes_test.cpp smc/rare_events_test.cpp)
 add_group(chances smc/checkpoint_test.cpp)
-add_group(networks verify/batch_test.cpp)
+add_group(networks verify/batch_test.cpp verify/products_test.cpp reach/recurrent_test.cpp)
 add_group(loops sets/affine_test.cpp reach/reach_test.cpp reach/certificates_test.cpp)
 if(TARGET rlverif::clp)
   add_group(networks external/clp_test.cpp)

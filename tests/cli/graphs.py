@@ -73,8 +73,14 @@ def convolve(x, kernels, pads=((0, 0), (0, 0)), strides=(1, 1), dilations=(1, 1)
     return np.concatenate([np.einsum("nchwij,mcij->nmhw", part, weights) for part, weights in pairs], 1)
 
 
+def gru_step(x, h):
+    update, reset = np.split(1 / (1 + np.exp(-GATES[0, :8] @ np.r_[x, h])), 2)
+    return (1 - update) * np.tanh(GATES[0, 8:] @ np.r_[x, reset * h]) + update * h
+
+
 N = Node
 W, V, B, C, COLUMN = normal(4, 3), normal(3, 4), normal(3), normal(4), normal(3, 1)
+GATES = np.random.default_rng(1).normal(size=(1, 12, 8)).astype(np.float32)
 STACK, KERNELS, POSITIVE = normal(2, 1, 4, 2), normal(4, 2, 2, 3), np.abs(normal(3)) + 0.5
 ROW, CUBE, IMAGE = (1, 4), (2, 3, 4), (1, 2, 4, 5)
 DENSE, TANH = N("MatMul", "x", W), N("Tanh", "x")
@@ -98,6 +104,23 @@ CASES = {
     "add_to_itself": (N("Add", DENSE, DENSE), ROW, lambda x: 2 * x @ W),
     "sub": (N("Sub", B, N("Sub", DENSE, POSITIVE)), ROW, lambda x: B - (x @ W - POSITIVE)),
     "sub_variables": (N("Sub", "x", N("Transpose", TANH)), ROW, lambda x: x - np.tanh(x).T),
+    "products": (N("Mul", "x", N("Transpose", TANH)), ROW, lambda x: x * np.tanh(x).T),
+    "product_with_itself": (N("Add", N("Mul", "x", "x"), N("Pow", "x", 2.0)), ROW, lambda x: 2 * x * x),
+    "quotients": (N("Div", N("Div", C, "x"), N("Exp", "x")), ROW, lambda x: C / x / np.exp(x)),
+    "waves": (N("Mul", N("Sin", "x"), N("Cos", C)), ROW, lambda x: np.sin(x) * np.cos(C)),
+    "reciprocal": (N("Reciprocal", N("Cos", TANH)), ROW, lambda x: 1 / np.cos(np.tanh(x))),
+    "matmul_of_variables": (
+        N("MatMul", "x", N("Transpose", TANH, perm=[0, 2, 1])),
+        CUBE,
+        lambda x: x @ np.tanh(x).swapaxes(1, 2),
+    ),
+    "matmul_of_constants": (N("MatMul", "x", N("MatMul", W, V)), ROW, lambda x: x @ W @ V),
+    "constants_that_cancel": (N("Mul", "x", N("MatMul", [1.0, 1.0], [3.0, -3.0])), ROW, lambda x: 0 * x),
+    "gru_with_the_reset_first": (
+        N("GRU", "x", GATES[:, :, :4], GATES[:, :, 4:], None, None, TANH, hidden_size=4),
+        (1, 1, 4),
+        lambda x: gru_step(x.ravel(), np.tanh(x).ravel()),
+    ),
     "mul_div": (N("Div", N("Mul", COLUMN, "x"), C), ROW, lambda x: COLUMN * x / C),
     "sum": (N("Sum", C, "x", V, TANH), ROW, lambda x: C + x + V + np.tanh(x)),
     "neg_abs": (N("Neg", N("Abs", "x")), ROW, lambda x: -abs(x)),

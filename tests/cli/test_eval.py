@@ -91,12 +91,11 @@ class Refusals(EvalTest):
         argmax = N("ArgMax", "x", axis=1)
         almost_zero = N("Sub", N("Div", 1.0, 3.0), 0.33333334)
         for message, graph in {
-            'net.onnx: node 0 "wave" (Sin)': model(N("Sin", "x", name="wave")),
+            'net.onnx: node 0 "wave" (Tan)': model(N("Tan", "x", name="wave")),
             "(Erf): this operator is not supported": model(N("Erf", "x")),
-            "a product of two variables": model(N("Mul", "x", TANH)),
-            "(MatMul): a product of two": model(N("MatMul", "x", N("Transpose", "x"))),
-            "a division by a variable": model(N("Div", C, "x")),
-            "Pow of a variable": model(N("Pow", "x", 2.0)),
+            "a Gemm of two variables": model(N("Gemm", "x", TANH, transB=1)),
+            "export a single step": model(N("RNN", "x", W.T[None], W[None, :3], hidden_size=3), (5, 1, 4)),
+            "Pow of a variable": model(N("Pow", "x", 3.0)),
             "holds a zero": model(N("Div", "x", 0.0)),
             'the domain "com.example"': model(N("Relu", "x", domain="com.example")),
             'attribute "axis" is not supported': model(N("Add", "x", C, broadcast=1, axis=0), opset=6),

@@ -4,9 +4,10 @@
 #include "../support/networks.hpp"
 
 TEST_CASE("every activation keeps the laws of its concept", "[nn]") {
-  const activation function = GENERATE(
-      values<activation>({identity{}, relu{}, leaky_relu{0.1}, leaky_relu{-1}, leaky_relu{3}, clip{-0.3, 0.7},
-                          clip{1, 1}, tanh_activation{}, sigmoid{}, softplus{}, exponential{}, elu{}, elu{0.3}}));
+  const activation function =
+      GENERATE(values<activation>({identity{}, relu{}, leaky_relu{0.1}, leaky_relu{-1}, leaky_relu{3}, clip{-0.3, 0.7},
+                                   clip{1, 1}, tanh_activation{}, sigmoid{}, softplus{}, exponential{}, elu{}, elu{0.3},
+                                   square_activation{}, reciprocal{}, sine{}, cosine{}}));
   random_stream random{function.index()};
   std::visit(
       [&](const auto& f) {

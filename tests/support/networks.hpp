@@ -29,6 +29,10 @@ Number apply_exactly(const activation& function, const Number& z) {
   const auto x = static_cast<long double>(z);
   if (std::holds_alternative<tanh_activation>(function)) return Number{std::tanh(x)};
   if (const auto* curved = std::get_if<elu>(&function)) return z > 0 ? z : Number{curved->scale * std::expm1(x)};
+  if (std::holds_alternative<square_activation>(function)) return z * z;
+  if (std::holds_alternative<reciprocal>(function)) return 1 / z;
+  if (std::holds_alternative<sine>(function)) return Number{std::sin(x)};
+  if (std::holds_alternative<cosine>(function)) return Number{std::cos(x)};
   if (std::holds_alternative<sigmoid>(function)) return Number{1 / (1 + std::exp(-x))};
   return Number{std::holds_alternative<softplus>(function) ? std::log1p(std::exp(x)) : std::exp(x)};
 }
@@ -42,6 +46,10 @@ std::vector<Number> run_in(const network& net, const Point& x) {
       auto sum = static_cast<Number>(next.bias[i]);
       for (Eigen::Index k = next.weights.cols(); k-- > 0;)
         sum += static_cast<Number>(next.weights(i, k)) * values[next.first_source + static_cast<std::size_t>(k)];
+      if (!next.factors.empty()) {
+        const auto [a, b] = next.factors[static_cast<std::size_t>(i)];
+        sum = values[a] * values[b];
+      }
       if constexpr (std::is_same_v<Number, float>) {
         values.push_back(std::visit([&](const auto& function) { return function(sum); }, next.function));
       } else {

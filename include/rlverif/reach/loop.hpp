@@ -69,7 +69,6 @@ concept has_flow = requires(const Loop& system, const vec<Loop::state_dim>& x) {
 template <class Loop, class S, class Control>
 [[nodiscard]] vec<Loop::state_dim, S> response(const Loop& system, const vec<Loop::state_dim, S>& state,
                                                [[maybe_unused]] const Control& control) {
-  random_stream unused{0};
   if constexpr (has_flow<Loop> && is_controlled<Loop>) {
     return system.plant.flow(state, control);
   } else if constexpr (has_flow<Loop>) {
@@ -79,6 +78,7 @@ template <class Loop, class S, class Control>
   } else if constexpr (requires { system.plant.step(state, control); }) {
     return system.plant.step(state, control);
   } else {
+    random_stream unused{0};
     using action = typename decltype(Loop::plant)::action_type;
     vec<Loop::state_dim, S> next;
     if constexpr (std::integral<action>) {
@@ -94,7 +94,7 @@ template <class Loop, class S, class Control>
 
 /// Side i of a noise that may have none.
 [[nodiscard]] inline interval noise_side(const box<>& noise, Eigen::Index i) noexcept {
-  return noise.size() == 0 ? 0 : noise[static_cast<std::size_t>(i)];
+  return i < noise.lower.size() ? noise[static_cast<std::size_t>(i)] : 0;
 }
 
 inline void check_sides(const std::string& what, const box<>& sides, std::size_t dimension, bool finite = true) {

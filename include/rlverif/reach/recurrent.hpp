@@ -73,9 +73,9 @@ class history_search {
       const verify_result exact = ask(depth, &policy_.initial);
       if (exact.counterexample) refute(exact.counterexample->input, {});
       if (exact.vacuous || !exact.safe()) {
-        found_.reason = exact.vacuous    ? nothing_unsafe
-                        : found_.history ? ""
-                                         : "for " + std::to_string(depth + 1) + " observations, " + exact.reason;
+        found_.reason = exact.vacuous ? nothing_unsafe
+                                      : "histories of length " + std::to_string(depth + 1) + " could not be decided";
+        if (found_.history) found_.reason.clear();
         break;
       }
       if (depth == horizon || (found_.hidden && ask(depth, nullptr).safe())) {

@@ -18,7 +18,8 @@ namespace rlverif {
 namespace detail {
 
 [[nodiscard]] constexpr std::string_view verdict_word(verdict answer) noexcept {
-  return answer == verdict::safe ? "safe" : answer == verdict::violated ? "violated" : to_vnnlib(answer);
+  if (answer == verdict::safe) return "safe";
+  return answer == verdict::violated ? "violated" : to_vnnlib(answer);
 }
 
 /// The keys that every verdict on a loop begins with.

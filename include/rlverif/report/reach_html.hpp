@@ -116,9 +116,8 @@ class reach_plots {
 /// A self-contained page with the verdict, and the sets drawn over simulated runs.
 [[nodiscard]] inline std::string to_html(const reach::result& found, const reach_view& view, const provenance& made) {
   using namespace detail;
-  const verdict_tone tone = found.safe()           ? verdict_tone::good
-                            : found.counterexample ? verdict_tone::bad
-                                                   : verdict_tone::neutral;
+  const verdict_tone otherwise = found.counterexample ? verdict_tone::bad : verdict_tone::neutral;
+  const verdict_tone tone = found.safe() ? verdict_tone::good : otherwise;
   const bool decided = found.safe() || found.counterexample;
   html_page page{"Closed loop",
                  {reach_sentence(found), reach::result::rests_on, 0, tone,

@@ -6,6 +6,7 @@
 #include <rlverif/core/thread_pool.hpp>
 #include <rlverif/verify/result.hpp>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace rlverif {
@@ -29,7 +30,7 @@ template <class Check, executor Executor>
   team_result<std::invoke_result_t<const Check&, std::size_t, Executor&>> team;
   team.agents.resize(agents);
   workers.for_each(agents, [&](std::size_t agent) { team.agents[agent] = check(agent, workers); });
-  const auto badness = [](const auto& each) { return each.answer == verdict::violated ? 2 : each.safe() ? 0 : 1; };
+  const auto badness = [](const auto& each) { return std::pair{each.answer == verdict::violated, !each.safe()}; };
   team.worst = static_cast<std::size_t>(std::ranges::max_element(team.agents, {}, badness) - team.agents.begin());
   team.answer = team.agents[team.worst].answer;
   return team;

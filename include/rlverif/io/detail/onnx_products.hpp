@@ -31,11 +31,9 @@ namespace rlverif::detail::onnx::op {
       terms += std::abs(term);
     }
     const double each = left.roundings + right.roundings + static_cast<double>(inner);
-    const double roundings = underflow || !(terms < 0x1p127) ? infinity
-                             : terms == 0                    ? 0
-                                                             : fold::margin * each * terms / std::abs(sum);
-    result.roundings =
-        std::max(result.roundings, stored_roundings({sum, std::isinf(each) ? each : roundings}, left.type));
+    const double roundings = terms == 0 ? 0 : fold::margin * each * terms / std::abs(sum);
+    const bool bounded = !underflow && terms < 0x1p127 && std::isfinite(each);
+    result.roundings = std::max(result.roundings, stored_roundings({sum, bounded ? roundings : infinity}, left.type));
     result.numbers.push_back(sum);
   }
   return result;

@@ -69,7 +69,7 @@ class obligations {
 
   /// For each side, its share in the widths of what is in doubt.
   [[nodiscard]] vec<dynamic> blame() const {
-    vec<dynamic> all = blame_ + shares_of(suspect_) + shares_of(rank_);
+    const vec<dynamic> all = blame_ + shares_of(suspect_) + shares_of(rank_);
     return all / static_cast<double>(1 + premises_ + (rank_.factors().empty() ? 0 : 1));
   }
 

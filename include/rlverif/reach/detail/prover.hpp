@@ -73,7 +73,7 @@ class prover {
  public:
   prover(const certificate_options& asked, int state_dim)
       : asked_{asked}, state_dim_{state_dim}, workers_{asked.threads} {
-    if (!(asked.tolerance > 0 && asked.tolerance < 1))
+    if (!(asked.tolerance > 0) || asked.tolerance >= 1)
       throw input_error{"a tolerance must lie between 0 and 1, but is " + shortest_text(asked.tolerance)};
     if (asked.counterexamples == 0) throw input_error{"at least one counterexample must be allowed"};
   }
@@ -91,8 +91,11 @@ class prover {
     result.counterexamples.insert(result.counterexamples.end(), found.failures.begin(), found.failures.end());
     if (result.answer == verdict::violated) return;
     const bool late = asked_.time.spent();
-    result.answer = !found.failures.empty() ? verdict::violated : late ? verdict::timeout : verdict::unknown;
-    result.reason = !found.failures.empty() ? "" : late ? "time ran out" : found.doubt;
+    result.answer = late ? verdict::timeout : verdict::unknown;
+    result.reason = late ? "time ran out" : found.doubt;
+    if (found.failures.empty()) return;
+    result.answer = verdict::violated;
+    result.reason.clear();
   }
 
   /// Without `slack`, gathers failures. With it, closes in on their least rank, to the tolerance or to that.

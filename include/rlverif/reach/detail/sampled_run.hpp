@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <rlverif/core/draw_normal.hpp>
@@ -97,7 +98,8 @@ void mutate(trajectory& run, const Loop& system, const box<>& starts, random_str
   for (int attempt = 0; attempt < 32 * Loop::state_dim; ++attempt) {
     const Eigen::Index i = below(Loop::state_dim);
     const Eigen::Index part = run.sensor_noise.cols() > 0 ? below(3) : 0;
-    const interval side = noise_side(part == 0 ? starts : part == 1 ? system.sensor_noise : system.process_noise, i);
+    const interval side = noise_side(
+        *std::array{&starts, &system.sensor_noise, &system.process_noise}.at(static_cast<std::size_t>(part)), i);
     if (side.lower == side.upper) continue;
     if (part == 0) {
       const double step = side.width() * std::exp2(-random.uniform(0, 8)) * draw_normal(random);

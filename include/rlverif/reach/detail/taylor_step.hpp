@@ -170,7 +170,7 @@ class taylor_step {
   /// a mean of the flow's Jacobians in the tube.
   [[nodiscard]] std::optional<std::vector<interval>> drift_in(const std::vector<interval>& tube, interval times) const {
     std::vector<interval> drift(tube.size());
-    if (noise_->size() == 0 || noise_->lower == noise_->upper) return drift;
+    if (noise_->lower == noise_->upper) return drift;
     const auto distance = invariant_box(drift, [&](const std::vector<interval>& trial) {
       series_vector x = constants(tube);
       for (std::size_t i = 0; i < tube.size(); ++i) entry(x, i).append(affine{trial[i]});
