@@ -173,6 +173,13 @@ TEST_CASE("merged branches lose no run", "[reach]") {
   CHECK(inside);
 }
 
+TEST_CASE("a run that violates only through rounding is no counterexample, however few branches are kept", "[reach]") {
+  // In doubles 1 / 49 * 49 is just below 1.
+  const auto push = []<class S>(const vec<1, S>& x) { return vec<1, S>{x[0] / 49 * 49 <= 1 - 0x1p-53 ? S{5} : S{0}}; };
+  const reach::loop system{flows_by<1>([](const auto&, const auto& u) { return u[0]; }), push, 1.0};
+  CHECK(reach::verify(system, {1}, reach::remain({{0, 2}}, {0, 1}), {.max_branches = 1}).answer == verdict::unknown);
+}
+
 TEST_CASE("every action that a network can take on an environment is followed, on any executor", "[reach]") {
   const network scores =
       network{4}.then(layer{Eigen::MatrixXd{{0, 0, 0, 0}, {0.1, 0.2, 3, 1}}, Eigen::VectorXd::Zero(2)});

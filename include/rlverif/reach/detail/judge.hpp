@@ -16,6 +16,8 @@ struct record {
   bool violated = false;      ///< All have.
 
   void merge(const record& other) {
+    doubted = doubted || other.doubted;
+    violated = violated && other.violated;
     for (std::size_t c = 0; c < arrived.size(); ++c) {
       arrived[c] = arrived[c] && other.arrived[c];
       touched[c] = touched[c] || other.touched[c];
