@@ -42,6 +42,11 @@ TEST_CASE("the largest level of a map is found from below, with the states that 
   const auto wrong = reach::lyapunov_level(system, squared_norm, {{-1, 1}}, {{-1e-3, 1e-3}}, 0.8);
   CHECK((wrong.answer == verdict::violated && !wrong.level));
   CHECK_FALSE(reach::lyapunov_level(system, squared_norm, {{-1, 1}}, {0}, 0.19, {.max_cells = 5000}).safe());
+  // Failing states far out, which a search that is cut short also finds, do not refute it.
+  for (const std::size_t cells : {1U, 20U}) {
+    CHECK(reach::lyapunov_level(system, squared_norm, {{-1, 1}}, {{-1e-3, 1e-3}}, 0.19, {.max_cells = cells}).answer ==
+          verdict::unknown);
+  }
   CHECK_THROWS_WITH(reach::lyapunov_level(system, squared_norm, {{-1, 1}}, {{0, 2}}), says("in the domain"));
 }
 

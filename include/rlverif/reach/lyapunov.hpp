@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <rlverif/reach/detail/one_step.hpp>
 #include <rlverif/reach/detail/prover.hpp>
@@ -72,9 +73,8 @@ template <class Plant, class Controller, class Candidate>
       found = std::move(on_edge);
   }
 
-  const double level = found.least_rank;
-  if (level > 0) {
-    work.prove({with_noise(system, goal)}, [&](obligations& stated, std::span<const affine> variables) {
+  const auto keeps_below = [&](double level) {
+    return [&, level](obligations& stated, std::span<const affine> variables) {
       const auto x = state_in<loop_type>(variables);
       const auto next = moved(system, x, variables);
       const auto below = [&](const auto& state) {
@@ -84,16 +84,28 @@ template <class Plant, class Controller, class Candidate>
       if (has_flow<loop_type>) return;
       below(next);
       stated.require("the next state is in the domain", inside.margins(next));
-    });
+    };
+  };
+  const std::vector<box<>> in_goal{with_noise(system, goal)};
+  if (found.least_rank > 0) {
+    const search_finding held = work.search(in_goal, keeps_below(found.least_rank), std::nullopt);
+    if (held.proved()) {
+      work.result.level = found.least_rank;
+      work.result.counterexamples = std::move(found.failures);
+      return std::move(work.result);
+    }
+    if (held.failures.empty()) found.doubt = held.doubt;
   }
-  if (level > 0 && work.result.safe()) {
-    work.result.level = level;
-    work.result.counterexamples = std::move(found.failures);
-  } else if (!found.failures.empty() || level <= 0 || found.least_rank < infinity) {
-    // A level that is low only because the search fell short refutes nothing.
-    work.result = {.cells = work.result.cells};
-    work.fail(std::move(found));
+
+  // A level that is low only because the search fell short refutes nothing. One that a failing state limits does.
+  if (found.attained > 0) {
+    const double highest = found.attained * (1 - asked.tolerance);
+    const std::vector<failing_state> escapes = work.search(in_goal, keeps_below(highest), std::nullopt).failures;
+    if (escapes.empty()) found.failures.clear();
+    found.failures.insert(found.failures.end(), escapes.begin(), escapes.end());
+    found.failures.resize(std::min(found.failures.size(), asked.counterexamples));
   }
+  work.fail(std::move(found));
   return std::move(work.result);
 }
 

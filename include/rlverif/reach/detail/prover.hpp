@@ -63,6 +63,7 @@ struct search_finding {
   double least_rank = infinity;  ///< It holds at every point of a lower rank.
   std::vector<failing_state> failures;
   std::string doubt;
+  double attained = infinity;  ///< The least rank of a failure.
 
   [[nodiscard]] bool proved() const noexcept { return least_rank == infinity; }
 };
@@ -208,7 +209,7 @@ class prover {
   }
 
   [[nodiscard]] search_finding conclusion(frontier& state) const {
-    search_finding found{state.stuck, {}, state.doubt};
+    search_finding found{state.stuck, {}, state.doubt, state.attained};
     if (!state.open.empty()) found.least_rank = std::min(found.least_rank, state.open.front().rank);
     if (state.slack) std::ranges::reverse(state.failures);
     state.failures.resize(std::min(state.failures.size(), asked_.counterexamples));
