@@ -124,6 +124,8 @@ TEST_CASE("a stochastic barrier meets its closed form, and lies above simulation
   const double uniform = bound(shape::uniform, 0.3).probability.value();
   CHECK((uniform >= 0.31 && uniform < 0.32));
   CHECK(bound(shape::normal, 0.1, 0.01).answer == verdict::violated);
+  const auto useless = bound(shape::uniform, 0.6);
+  CHECK((useless.answer == verdict::unknown && !useless.probability));
   CHECK_THROWS_WITH(bound(shape::normal, -1), says("-1"));
 
   // A candidate that jumps within a piece of the noise: the exact risk in one step from 0 is P(w >= 1) = 1/4.

@@ -120,7 +120,7 @@ template <class Candidate, int Dim>
 /// B is `given`, generic in the scalar. It must be at least 0 on the domain and above 0 on the unsafe set, and is
 /// scaled to be at least 1 there. The `probability` is then the largest B at the start, plus `steps` times the most by
 /// which the mean of B can rise in a step. The loop's own bounded noise is chosen against it, before the random noise
-/// is drawn. `safe` says that the bound is proved, not that it is small.
+/// is drawn. `safe` says that a bound below 1 is proved, not that it is small.
 template <class Plant, class Controller, class Candidate>
 [[nodiscard]] certificate_result stochastic_barrier(const loop<Plant, Controller>& system, const random_noise& noise,
                                                     const Candidate& given, const box<>& domain, const box<>& initial,
@@ -172,7 +172,11 @@ template <class Plant, class Controller, class Candidate>
   const interval count = interval{static_cast<double>(steps)} * (1 + plus_or_minus(0x1p-52));
   const double slack = asked.tolerance * std::max(first, 1e-9) / std::max(1.0, count.upper);
   const double each = std::max(0.0, -work.search({with_noise(system, domain)}, rise, slack).least_rank);
-  work.result.probability = std::min(1.0, (first + count * each).upper);
+  if (const double bound = (first + count * each).upper; bound < 1) {
+    work.result.probability = bound;
+  } else {
+    work.fail({.failures = {}, .doubt = "no probability below 1 could be proved"});
+  }
   return std::move(work.result);
 }
 
