@@ -110,6 +110,21 @@ TEST_CASE("a flow from a point meets its closed form, and one that escapes is no
   CHECK(escaped.step == 3);
 }
 
+TEST_CASE("a flow may multiply by a matrix of run-time size, but cannot test for equality", "[reach]") {
+  const auto turning = [](bool tests) {
+    const reach::loop system{flows_by<2>([=]<class S>(const vec<2, S>& x) {
+                               const vec<dynamic, S> state = x;
+                               const vec<dynamic, S> rate = Eigen::MatrixXd{{0, 1}, {-1, 0}} * state;
+                               return tests && x[0] == 1 ? x : vec<2, S>{rate};
+                             }),
+                             reach::no_controller{}, 1.0};
+    return reach::enclose(system, {1, 0}, 1);
+  };
+  CHECK(turning(false).at(1).contains(vec<2>{std::cos(1.0), -std::sin(1.0)}));
+  CHECK(turning(false).at(1)[0].width() < 1e-4);
+  CHECK(turning(true).size() == 1);
+}
+
 TEST_CASE("resonant noise, which no held noise imitates, is covered", "[reach]") {
   // Over one whole turn a constant push cancels, but one that follows the sign of the sine adds up to 4 times its size.
   const plane_loop system{{0}, {}, 2 * std::numbers::pi, {}, {0, {-0.01, 0.01}}};

@@ -21,7 +21,7 @@ struct not_smooth : lost_bounds {
 /// The first Taylor coefficients of a function of time, by the recurrences of automatic differentiation (Griewank and
 /// Walther, 2008). One coefficient stands for a constant. All others in a computation must be equally long.
 ///
-/// It has no comparisons, since a flow that jumps has no Taylor series. At a kink, the first derivative encloses those
+/// It has no order, since a flow that jumps has no Taylor series. At a kink, the first derivative encloses those
 /// of both sides, which makes it Clarke's.
 class series {
  public:
@@ -67,6 +67,13 @@ class series {
     for (std::size_t k = 1; k < std::max(a.size_, b.size_); ++k)
       quotient.append((a[k] - convolved(b, quotient, k, 1, k)) / b[0]);
     return quotient;
+  }
+
+  /// Of exact constants only, which Eigen's larger matrix products compare.
+  friend bool operator==(const series& a, const series& b) {
+    if (a.size_ > 1 || b.size_ > 1 || a[0].range().width() > 0 || b[0].range().width() > 0)
+      throw lost_bounds{"a flow cannot branch"};
+    return a[0].range() == b[0].range();
   }
 
   friend series square(const series& x) { return x * x; }
