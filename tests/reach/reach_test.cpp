@@ -27,6 +27,7 @@ struct line_map {
     if (which == 1) return vec<1, S>{0 * (1 / z)};
     if (which == 2) return vec<1, S>{min(exp(z * 1000), S{1})};
     if (which == 3) return vec<1, S>{z > 0 ? z - 0.3 : z + 0.3};
+    if (which == 5) return vec<1, S>{1 / z};
     return vec<1, S>{z > 0.123456 && z < 0.123457 ? S{9} : z};
   }
 };
@@ -168,6 +169,12 @@ TEST_CASE("each kind of requirement holds up to its exact limit, and fails past 
 TEST_CASE("a violation that sampling would miss is found by splitting", "[reach]") {
   const reach::result found = reach::verify(line_loop{{4}}, {{0, 1}}, reach::remain({{-1, 2}}, {0, 1}));
   CHECK(std::abs(found.counterexample.value().states(0, 0) - 0.1234565) < 1e-6);
+}
+
+TEST_CASE("a run that cannot be replayed does not hide those that can", "[reach]") {
+  const reach::result found = reach::verify(line_loop{{5}}, {{0, 1}}, reach::remain({{-2, 2}}, {0, 1}));
+  const double start = found.counterexample.value().states(0, 0);
+  CHECK((start > 0 && start < 0.5));
 }
 
 TEST_CASE("merged branches lose no run", "[reach]") {

@@ -148,7 +148,11 @@ class search {
     if (best_->clearance > 0) return;
     trajectory run = best_->run;
     const cell_outcome replay = flowpipe{job_, most_halvings, &run}.follow(ball(run.states.col(0), 0));
-    if (!replay.shown) return;
+    if (!replay.shown) {
+      // A run through a pole, say, must not hide those that violate by less.
+      if (best_->clearance < 0 && ++failed_replays_ <= 32) best_->clearance = 0;
+      return;
+    }
     const auto steps = static_cast<Eigen::Index>(replay.step);
     found_.counterexample = {run.states.leftCols(steps + 1), run.sensor_noise.leftCols(steps),
                              run.process_noise.leftCols(steps)};
@@ -196,6 +200,7 @@ class search {
   const box<>& initial_;
   random_stream random_;
   int halvings_ = 0;
+  int failed_replays_ = 0;
   std::vector<cell> open_;
   std::optional<box_sequence> all_;  ///< Of the cells that are done.
   box_sequence ends_;                ///< Of the simulated runs.
