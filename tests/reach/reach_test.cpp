@@ -28,6 +28,7 @@ struct line_map {
     if (which == 2) return vec<1, S>{min(exp(z * 1000), S{1})};
     if (which == 3) return vec<1, S>{z > 0 ? z - 0.3 : z + 0.3};
     if (which == 5) return vec<1, S>{1 / z};
+    if (which == 6) return vec<1, S>{-0.9 * z};
     return vec<1, S>{z > 0.123456 && z < 0.123457 ? S{9} : z};
   }
 };
@@ -175,6 +176,14 @@ TEST_CASE("a run that cannot be replayed does not hide those that can", "[reach]
   const reach::result found = reach::verify(line_loop{{5}}, {{0, 1}}, reach::remain({{-2, 2}}, {0, 1}));
   const double start = found.counterexample.value().states(0, 0);
   CHECK((start > 0 && start < 0.5));
+}
+
+TEST_CASE("splitting ends where only the noise keeps the sets wide", "[reach]") {
+  // The worst noise alternates, which no simulated run does.
+  const reach::result found = reach::verify(line_loop{{6}, {}, 0, {}, {{-0.1, 0.1}}}, {{0, 1}},
+                                            reach::remain({{-9, 9}}, {0, 30}), {.tolerance = 0.1, .max_cells = 500});
+  CHECK(found.cells < 10);
+  CHECK(found.sets.at(30)[0].upper == Approx(1));
 }
 
 TEST_CASE("merged branches lose no run", "[reach]") {

@@ -19,6 +19,7 @@ namespace rlverif::reach {
 
 struct options {
   /// Go on splitting until the last box passes that of the simulated runs by at most this share of its width.
+  /// Under noise, the sets from single initial states count as such runs.
   std::optional<double> tolerance{};
   std::size_t max_cells = 100'000;  ///< Parts of the initial set that are followed.
   std::size_t max_branches = 64;    ///< Sets that one cell may fork into before near ones are merged.

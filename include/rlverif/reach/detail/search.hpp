@@ -66,7 +66,8 @@ class search {
     cell part;
     cell_outcome outcome;
     std::vector<sample> samples;
-    bool hopeless = false;  ///< Its centre alone cannot be proved, so no splitting will help.
+    box_sequence from_centre;  ///< Under noise, which no splitting makes smaller.
+    bool hopeless = false;     ///< Its centre alone cannot be proved, so no splitting will help.
   };
 
   static box<> centre_of(const box<>& sides) {
@@ -96,15 +97,19 @@ class search {
 
   void examine(visit& at, random_stream random) const {
     const cell& part = at.part;
-    at.outcome = flowpipe{job_, std::min(halvings_ + 1 + part.depth / 8, most_halvings)}.follow(part.sides);
+    const int halvings = std::min(halvings_ + 1 + part.depth / 8, most_halvings);
+    at.outcome = flowpipe{job_, halvings}.follow(part.sides);
     const bool shown = part.proved || at.outcome.shown;
     if (!shown || job_.asked.tolerance) at.samples = {sampled(part.sides, nullptr), sampled(part.sides, &random)};
+    if (job_.asked.tolerance && job_.system.sensor_noise.size() + job_.system.process_noise.size() > 0)
+      at.from_centre = flowpipe{job_, halvings}.follow(centre_of(part.sides)).boxes;
     if (!shown && part.depth % 8 == 4)
       at.hopeless = !flowpipe{job_, most_halvings - 2}.follow(centre_of(part.sides)).shown;
   }
 
   void absorb(visit& at) {
     for (sample& each : at.samples) consider(std::move(each));
+    if (complete(at.from_centre)) ends_.include(0, at.from_centre.sides().last(size));
     cell_outcome& outcome = at.outcome;
     outcome.boxes.intersect(*at.part.boxes);
     const bool shown = at.part.proved || outcome.shown;
@@ -124,10 +129,13 @@ class search {
     open_.push_back({std::move(parts->second), boxes, at.part.depth + 1, shown});
   }
 
+  [[nodiscard]] bool complete(const box_sequence& boxes) const noexcept {
+    return boxes.sides().size() >= size * (1 + job_.steps * (has_flow<Loop> ? 2 : 1));
+  }
+
   [[nodiscard]] bool tight(const box_sequence& boxes) const {
     if (!job_.asked.tolerance) return true;
-    if (boxes.sides().size() < size * (1 + job_.steps * (has_flow<Loop> ? 2 : 1)) || ends_.sides().empty())
-      return false;
+    if (!complete(boxes) || ends_.sides().empty()) return false;
     return std::ranges::equal(boxes.sides().last(size), ends_.sides(), [&](interval outer, interval inner) {
       const double slack = *job_.asked.tolerance * inner.width() + 1e-9 * (1 + inner.magnitude());
       return outer.lower >= inner.lower - slack && outer.upper <= inner.upper + slack;
@@ -203,7 +211,7 @@ class search {
   int failed_replays_ = 0;
   std::vector<cell> open_;
   std::optional<box_sequence> all_;  ///< Of the cells that are done.
-  box_sequence ends_;                ///< Of the simulated runs.
+  box_sequence ends_;                ///< Of the simulated runs, and of the sets from single states.
   std::optional<sample> best_;
   std::optional<std::size_t> violated_at_;
   bool stuck_ = false;
