@@ -47,6 +47,16 @@ TEST_CASE("products, quotients and waves are decided on both sides of their exac
   CHECK(decided_at(identity{}, {{-0.125, 0.0625}, {-64, 16}}, 8));
 }
 
+TEST_CASE("a product's squares keep their values for whatever else reads them", "[verify]") {
+  network net = times_function(identity{});
+  const box<> inputs{{0, 1}, {0, 64}};
+  const auto square_weights = [&](const network& of) { return of.layers().at(1).weights; };
+  CHECK(square_weights(detail::balanced(net, inputs)) != square_weights(net));
+  net.set_outputs({net.outputs()[0] - 2});  // (a + b)^2, which is 4225 at most.
+  CHECK(verify(net, within(inputs).never(output(0) >= 4000)).answer == verdict::violated);
+  CHECK(verify(net, within(inputs).never(output(0) >= 4300)).safe());
+}
+
 TEST_CASE("a product runs as one, where a difference of squares would cancel", "[verify]") {
   CHECK(evaluate(times_function(identity{}), vec<2>{0x1p-20, 0x1p20})(0) == 1);
 }
