@@ -1,5 +1,7 @@
 #include <array>
 #include <cmath>
+#include <functional>
+#include <limits>
 #include <numbers>
 #include <rlverif/env/cartpole.hpp>
 #include <rlverif/reach/team_loop.hpp>
@@ -125,6 +127,22 @@ TEST_CASE("a flow may multiply by a matrix of run-time size, but cannot test for
   CHECK(turning(false).at(1).contains(vec<2>{std::cos(1.0), -std::sin(1.0)}));
   CHECK(turning(false).at(1)[0].width() < 1e-4);
   CHECK(turning(true).size() == 1);
+}
+
+TEST_CASE("Eigen's absolute values and the scalar's limits mean the same on sets as on numbers", "[reach]") {
+  const auto near = [](const auto& x) { return x.template lpNorm<1>() - 1; };
+  CHECK(reach::verify(line_loop{}, {{-3, -2}}, reach::remain(near, {0, 0})).answer == verdict::violated);
+
+  const auto same = []<class S>(const S& z, const auto& range_of) {
+    const vec<2, S> x{z, S{1}};
+    CHECK(range_of(x.cwiseAbs()[0]) == interval{3});
+    CHECK(range_of(x.array().abs().sum()) == interval{4});
+    CHECK(range_of(S{std::numeric_limits<S>::epsilon()}) == interval{0x1p-52});
+    CHECK(range_of(Eigen::NumTraits<S>::lowest()) == interval{std::numeric_limits<double>::lowest()});
+  };
+  same(interval{-3}, std::identity{});
+  same(detail::affine{-3}, [](const detail::affine& z) { return z.range(); });
+  same(reach::detail::series{-3}, [](const reach::detail::series& z) { return z[0].range(); });
 }
 
 TEST_CASE("resonant noise, which no held noise imitates, is covered", "[reach]") {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <rlverif/core/detail/rounding.hpp>
 
 namespace rlverif {
@@ -99,3 +100,7 @@ namespace detail {
 
 }  // namespace detail
 }  // namespace rlverif
+
+// For code that is generic in its scalar. By default all limits are 0, and Eigen skips `abs` as unsigned.
+template <>
+struct std::numeric_limits<rlverif::interval> : std::numeric_limits<double> {};

@@ -4,6 +4,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <limits>
 #include <rlverif/sets/detail/affine.hpp>
 #include <utility>
 
@@ -165,6 +166,14 @@ class series {
 };
 
 }  // namespace rlverif::reach::detail
+
+// As for `affine`.
+template <>
+struct std::numeric_limits<rlverif::reach::detail::series> : std::numeric_limits<double> {};
+template <>
+struct Eigen::NumTraits<rlverif::reach::detail::series> : Eigen::GenericNumTraits<rlverif::reach::detail::series> {
+  static double dummy_precision() noexcept { return NumTraits<double>::dummy_precision(); }
+};
 
 template <class Operation>
 struct Eigen::ScalarBinaryOpTraits<double, rlverif::reach::detail::series, Operation> {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <rlverif/core/detail/multiply.hpp>
 #include <rlverif/core/types.hpp>
 #include <rlverif/sets/detail/symbol_space.hpp>
@@ -302,6 +303,14 @@ class affine {
 };
 
 }  // namespace rlverif::detail
+
+// Generic code must mean the same as on doubles. By default all limits are 0, and Eigen skips `abs` as unsigned.
+template <>
+struct std::numeric_limits<rlverif::detail::affine> : std::numeric_limits<double> {};
+template <>
+struct Eigen::NumTraits<rlverif::detail::affine> : Eigen::GenericNumTraits<rlverif::detail::affine> {
+  static double dummy_precision() noexcept { return NumTraits<double>::dummy_precision(); }
+};
 
 // So that a matrix of doubles can multiply a vector of forms.
 template <class Operation>
