@@ -140,6 +140,11 @@ TEST_CASE("swapping two quantifiers changes what a choice may know", "[ssmt]") {
   check_brackets(blind, 0.25, 0.1);
 }
 
+TEST_CASE("Eigen's absolute values act on the reals of a formula", "[ssmt]") {
+  const vec<2, real> x{real{-3}, real{1}};
+  CHECK(x.cwiseAbs().sum().range() == interval{4});
+}
+
 TEST_CASE("other formulas meet their closed forms", "[ssmt]") {
   SECTION("a choice that ends the prefix") {
     check_brackets(solve({random("y", normal{1, 2}), exists("u", unit_range)}, [](real y, real u) { return u >= y; }),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <limits>
 #include <rlverif/sets/functions.hpp>
 #include <rlverif/sets/interval.hpp>
 #include <rlverif/ssmt/truth.hpp>
@@ -100,3 +101,7 @@ namespace detail {
 }
 
 }  // namespace rlverif::ssmt
+
+// As for `interval`.
+template <>
+struct std::numeric_limits<rlverif::ssmt::real> : std::numeric_limits<double> {};
