@@ -37,15 +37,16 @@ struct cartpole {
   [[nodiscard]] vec<4, Scalar> step(const vec<4, Scalar>& state, int action, random_stream& /*random*/) const {
     using std::cos;
     using std::sin;
-    const Scalar sine = sin(state[2]);
-    const Scalar cosine = cos(state[2]);
+    const Scalar sin_angle = sin(state[2]);
+    const Scalar cos_angle = cos(state[2]);
     const auto length = Scalar(half_length);
     const Scalar mass = Scalar(cart_mass) + Scalar(pole_mass);
     const Scalar pole_share = Scalar(pole_mass) / mass;
-    const Scalar drive = Scalar(action == 1 ? push : -push) / mass + pole_share * length * state[3] * state[3] * sine;
-    const Scalar turn = (Scalar(gravity) * sine - cosine * drive) /
-                        (length * (Scalar(4.0) / Scalar(3.0) - pole_share * cosine * cosine));
-    const Scalar slide = drive - pole_share * length * turn * cosine;
+    const Scalar drive =
+        Scalar(action == 1 ? push : -push) / mass + pole_share * length * state[3] * state[3] * sin_angle;
+    const Scalar turn = (Scalar(gravity) * sin_angle - cos_angle * drive) /
+                        (length * (Scalar(4.0) / Scalar(3.0) - pole_share * cos_angle * cos_angle));
+    const Scalar slide = drive - pole_share * length * turn * cos_angle;
     const auto dt = Scalar(time_step);
     return {state[0] + dt * state[1], state[1] + dt * slide, state[2] + dt * state[3], state[3] + dt * turn};
   }

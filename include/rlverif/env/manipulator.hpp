@@ -73,12 +73,12 @@ struct manipulator {
     for (int j = joint_count - 1; j >= 0; --j) {
       const joint& own = joints[static_cast<std::size_t>(j)];
       for (int k = 0; const double length : own.link) point[k++] += Scalar(length);
-      const Scalar sine = sin(state[j]);
-      const Scalar cosine = cos(state[j]);
+      const Scalar sin_angle = sin(state[j]);
+      const Scalar cos_angle = cos(state[j]);
       const Scalar first = point[(own.axis + 1) % 3];
       const Scalar second = point[(own.axis + 2) % 3];
-      point[(own.axis + 1) % 3] = cosine * first - sine * second;
-      point[(own.axis + 2) % 3] = sine * first + cosine * second;
+      point[(own.axis + 1) % 3] = cos_angle * first - sin_angle * second;
+      point[(own.axis + 2) % 3] = sin_angle * first + cos_angle * second;
     }
     return point;
   }

@@ -11,12 +11,12 @@ namespace rlverif::detail {
 /// finite series in the angle atan(t / sqrt(freedom)) (Abramowitz and Stegun, 26.7.3 and 26.7.4).
 [[nodiscard]] inline double student_quantile(double confidence, std::size_t freedom) noexcept {
   const auto within = [&](double angle) {
-    const double cosine = std::cos(angle);
+    const double cos_angle = std::cos(angle);
     double sum = 0;
-    double term = freedom % 2 == 0 ? 1 : cosine;
+    double term = freedom % 2 == 0 ? 1 : cos_angle;
     for (std::size_t power = freedom % 2; power + 2 <= freedom; power += 2) {
       sum += term;
-      term *= cosine * cosine * static_cast<double>(power + 1) / static_cast<double>(power + 2);
+      term *= cos_angle * cos_angle * static_cast<double>(power + 1) / static_cast<double>(power + 2);
     }
     return freedom % 2 == 0 ? std::sin(angle) * sum : (angle + std::sin(angle) * sum) * 2 / std::numbers::pi;
   };
