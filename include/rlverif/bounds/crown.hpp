@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <numeric>
 #include <rlverif/bounds/detail/dual_ascent.hpp>
+#include <rlverif/bounds/detail/fixed_crown.hpp>
 #include <rlverif/bounds/propagator.hpp>
 #include <span>
 #include <vector>
@@ -60,8 +61,14 @@ namespace detail {
 }  // namespace detail
 
 /// Linear bounds carried backwards from every neuron to the inputs (Zhang et al., 2018), each intersected with interval
-/// arithmetic.
+/// arithmetic. On an `mlp` it neither allocates nor throws, and also encloses what the `mlp` computes.
 struct crown {
+  template <class Scalar, class... Layers>
+  [[nodiscard]] auto operator()(const mlp<Scalar, Layers...>& net,
+                                const input_box<mlp<Scalar, Layers...>>& inputs) const noexcept {
+    return detail::fixed_crown<mlp<Scalar, Layers...>>{net, inputs}.outputs();
+  }
+
   template <network_like Net>
   [[nodiscard]] output_box<Net> operator()(const Net& net, const input_box<Net>& inputs) const {
     return detail::at_run_time_sizes(net, inputs, [](const network& graph, const box<>& region) {

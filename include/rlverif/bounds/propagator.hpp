@@ -35,12 +35,12 @@ namespace detail {
 
 inline void check_box(const network& net, const box<>& inputs) {
   if (inputs.size() != net.input_size() || inputs.upper.size() != inputs.lower.size()) {
-    throw input_error{"the box has " + std::to_string(inputs.size()) + " sides, but the network has " +
-                      std::to_string(net.input_size()) + " inputs"};
+    detail::throw_input_error("the box has " + std::to_string(inputs.size()) + " sides, but the network has " +
+                      std::to_string(net.input_size()) + " inputs");
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i].finite() || inputs[i].empty())
-      throw input_error{"side " + std::to_string(i) + " of the box is empty or not finite"};
+      detail::throw_input_error("side " + std::to_string(i) + " of the box is empty or not finite");
   }
 }
 

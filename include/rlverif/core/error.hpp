@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdlib>
 #include <stdexcept>
+#include <string>
 
 namespace rlverif {
 
@@ -11,4 +13,16 @@ class input_error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+namespace detail {
+
+/// For the headers that are used on board, where `throw` does not compile. No kernel at fixed sizes calls it.
+[[noreturn]] inline void throw_input_error([[maybe_unused]] const std::string& message) {
+#ifdef __cpp_exceptions
+  throw input_error{message};
+#else
+  std::abort();
+#endif
+}
+
+}  // namespace detail
 }  // namespace rlverif

@@ -1,9 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
+#include <optional>
 #include <rlverif/markov/checker.hpp>
 #include <rlverif/markov/detail/bracket_step.hpp>
+#include <rlverif/markov/fixed_chain.hpp>
+#include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -21,18 +26,54 @@ struct value_iteration {
     std::vector<bracket> values = detail::graph_brackets(graph);
     std::erase_if(graph.by_distance, [&](state_id state) { return graph.certain[state]; });
     for (std::size_t sweep = 0; sweep < max_sweeps && !time.spent(); ++sweep) {
-      bool narrow = true;
-      bool moved = false;
-      for (const state_id state : graph.by_distance) {
-        const bracket next = detail::weighted_mean(chain.successors(state), values, state);
-        bracket& value = values[state];
-        moved = moved || next.lower > value.lower || next.upper < value.upper;
-        value = {std::max(value.lower, next.lower), std::min(value.upper, next.upper)};
-        narrow = narrow && value.width() <= tolerance * value.upper;
-      }
-      if (narrow || !moved) break;
+      if (!improve(graph.by_distance, values, [&](state_id state) { return chain.successors(state); })) break;
     }
     return detail::with_initial(chain, std::move(values));
+  }
+
+  /// From each state of a small chain, the probability of reaching `target`, perhaps within so many `steps`. It neither
+  /// allocates nor throws. Unless the chain is `valid()`, every bracket is [0, 1].
+  template <std::size_t States>
+  [[nodiscard]] fixed_reachability_result<States> check(const fixed_chain<States>& chain,
+                                                        const std::type_identity_t<std::array<bool, States>>& target,
+                                                        std::optional<std::size_t> steps = {}) const noexcept {
+    fixed_reachability_result<States> result;
+    if (!chain.valid()) return result;
+    std::array<bracket, States>& values = result.from_state;
+    std::array<state_id, States> order{};
+    const std::span<const state_id> open = detail::by_distance(chain, target, order);
+    std::array<weighted_state, States> row;
+    const auto successors = [&](state_id state) { return detail::successors(chain, state, row); };
+    for (std::size_t state = 0; state < States; ++state) values[state] = target[state] ? bracket{1, 1} : bracket{0, 0};
+    if (steps) {
+      for (std::size_t step = 0; step < *steps; ++step) {
+        const std::array before = values;
+        for (const state_id state : open) values[state] = detail::weighted_mean(successors(state), before);
+      }
+      return result;
+    }
+    for (const state_id state : open) values[state].upper = 1;
+    for (std::size_t sweep = 0; sweep < max_sweeps; ++sweep) {
+      if (!improve(open, values, successors)) break;
+    }
+    return result;
+  }
+
+ private:
+  /// One sweep. Returns whether another is worth making.
+  template <class Successors>
+  [[nodiscard]] bool improve(std::span<const state_id> open, std::span<bracket> values,
+                             const Successors& successors) const noexcept {
+    bool narrow = true;
+    bool moved = false;
+    for (const state_id state : open) {
+      const bracket next = detail::weighted_mean(successors(state), values, state);
+      bracket& value = values[state];
+      moved = moved || next.lower > value.lower || next.upper < value.upper;
+      value = {std::max(value.lower, next.lower), std::min(value.upper, next.upper)};
+      narrow = narrow && value.width() <= tolerance * value.upper;
+    }
+    return moved && !narrow;
   }
 };
 

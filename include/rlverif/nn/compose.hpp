@@ -26,8 +26,8 @@ namespace detail {
 
 inline void check_size(const char* what, std::size_t given, std::size_t needed) {
   if (given == needed) return;
-  throw input_error{std::string{what} + " has " + std::to_string(given) + " numbers, but the network needs " +
-                    std::to_string(needed)};
+  detail::throw_input_error(std::string{what} + " has " + std::to_string(given) + " numbers, but the network needs " +
+                    std::to_string(needed));
 }
 
 /// Adds the layers of `second`, fed with the values `renamed`, and returns its outputs.
@@ -62,7 +62,7 @@ inline network::value_list append(network& first, const network& second, network
                                                       const vec<dynamic>& deviation, double limit = detail::infinity) {
   detail::check_size("the mean", static_cast<std::size_t>(mean.size()), policy.input_size());
   detail::check_size("the deviation", static_cast<std::size_t>(deviation.size()), policy.input_size());
-  if (!(deviation.array() > 0).all()) throw input_error{"every deviation must be above zero"};
+  if (!(deviation.array() > 0).all()) detail::throw_input_error("every deviation must be above zero");
   network scaling{policy.input_size()};
   scaling.check_room(2 * policy.input_size(), policy.input_size());
   scaling.then(detail::elementwise(vec<dynamic>::Ones(mean.size()), -mean));

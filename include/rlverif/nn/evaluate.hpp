@@ -31,8 +31,8 @@ class evaluator {
   /// The outputs for each column of `points`. A point's outputs do not depend on the other columns.
   [[nodiscard]] matrix operator()(const Eigen::Ref<const matrix>& points) const {
     if (static_cast<std::size_t>(points.rows()) != net_->input_size()) {
-      throw input_error{"the network has " + std::to_string(net_->input_size()) + " inputs, but a point has " +
-                        std::to_string(points.rows())};
+      detail::throw_input_error("the network has " + std::to_string(net_->input_size()) + " inputs, but a point has " +
+                        std::to_string(points.rows()));
     }
     const auto lanes =
         std::min(detail::padded<Scalar>(static_cast<std::size_t>(points.cols())), 2 * detail::pack<Scalar>::size);

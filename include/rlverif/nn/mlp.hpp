@@ -20,7 +20,7 @@ namespace rlverif {
 
 /// A network whose sizes are in its type: `mlp<float, dense<4, 64>, relu, dense<64, 2>>`.
 ///
-/// It holds its weights in itself. Running it and bounding it by intervals neither allocate nor throw, and threads may
+/// It holds its weights in itself. Running it and bounding it by intervals or `crown` neither allocate nor throw, and threads may
 /// share it. It converts to a `network`, so it can be given to `verify` and to every propagator.
 template <class Scalar, class... Layers>
 class mlp {
@@ -38,13 +38,17 @@ class mlp {
 
   constexpr mlp() = default;
 
+  /// From a `dense_weights` or an activation for each layer, as `rlverif export` writes them.
+  constexpr mlp(tie_rule rule, const typename detail::mlp_part<Scalar, Layers>::type&... layers) noexcept
+      : ties{rule}, parts_{layers...} {}
+
   /// Takes the numbers of a network, such as `read_onnx` gives, rounded to `Scalar`. Throws `input_error` unless its
   /// layers are these.
   explicit mlp(const network& source) : ties{source.ties == tie_rule::any ? tie_rule::first : source.ties} {
     take(source);
     if (const network own = *this; !detail::same_but_for_rounding<Scalar>(own, source)) {
-      throw input_error{"the network's layers are " + detail::layout_of(source) + ", but this mlp needs the chain " +
-                        detail::layout_of(own)};
+      detail::throw_input_error("the network's layers are " + detail::layout_of(source) + ", but this mlp needs the chain " +
+                        detail::layout_of(own));
     }
   }
 
@@ -115,7 +119,7 @@ class mlp {
       if constexpr (std::same_as<Layer, softmax>) {
         net = with_softmax(std::move(net));
       } else if constexpr (!activation_function<Layer>) {
-        const auto view = get<I>().view();
+        const auto view = view_of(get<I>());
         using strided = Eigen::Map<const Eigen::Matrix<Scalar, dynamic, dynamic>, 0, Eigen::OuterStride<>>;
         const strided weights{view.weights, sizes[I + 1], sizes[I],
                               Eigen::OuterStride<>{static_cast<Eigen::Index>(view.stride)}};
@@ -170,10 +174,10 @@ class mlp {
       } else if constexpr (std::same_as<Layer, softmax>) {
         for (std::size_t lane = 0; lane < Lanes; ++lane) detail::soften<sizes[I]>(from + lane, Lanes);
       } else if constexpr (points) {
-        detail::dense_points(get<I>().view(), from, to, Lanes, fused<I>{});
+        detail::dense_points(view_of(get<I>()), from, to, Lanes, fused<I>{});
         std::swap(from, to);
       } else {
-        detail::dense_boxes(get<I>().view(), from, to, Lanes, 0, fused<I>{});
+        detail::dense_boxes(view_of(get<I>()), from, to, Lanes, 0, fused<I>{});
         std::swap(from, to);
       }
     });

@@ -74,8 +74,8 @@ class network {
   /// The network that returns its inputs.
   explicit network(std::size_t inputs) : inputs_{inputs}, values_{inputs} {
     if (inputs == 0 || inputs > limits::network_values) {
-      throw input_error{"a network needs from 1 to " + std::to_string(limits::network_values) + " inputs, but has " +
-                        std::to_string(inputs)};
+      detail::throw_input_error("a network needs from 1 to " + std::to_string(limits::network_values) + " inputs, but has " +
+                        std::to_string(inputs));
     }
     outputs_ = run_of(0, inputs);
   }
@@ -120,7 +120,7 @@ class network {
 
   void set_outputs(value_list values) {
     check_exist(values);
-    if (values.empty()) throw input_error{"a network needs at least one output"};
+    if (values.empty()) detail::throw_input_error("a network needs at least one output");
     outputs_ = std::move(values);
   }
 
@@ -128,8 +128,8 @@ class network {
   void check_room(std::size_t neurons, std::size_t sources) const {
     if (neurons > limits::network_values - values_ || sources > limits::network_values ||
         neurons * sources > limits::network_weights - weights_) {
-      throw input_error{"the network is past the limit of " + std::to_string(limits::network_values) +
-                        " inputs and neurons, or of " + std::to_string(limits::network_weights) + " weights"};
+      detail::throw_input_error("the network is past the limit of " + std::to_string(limits::network_values) +
+                        " inputs and neurons, or of " + std::to_string(limits::network_weights) + " weights");
     }
   }
 
@@ -144,13 +144,13 @@ class network {
 
   void check_exist(std::span<const std::size_t> values) const {
     for (const std::size_t value : values) {
-      if (value >= values_) throw input_error{"the network has no value " + std::to_string(value)};
+      if (value >= values_) detail::throw_input_error("the network has no value " + std::to_string(value));
     }
   }
 
   void check(std::span<const std::size_t> sources, const layer& next) const {
     const auto refuse = [&](const std::string& what) {
-      throw input_error{"layer " + std::to_string(layers_.size()) + ' ' + what};
+      detail::throw_input_error("layer " + std::to_string(layers_.size()) + ' ' + what);
     };
     check_exist(sources);
     check_exist(next.scores);

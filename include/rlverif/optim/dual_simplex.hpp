@@ -149,8 +149,8 @@ class dual_simplex {
       if (factor == 0 || i == row) continue;
       doubles square(0.0);
       for (std::size_t j = 0; j < stride_; j += doubles::size) {
-        const doubles sum = xsimd::fma(doubles(factor), detail::load(own + j), detail::load(other + j));
-        square = xsimd::fma(sum, sum, square);
+        const doubles sum = detail::simd::fma(doubles(factor), detail::load(own + j), detail::load(other + j));
+        square = detail::simd::fma(sum, sum, square);
         sum.store_unaligned(other + j);
       }
       basic_[i].value += factor * change;

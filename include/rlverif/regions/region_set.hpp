@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <rlverif/core/guarantee.hpp>
+#include <rlverif/regions/detail/polytope_view.hpp>
 #include <rlverif/sets/box.hpp>
 #include <vector>
 
@@ -18,16 +19,18 @@ struct polytope {
   /// Neither allocates nor throws. A point of another size, or with a NaN, is not contained.
   template <class Point>
   [[nodiscard]] bool contains(const Eigen::MatrixBase<Point>& x) const noexcept {
-    if (x.size() != bounds.lower.size()) return false;
-    for (Eigen::Index k = 0; k < x.size(); ++k) {
-      if (!(bounds.lower[k] <= x(k) && x(k) <= bounds.upper[k])) return false;
-    }
-    for (Eigen::Index row = 0; row < b.size(); ++row) {
-      double sum = 0;
-      for (Eigen::Index k = 0; k < x.size(); ++k) sum += a(row, k) * static_cast<double>(x(k));
-      if (!(sum <= b[row])) return false;
-    }
-    return true;
+    return view().contains(x);
+  }
+
+  /// False only if it is proved to hold no point of the box.
+  template <int Dim>
+  [[nodiscard]] bool may_meet(const box<Dim>& points) const noexcept {
+    return view().may_meet(points);
+  }
+
+ private:
+  [[nodiscard]] detail::polytope_view view() const noexcept {
+    return {bounds.lower.data(), bounds.upper.data(), a.data(), b.data(), bounds.lower.size(), b.size()};
   }
 };
 
@@ -54,6 +57,12 @@ struct region_set {
   template <class Point>
   [[nodiscard]] bool contains(const Eigen::MatrixBase<Point>& x) const noexcept {
     return std::ranges::any_of(regions, [&](const polytope& region) { return region.contains(x); });
+  }
+
+  /// False only if no region holds a point of the box, which is then proved.
+  template <int Dim>
+  [[nodiscard]] bool may_meet(const box<Dim>& points) const noexcept {
+    return std::ranges::any_of(regions, [&](const polytope& region) { return region.may_meet(points); });
   }
 };
 

@@ -75,13 +75,13 @@ class risk_model {
   /// safe.
   template <class Point>
   [[nodiscard]] double risk(const Point& x, std::size_t step) const noexcept {
-    return is_state(x) ? risks_[state_of(x, step)] : 1;
+    return detail::is_state(x, parts_.features.size()) ? risks_[state_of(x, step)] : 1;
   }
 
   /// Whether no recorded state was like this one, or no recorded episode lasted so long. Its risk is then a guess.
   template <class Point>
   [[nodiscard]] bool far_from_data(const Point& x, std::size_t step) const noexcept {
-    return !is_state(x) || step > parts_.longest || !parts_.hull.contains(x);
+    return !detail::is_state(x, parts_.features.size()) || step > parts_.longest || !parts_.hull.view().contains(x);
   }
 
   /// P(fail within t steps) from the start, for t = 0 .. horizon.
@@ -130,15 +130,7 @@ class risk_model {
     return std::ranges::count(parts_.labels_under_way, label) > 0;
   }
 
-  template <class Point>
-  [[nodiscard]] bool is_state(const Point& x) const noexcept {
-    if constexpr (requires { std::size(x); }) {
-      if (std::cmp_not_equal(std::size(x), parts_.features.size())) return false;
-    }
-    bool numbers = true;
-    for (std::uint32_t axis = 0; axis < parts_.features.size(); ++axis) numbers &= !std::isnan(x[axis]);
-    return numbers;
-  }
+  
 
   detail::risk_parts parts_;
   std::vector<double> risks_;

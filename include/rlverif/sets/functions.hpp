@@ -47,7 +47,7 @@ template <class Function>
 /// A square root is rounded correctly, so the truth is less than a step away.
 [[nodiscard]] inline interval root_of(double x) noexcept {
   const double root = std::sqrt(x);
-  const bool exact = x == 0 || (x >= least_exact_product && std::fma(root, root, -x) == 0);
+  const bool exact = x == 0 || (fma_is_fused && x >= least_exact_product && std::fma(root, root, -x) == 0);
   return exact ? interval{root} : interval{next_down(root), next_up(root)};
 }
 

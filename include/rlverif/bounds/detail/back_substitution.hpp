@@ -50,7 +50,7 @@ class back_substitution {
       doubles total = load(constants_.data() + lane);
       for (std::size_t k = 0; k < net.inputs; ++k) {
         const doubles a = load(factors_.data() + k * lanes_ + lane);
-        total = xsimd::fma(a, select_by(a, variables[k].range.lower, variables[k].range.upper), total);
+        total = simd::fma(a, select_by(a, variables[k].range.lower, variables[k].range.upper), total);
       }
       total.store_unaligned(least + lane);
     }
@@ -68,7 +68,7 @@ class back_substitution {
   static constexpr std::size_t width = doubles::size;
 
   static doubles select_by(doubles sign, double positive, double otherwise) noexcept {
-    return xsimd::select(sign > doubles(0.0), doubles(positive), doubles(otherwise));
+    return simd::select(sign > doubles(0.0), doubles(positive), doubles(otherwise));
   }
 
   void start(const weight_block& sums, std::size_t rows) {
@@ -94,7 +94,7 @@ class back_substitution {
         const line below = variables[through.first_neuron + j].lines.below[0];
         const line above = variables[through.first_neuron + j].lines.above[0];
         const doubles a = load(own + j * lanes + lane);
-        constant = xsimd::fma(a, select_by(a, below.offset, above.offset), constant);
+        constant = simd::fma(a, select_by(a, below.offset, above.offset), constant);
         (a * select_by(a, below.slope, above.slope)).store_unaligned(own + j * lanes + lane);
       }
       constant.store_unaligned(constants_.data() + lane);

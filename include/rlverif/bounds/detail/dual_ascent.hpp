@@ -142,7 +142,7 @@ class dual_ascent {
     for (std::size_t k = 0; k < through.sources; ++k, weights += through.stride) {
       doubles sum = load(weights) * load(through_.data());
       for (std::size_t i = width; i < through.stride; i += width)
-        sum = xsimd::fma(load(weights + i), load(&through_[i]), sum);
+        sum = simd::fma(load(weights + i), load(&through_[i]), sum);
       factors_[through.first_source + k] += total_of(sum);
     }
     return constant;

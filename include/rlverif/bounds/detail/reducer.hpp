@@ -147,13 +147,13 @@ class reducer {
     for (std::size_t i = lane; i < lane + size; i += width) {
       doubles middle(0.0);
       doubles radius(0.0);
-      doubles terms = xsimd::abs(load(&draft_.bias[i]));
+      doubles terms = simd::abs(load(&draft_.bias[i]));
       for (std::size_t k = 0; k < draft_.sources; ++k) {
         const interval range = variables_[draft_.first_source + k].range;
         const doubles weight = load(&draft_.weights[k * draft_.stride + i]);
-        middle = xsimd::fma(weight, doubles(range.upper + range.lower), middle);
-        radius = xsimd::fma(xsimd::abs(weight), doubles(range.width()), radius);
-        terms = xsimd::fma(xsimd::abs(weight), doubles(range.magnitude() + flushed), terms);
+        middle = simd::fma(weight, doubles(range.upper + range.lower), middle);
+        radius = simd::fma(simd::abs(weight), doubles(range.width()), radius);
+        terms = simd::fma(simd::abs(weight), doubles(range.magnitude() + flushed), terms);
       }
       (middle * 0.5).store_unaligned(&draft_.middle[i]);
       (radius * 0.5).store_unaligned(&draft_.radius[i]);

@@ -97,13 +97,13 @@ class substitution {
     for (std::size_t i = 0; i < lanes; i += width) {
       doubles constant = load(bias + i);
       doubles carried = load(noise + i);
-      doubles terms = xsimd::abs(constant);
+      doubles terms = simd::abs(constant);
       for (std::size_t k = 0; k < of.sources; ++k)
-        terms = xsimd::fma(xsimd::abs(load(old + k * of.stride + i)), doubles(magnitude(of.first_source + k)), terms);
+        terms = simd::fma(simd::abs(load(old + k * of.stride + i)), doubles(magnitude(of.first_source + k)), terms);
       for (std::size_t s = from.replaced; s < to.replaced; ++s) {
         const doubles weight = load(row_of(replaced_[s].variable) + i);
-        constant = xsimd::fma(weight, doubles(replaced_[s].constant), constant);
-        carried = xsimd::fma(xsimd::abs(weight), doubles(replaced_[s].noise), carried);
+        constant = simd::fma(weight, doubles(replaced_[s].constant), constant);
+        carried = simd::fma(simd::abs(weight), doubles(replaced_[s].noise), carried);
       }
       constant.store_unaligned(bias + i);
       (carried * (1 + error) + terms * (error + of.inexact) + negligible).store_unaligned(noise + i);

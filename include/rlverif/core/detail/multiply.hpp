@@ -2,39 +2,13 @@
 
 #include <array>
 #include <cstddef>
-#include <vector>
-#include <xsimd/xsimd.hpp>
+#include <rlverif/core/detail/pack.hpp>
 
 // The matrix product behind every pass through a network. Rows of the right-hand matrix lie across SIMD lanes: they
 // hold points, boxes or the neurons being bounded.
 namespace rlverif::detail {
 
-template <class Scalar>
-using pack = xsimd::batch<Scalar>;
 
-/// `count`, rounded up to whole packs.
-template <class Scalar = double>
-[[nodiscard]] constexpr std::size_t padded(std::size_t count) noexcept {
-  return (count + pack<Scalar>::size - 1) / pack<Scalar>::size * pack<Scalar>::size;
-}
-
-template <class Scalar>
-[[nodiscard]] pack<Scalar> load(const Scalar* from) noexcept {
-  return pack<Scalar>::load_unaligned(from);
-}
-
-/// The sum of a pack's lanes.
-template <class Scalar>
-[[nodiscard]] Scalar total_of(pack<Scalar> lanes) noexcept {
-#if XSIMD_VERSION_MAJOR < 9
-  return xsimd::hadd(lanes);
-#else
-  return xsimd::reduce_add(lanes);
-#endif
-}
-
-template <class Scalar>
-using aligned_vector = std::vector<Scalar, xsimd::aligned_allocator<Scalar, 64>>;
 
 /// Keeps g++ from loading a pack again for each multiply-add that uses it, which costs a third of the speed.
 template <class Scalar>
@@ -63,7 +37,7 @@ template <std::size_t Rows, std::size_t Packs, class Start, class Left, class Ri
       shared[i] = Rows > 1 ? in_register(right(k, lane + i * sum::size)) : right(k, lane + i * sum::size);
 #pragma GCC unroll 16
     for (std::size_t i = 0; i < Rows * Packs; ++i)
-      sums[i] = xsimd::fma(sum(left(row + i / Packs, k)), shared[i % Packs], sums[i]);
+      sums[i] = simd::fma(sum(left(row + i / Packs, k)), shared[i % Packs], sums[i]);
   }
 #pragma GCC unroll 16
   for (std::size_t i = 0; i < Rows * Packs; ++i) finish(row + i / Packs, lane + i % Packs * sum::size, sums[i]);

@@ -37,8 +37,16 @@ template <class Scalar = double>
 /// Below this the error of a product or a quotient may itself underflow.
 inline constexpr double least_exact_product = 0x1p-900;
 
+/// Whether `std::fma` is known to round once. Without the instruction, newlib's rounds twice, and so sees no error.
+#if defined(FP_FAST_FMA) || defined(__GLIBC__) || defined(__APPLE__)
+inline constexpr bool fma_is_fused = true;
+#else
+inline constexpr bool fma_is_fused = false;
+#endif
+
 // Each of these is the exact result where that is a double, and otherwise the double above it. They recover the error
-// of the rounded result exactly (Knuth's two-sum, or a fused multiply-add) and look at its sign.
+// of the rounded result exactly (Knuth's two-sum, or a fused multiply-add) and look at its sign. Without a
+// fused multiply-add, products and quotients always step outwards.
 [[nodiscard]] constexpr double add_up(double a, double b) noexcept {
   const double sum = a + b;
   const double part = sum - a;
@@ -49,12 +57,14 @@ inline constexpr double least_exact_product = 0x1p-900;
 [[nodiscard]] inline double multiply_up(double a, double b) noexcept {
   if ((a == 0 && !std::isnan(b)) || (b == 0 && !std::isnan(a))) return 0;
   const double product = a * b;
-  return std::abs(product) >= least_exact_product && std::fma(a, b, -product) <= 0 ? product : next_up(product);
+  const bool seen = fma_is_fused && std::abs(product) >= least_exact_product;
+  return seen && std::fma(a, b, -product) <= 0 ? product : next_up(product);
 }
 
 [[nodiscard]] inline double divide_up(double a, double b) noexcept {
   const double quotient = a / b;
   if (a == 0) return quotient;
+  if (!fma_is_fused) return next_up(quotient);
   const double excess = std::fma(quotient, b, -a);
   return std::abs(a) >= least_exact_product && (b > 0 ? excess >= 0 : excess <= 0) ? quotient : next_up(quotient);
 }

@@ -9,8 +9,8 @@ namespace rlverif::detail {
 
 inline void check_state_set(const dtmc& chain, const state_set& states) {
   if (states.size() == chain.size()) return;
-  throw input_error{"a set over " + std::to_string(states.size()) + " states was given for a chain of " +
-                    std::to_string(chain.size())};
+  throw_input_error("a set over " + std::to_string(states.size()) + " states was given for a chain of " +
+                    std::to_string(chain.size()));
 }
 
 /// What the graph alone says about reaching a target.

@@ -69,15 +69,19 @@ template <class Scalar>
 void undo_narrowing(box_lanes<Scalar> boxes, std::size_t count) noexcept {
   if constexpr (!std::is_same_v<Scalar, double>) {
     using limits = std::numeric_limits<Scalar>;
-    const auto step = [](pack<Scalar> end) { return xsimd::abs(end) * (2 * limits::epsilon()) + limits::min(); };
+    const auto step = [](pack<Scalar> end) { return simd::abs(end) * (2 * limits::epsilon()) + limits::min(); };
     for (std::size_t i = 0; i < count; i += pack<Scalar>::size) {
-      const pack<Scalar> lower = xsimd::min(pack<Scalar>(limits::max()), load(boxes.lower + i));
-      const pack<Scalar> upper = xsimd::max(pack<Scalar>(limits::lowest()), load(boxes.upper + i));
+      const pack<Scalar> lower = simd::min(pack<Scalar>(limits::max()), load(boxes.lower + i));
+      const pack<Scalar> upper = simd::max(pack<Scalar>(limits::lowest()), load(boxes.upper + i));
       (lower - step(lower)).store_unaligned(boxes.lower + i);
       (upper + step(upper)).store_unaligned(boxes.upper + i);
     }
   }
 }
+
+/// More than all that a layer loses to underflow.
+template <class Scalar>
+inline constexpr Scalar underflow_floor = std::numeric_limits<Scalar>::min() / std::numeric_limits<Scalar>::epsilon();
 
 /// Encloses the sums over the reals, and as any execution in `Scalar` may round them. Overwrites `from`.
 template <class Scalar, class Then = identity>
@@ -87,14 +91,14 @@ template <class Scalar, class Then = identity>
   using scalars = pack<Scalar>;
   using limits = std::numeric_limits<Scalar>;
   // Three sums round: the centre's, the radius's and an execution's. Each is off by a share of the absolute terms,
-  // which is added to the radii beforehand. The floor is more than all underflow.
+  // which is added to the radii beforehand. 
   const auto error = static_cast<Scalar>(accumulated_error<Scalar>(3 * (dense.sources + roundings) + 16));
-  constexpr Scalar floor = limits::min() / limits::epsilon();
+  constexpr Scalar floor = underflow_floor<Scalar>;
   for (std::size_t i = 0; i < dense.sources * lanes; i += scalars::size) {
     const scalars lower = load(from.lower + i) * Scalar{0.5};
     const scalars upper = load(from.upper + i) * Scalar{0.5};
     (upper + lower).store_unaligned(from.lower + i);
-    xsimd::fma(xsimd::max(-lower, upper), scalars(2 * error), upper - lower + floor).store_unaligned(from.upper + i);
+    simd::fma(simd::max(-lower, upper), scalars(2 * error), upper - lower + floor).store_unaligned(from.upper + i);
   }
   dense_points(dense, from.lower, to.lower, lanes);
   using std::abs;
@@ -104,8 +108,8 @@ template <class Scalar, class Then = identity>
       [=](std::size_t at, scalars radius) {
         const scalars centre = load(to.lower + at);
         const auto usable = radius < scalars(error * limits::max() / 4);  // Otherwise some partial sum may overflow.
-        then(xsimd::select(usable, centre - radius, scalars(-limits::infinity()))).store_unaligned(to.lower + at);
-        then(xsimd::select(usable, centre + radius, scalars(limits::infinity()))).store_unaligned(to.upper + at);
+        then(simd::select(usable, centre - radius, scalars(-limits::infinity()))).store_unaligned(to.lower + at);
+        then(simd::select(usable, centre + radius, scalars(limits::infinity()))).store_unaligned(to.upper + at);
       });
 }
 

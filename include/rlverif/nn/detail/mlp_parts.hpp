@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <rlverif/nn/compose.hpp>
@@ -19,6 +20,17 @@ struct dense {};
 template <class Scalar, std::size_t Inputs, std::size_t Outputs>
 class dense_weights {
  public:
+  constexpr dense_weights() = default;
+
+  /// The weights come input by input, each with its weight in every output.
+  // NOLINTNEXTLINE(*-c-arrays): a braced list binds to these without a copy
+  constexpr dense_weights(const Scalar (&weights)[Inputs * Outputs], const Scalar (&bias)[Outputs]) noexcept {
+    // Compilers limit the statements of a constant expression, so this loop calls nothing.
+    Scalar* const to = weights_.data();
+    for (std::size_t i = 0; i < Inputs * Outputs; ++i) to[i / Outputs * stride + i % Outputs] = weights[i];
+    std::copy_n(bias, Outputs, bias_.begin());
+  }
+
   [[nodiscard]] constexpr Scalar& weight(std::size_t output, std::size_t input) noexcept {
     return weights_[input * stride + output];
   }
@@ -29,11 +41,8 @@ class dense_weights {
   [[nodiscard]] constexpr Scalar bias(std::size_t output) const noexcept { return bias_[output]; }
 
  private:
-  template <class, class...>
-  friend class mlp;
-
-  [[nodiscard]] detail::dense_view<Scalar> view() const noexcept {
-    return {weights_.data(), bias_.data(), Outputs, Inputs, stride};
+  [[nodiscard]] friend detail::dense_view<Scalar> view_of(const dense_weights& part) noexcept {
+    return {part.weights_.data(), part.bias_.data(), Outputs, Inputs, stride};
   }
 
   static constexpr std::size_t stride = detail::padded<Scalar>(Outputs);

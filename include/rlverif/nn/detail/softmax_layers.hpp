@@ -18,8 +18,8 @@ namespace rlverif::detail {
 /// Adds log(sum of exp(scores)), in rounds that halve the list, and returns its value.
 inline std::size_t add_log_sum_exp(network& net, std::span<const std::size_t> scores) {
   if (scores.empty() || scores.size() > limits::softmax_size) {
-    throw input_error{"a softmax may have from 1 to " + std::to_string(limits::softmax_size) + " scores, but has " +
-                      std::to_string(scores.size())};
+    throw_input_error("a softmax may have from 1 to " + std::to_string(limits::softmax_size) + " scores, but has " +
+                      std::to_string(scores.size()));
   }
   network::value_list left{scores.begin(), scores.end()};
   // The second of a pair is the base, and must not be a score that a mask has pushed far down.

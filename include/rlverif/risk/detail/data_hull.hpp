@@ -7,6 +7,7 @@
 #include <limits>
 #include <rlverif/cluster/detail/booster.hpp>
 #include <rlverif/core/point_view.hpp>
+#include <rlverif/risk/detail/hull_view.hpp>
 #include <span>
 #include <vector>
 
@@ -14,7 +15,7 @@ namespace rlverif::detail {
 
 /// Where the recorded states lie: inside the range of each feature, and near one of a few of them.
 struct data_hull {
-  static constexpr double margin = 0.05;  ///< Of a feature's range, on either side.
+  
   std::vector<double> lower, upper;
   std::vector<double> scale;    ///< The reciprocal of each standard deviation, or 0 for a constant.
   std::vector<double> anchors;  ///< Recorded states, one after the other.
@@ -31,25 +32,14 @@ struct data_hull {
       const double* anchor = points[sample[static_cast<std::size_t>(farthest - distances.begin())]].data();
       hull.anchors.insert(hull.anchors.end(), anchor, anchor + features);
       for (std::size_t i = 0; i < sample.size(); ++i)
-        distances[i] = std::min(distances[i], hull.squared_distance(points[sample[i]], anchor));
+        distances[i] = std::min(distances[i], hull.view().squared_distance(points[sample[i]], anchor));
       farthest = std::ranges::max_element(distances);
       hull.radius = std::max(1.25 * std::sqrt(*farthest), 0.5);
     }
     return hull;
   }
 
-  template <class Point>
-  [[nodiscard]] bool contains(const Point& x) const noexcept {
-    for (std::uint32_t axis = 0; axis < lower.size(); ++axis) {
-      // The second term allows for a constant that another file rounds differently.
-      const double slack = margin * (upper[axis] - lower[axis]) + 1e-5 * std::abs(upper[axis]);
-      if (!(x[axis] >= lower[axis] - slack) || !(x[axis] <= upper[axis] + slack)) return false;
-    }
-    for (std::size_t first = 0; first < anchors.size(); first += lower.size()) {
-      if (squared_distance(x, &anchors[first]) <= radius * radius) return true;
-    }
-    return false;
-  }
+  [[nodiscard]] hull_view view() const noexcept { return {lower, upper, scale, anchors, radius}; }
 
  private:
   void add_range(const point_view<dynamic>& points, Eigen::Index axis) {
@@ -70,15 +60,7 @@ struct data_hull {
     scale.push_back(squares > 1e-200 ? std::sqrt(static_cast<double>(points.size()) / squares) : 0);
   }
 
-  template <class Point>
-  [[nodiscard]] double squared_distance(const Point& x, const double* anchor) const noexcept {
-    double sum = 0;
-    for (std::uint32_t axis = 0; axis < scale.size(); ++axis) {
-      const double difference = (x[axis] - anchor[axis]) * scale[axis];
-      sum += difference * difference;
-    }
-    return sum;
-  }
+  
 };
 
 }  // namespace rlverif::detail

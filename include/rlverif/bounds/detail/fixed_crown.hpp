@@ -1,0 +1,230 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <rlverif/bounds/detail/fixed_lines.hpp>
+#include <rlverif/nn/mlp.hpp>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace rlverif::detail {
+
+template <class Net>
+class fixed_crown;
+
+/// CROWN on an `mlp`, in its own precision and on the stack. Bounds hold over the reals and as the `mlp` computes.
+///
+/// A bound is a sum of coefficients times one layer's values, plus a constant. Each step back replaces those values.
+/// Whatever it rounds, and whatever an execution rounds, is at most `error` times a coefficient times the absolute terms
+/// of that value, so each value carries that much slack. Several bounds lie across the SIMD lanes.
+template <class Scalar, class... Layers>
+class fixed_crown<mlp<Scalar, Layers...>> {
+  using net_type = mlp<Scalar, Layers...>;
+  using scalars = pack<Scalar>;
+  using limits = std::numeric_limits<Scalar>;
+  static constexpr std::size_t parts = sizeof...(Layers);
+  static constexpr auto sizes = mlp_sizes<mlp_part<Scalar, Layers>...>();
+  static constexpr std::size_t widest = padded<Scalar>(std::ranges::max(sizes));
+  static constexpr std::size_t lanes = scalars::size;
+  // An execution's sum, the product with the weights, and two terms of the constant for each value.
+  static constexpr auto error = static_cast<Scalar>(accumulated_error<Scalar>(5 * widest + parts + 64));
+
+ public:
+  /// The network must outlive it.
+  fixed_crown(const net_type& net, const box<net_type::input_dim>& inputs) noexcept : net_{&net} {
+    for (std::size_t k = 0; k < inputs.size(); ++k) {
+      lower_[k] = static_cast<Scalar>(inputs[k].lower);
+      upper_[k] = static_cast<Scalar>(inputs[k].upper);
+    }
+    undo_narrowing<Scalar>(ranges(), sizes[0]);
+    note_sizes(sizes[0]);
+    inputs_.hold(ranges(), error);
+    [&]<std::size_t... I>(std::index_sequence<I...>) { (pass<I>(), ...); }(std::make_index_sequence<parts>{});
+  }
+
+  [[nodiscard]] box<net_type::output_dim> outputs() const noexcept {
+    box<net_type::output_dim> found;
+    for (std::size_t i = 0; i < sizes.back(); ++i) found.set(i, {lower_[i], upper_[i]});
+    return found;
+  }
+
+  /// Whether this output is proved to be above every other throughout the box.
+  [[nodiscard]] bool is_best(std::size_t output) const noexcept {
+    std::array<index, sizes.back()> rivals{};
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < sizes.back(); ++i) {
+      if (i != output && !(upper_[i] < lower_[output])) rivals[count++] = static_cast<index>(i);
+    }
+    if (count > 0 && !usable_) return false;
+    value_list<sizes.back()> all;
+    for (std::size_t i = 0; i < sizes.back(); ++i) all.add(i);
+    for (std::size_t first = 0; first < count; first += lanes) {
+      rows weights;
+      std::fill_n(weights.begin(), sizes.back() * lanes, Scalar{0});
+      const std::size_t used = std::min(lanes, count - first);
+      for (std::size_t lane = 0; lane < used; ++lane) {
+        weights[rivals[first + lane] * lanes + lane] = 1;
+        weights[output * lanes + lane] = -1;
+      }
+      const auto leads = highest<parts>(weights, all, scalars(Scalar{0}));
+      if (!std::all_of(leads.begin(), leads.begin() + used, [](Scalar lead) { return lead < 0; })) return false;
+    }
+    return true;
+  }
+
+ private:
+  using index = std::conditional_t<(widest <= 0x8000), std::uint16_t, std::uint32_t>;
+  using values = std::array<Scalar, widest>;
+  using rows = std::array<Scalar, widest * lanes>;
+
+  template <std::size_t Size>
+  struct value_list {
+    std::array<index, Size + 1> at{};
+    std::size_t count = 0;
+
+    void add(std::size_t value, bool wanted = true) noexcept {
+      at[count] = static_cast<index>(value);
+      count += wanted ? 1 : 0;
+    }
+  };
+
+  template <std::size_t Inputs, std::size_t Outputs>
+  struct dense_notes {
+    value_list<Inputs> live;  // The sources that are not always zero.
+    std::array<Scalar, padded<Scalar>(Outputs)> slack;
+  };
+
+  template <std::size_t I>
+  using layer_at = std::tuple_element_t<I, std::tuple<Layers..., void>>;
+  template <std::size_t I>
+  static constexpr bool is_dense = mlp_part<Scalar, layer_at<I>>::inputs > 0;
+
+  template <std::size_t... I>
+  static auto notes_of(std::index_sequence<I...>) -> std::tuple<
+      std::conditional_t<is_dense<I>, dense_notes<sizes[I], sizes[I + 1]>, fixed_lines<Scalar, sizes[I]>>...>;
+
+  [[nodiscard]] box_lanes<Scalar> ranges() noexcept { return {lower_.data(), upper_.data()}; }
+
+  /// Where a value may overflow, only intervals go on.
+  void note_sizes(std::size_t count) noexcept {
+    scalars total(Scalar{0});
+    std::fill(lower_.begin() + count, lower_.begin() + padded<Scalar>(count), Scalar{0});
+    std::fill(upper_.begin() + count, upper_.begin() + padded<Scalar>(count), Scalar{0});
+    for (std::size_t i = 0; i < count; i += lanes) total += simd::abs(load(&lower_[i])) + simd::abs(load(&upper_[i]));
+    magnitudes_ += total_of(total);
+    usable_ = usable_ && magnitudes_ < limits::max() / 8;
+  }
+
+  template <std::size_t I>
+  void pass() noexcept {
+    auto& notes = std::get<I>(notes_);
+    const auto& part = net_->template get<I>();
+    if constexpr (is_dense<I>) {
+      const dense_view<Scalar> dense = view_of(part);
+      values size{};
+      for (std::size_t k = 0; k < sizes[I]; ++k) size[k] = std::max(-lower_[k], upper_[k]);
+      for (std::size_t k = 0; k < sizes[I]; ++k) notes.live.add(k, size[k] != 0);
+      const auto absolute = [](auto x) { return simd::abs(x); };
+      dense_product(dense, size.data(), 1, absolute, absolute, [&](std::size_t at, scalars terms) {
+        (terms * error + underflow_floor<Scalar>).store_unaligned(&notes.slack[at]);
+      });
+      values from_lower = lower_;
+      values from_upper = upper_;
+      dense_boxes(dense, {from_lower.data(), from_upper.data()}, ranges(), 1);
+      note_sizes(sizes[I + 1]);
+      if (I > 0 && usable_) refine<I>(dense);
+    } else if constexpr (std::is_same_v<layer_at<I>, softmax>) {
+      soften<sizes[I]>(ranges(), 1);
+      notes.hold(ranges(), error);
+    } else {
+      if (usable_) notes.relax(part, ranges(), error);
+      activate(part, ranges(), sizes[I]);
+      note_sizes(sizes[I]);
+    }
+  }
+
+  /// Tightens the sums of a dense layer, but for those whose sign is known and is all that a ReLU needs.
+  template <std::size_t I>
+  void refine(const dense_view<Scalar>& dense) noexcept {
+    const auto& notes = std::get<I>(notes_);
+    value_list<sizes[I + 1]> open;
+    for (std::size_t i = 0; i < sizes[I + 1]; ++i)
+      open.add(i, !std::is_same_v<layer_at<I + 1>, relu> || I + 2 == parts || ((lower_[i] < 0) & (upper_[i] > 0)));
+    // Bound 2 n is from above on the nth of them, and bound 2 n + 1 from above on its negative.
+    for (std::size_t first = 0; first < 2 * open.count; first += lanes) {
+      const std::size_t used = std::min(lanes, 2 * open.count - first);
+      rows weights;
+      std::array<Scalar, lanes> constant{};
+      if (used < lanes) std::fill_n(weights.begin(), notes.live.count * lanes, Scalar{0});
+      for (std::size_t lane = 0; lane < used; ++lane) {
+        const std::size_t i = open.at[(first + lane) / 2];
+        const Scalar sign = (first + lane) % 2 == 0 ? 1 : -1;
+        constant[lane] = sign * dense.bias[i] + notes.slack[i];
+        for (std::size_t j = 0; j < notes.live.count; ++j)
+          weights[j * lanes + lane] = sign * dense.weights[notes.live.at[j] * dense.stride + i];
+      }
+      const auto ends = highest<I>(weights, notes.live, load(constant.data()));
+      for (std::size_t lane = 0; lane < used; ++lane) {
+        const std::size_t i = open.at[(first + lane) / 2];
+        if ((first + lane) % 2 == 0) {
+          upper_[i] = std::min(upper_[i], ends[lane]);
+        } else {
+          lower_[i] = std::max(lower_[i], -ends[lane]);
+        }
+      }
+    }
+  }
+
+  /// In each lane, at least `constant` plus the weighted sum of the `listed` values that enter layer `I`.
+  template <std::size_t I, class List>
+  [[nodiscard]] std::array<Scalar, lanes> highest(rows& weights, const List& listed, scalars constant) const noexcept {
+    // No coefficient loses more than the least normal number to an underflow, and each multiplies one value.
+    constexpr auto underflow = static_cast<Scalar>(4.0 * (widest + 4) * (widest + 4) * (parts + 1) * limits::min());
+    rows spare;
+    std::array<Scalar, lanes> ends;  // NOLINT(*-member-init): set just below
+    step_back<I>(weights.data(), spare.data(), listed, constant + underflow * (1 + magnitudes_))
+        .store_unaligned(ends.data());
+    for (Scalar& end : ends) end = std::abs(end) <= limits::max() ? end : limits::infinity();
+    return ends;
+  }
+
+  template <std::size_t I, class List>
+  [[nodiscard]] scalars step_back(Scalar* weights, Scalar* spare, const List& listed, scalars constant) const noexcept {
+    if constexpr (I == 0) {
+      return constant + inputs_.substitute(weights, listed);
+    } else if constexpr (!is_dense<I - 1>) {
+      const scalars offsets = std::get<I - 1>(notes_).substitute(weights, listed);
+      return step_back<I - 1>(weights, spare, listed, constant + offsets);
+    } else {
+      const auto& notes = std::get<I - 1>(notes_);
+      const dense_view<Scalar> dense = view_of(net_->template get<I - 1>());
+      scalars biases(Scalar{0});
+      scalars slack(Scalar{0});
+      for (std::size_t j = 0; j < listed.count; ++j) {
+        const scalars weight = load(weights + j * lanes);
+        biases = simd::fma(weight, scalars(dense.bias[listed.at[j]]), biases);
+        slack = simd::fma(simd::abs(weight), scalars(notes.slack[listed.at[j]]), slack);
+      }
+      multiply(
+          notes.live.count, listed.count, lanes, [](std::size_t, std::size_t) { return scalars(Scalar{0}); },
+          [&](std::size_t k, std::size_t j) { return dense.weights[notes.live.at[k] * dense.stride + listed.at[j]]; },
+          [&](std::size_t j, std::size_t) { return load(weights + j * lanes); },
+          [&](std::size_t k, std::size_t, scalars sum) { sum.store_unaligned(spare + k * lanes); });
+      return step_back<I - 1>(spare, weights, notes.live, constant + (biases + slack));
+    }
+  }
+
+  const net_type* net_;
+  values lower_{}, upper_{};  // Of the values after the layers that were passed.
+  fixed_lines<Scalar, sizes[0]> inputs_{};
+  decltype(notes_of(std::make_index_sequence<parts>{})) notes_{};
+  Scalar magnitudes_ = 0;  // At least that of every value so far.
+  bool usable_ = true;
+};
+
+}  // namespace rlverif::detail

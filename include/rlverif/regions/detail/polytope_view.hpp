@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <rlverif/sets/box.hpp>
+
+namespace rlverif::detail {
+
+/// The numbers of a polytope, wherever they are stored; `a` row by row.
+struct polytope_view {
+  const double *lower, *upper, *a, *b;
+  Eigen::Index dimension, rows;
+
+  template <class Point>
+  [[nodiscard]] bool contains(const Eigen::MatrixBase<Point>& x) const noexcept {
+    if (x.size() != dimension) return false;
+    for (Eigen::Index k = 0; k < dimension; ++k) {
+      if (!(lower[k] <= x(k) && x(k) <= upper[k])) return false;
+    }
+    for (Eigen::Index row = 0; row < rows; ++row) {
+      double sum = 0;
+      for (Eigen::Index k = 0; k < dimension; ++k) sum += a[row * dimension + k] * static_cast<double>(x(k));
+      if (!(sum <= b[row])) return false;
+    }
+    return true;
+  }
+
+  /// False if one side or one row separates them. A box of another size, or with a NaN, may meet anything.
+  template <int Dim>
+  [[nodiscard]] bool may_meet(const box<Dim>& points) const noexcept {
+    if (points.lower.size() != dimension || points.lower.hasNaN() || points.upper.hasNaN()) return true;
+    for (Eigen::Index k = 0; k < dimension; ++k) {
+      if (points.upper[k] < lower[k] || points.lower[k] > upper[k]) return false;
+    }
+    const double error = accumulated_error(static_cast<std::size_t>(dimension) + 4);
+    for (Eigen::Index row = 0; row < rows; ++row) {
+      double least = 0;
+      double terms = 0;
+      for (Eigen::Index k = 0; k < dimension; ++k) {
+        const double weight = a[row * dimension + k];
+        const double term =
+            weight * (weight > 0 ? std::max(points.lower[k], lower[k]) : std::min(points.upper[k], upper[k]));
+        least += term;
+        terms += std::abs(term);
+      }
+      if (least - (terms * error + 0x1p-1000) > b[row]) return false;
+    }
+    return true;
+  }
+};
+
+}  // namespace rlverif::detail

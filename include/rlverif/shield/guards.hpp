@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <rlverif/bounds/detail/fixed_crown.hpp>
+#include <rlverif/sets/functions.hpp>
+#include <rlverif/shield/shield.hpp>
+#include <span>
+
+// The models of `shield_guard`. Proved claims assume that the sensors' noise stays in its box.
+namespace rlverif {
+
+/// Allows the policy's action alone, and only if it is proved that perfect sensors would have given it too. What was
+/// verified of the policy without noise then holds for this step.
+struct robust_guard {
+  static constexpr guarantee rests_on = guarantee::proved;
+
+  template <class Net>
+  void restrict(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const noexcept {
+    const auto proposed = static_cast<std::size_t>(now.proposed);
+    const bool robust = allowed[proposed] && detail::fixed_crown<Net>{now.policy, now.possible}.is_best(proposed);
+    allowed.fill(false);
+    allowed[proposed] = robust;
+  }
+};
+
+/// Allows an action if `excess(x, action)` is proved to be at most 0 for every possible x. The function is run on a
+/// vector of intervals; it may look ahead through a plant's `step`.
+template <class Excess>
+struct condition_guard {
+  static constexpr guarantee rests_on = guarantee::proved;
+  Excess excess;
+
+  template <class Net>
+  void restrict(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const {
+    const auto possible = detail::as_intervals(now.possible);
+    for (int action = 0; bool& open : allowed) {
+      open = open && interval{excess(possible, action)}.upper <= 0;
+      ++action;
+    }
+  }
+};
+
+template <class Excess>
+condition_guard(Excess) -> condition_guard<Excess>;
+
+/// Objects unless the true input is proved to be in none of the regions, a `region_set` or a `region_table`. That rules
+/// out their whole preimage only if their claim is `outer`, and only within the box for which they were found.
+template <class Regions>
+struct region_guard {
+  static constexpr guarantee rests_on = guarantee::proved;
+  Regions regions;
+  std::optional<int> action{};  ///< The one that it objects to. Without one, or with one that does not exist, all.
+
+  template <class Net>
+  void restrict(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const noexcept {
+    if (!regions.may_meet(now.possible)) return;
+    if (action && *action >= 0 && *action < Net::output_dim) {
+      allowed[static_cast<std::size_t>(*action)] = false;
+    } else {
+      allowed.fill(false);
+    }
+  }
+};
+
+template <class Regions>
+region_guard(Regions) -> region_guard<Regions>;
+template <class Regions>
+region_guard(Regions, int) -> region_guard<Regions>;
+
+/// Objects to every action if the risk of the reading is above the threshold, or the reading is far from the data. The
+/// model, a `risk_model` or a `risk_table`, knows only the policy that was recorded, without a shield.
+template <class Model>
+struct risk_guard {
+  static constexpr guarantee rests_on = guarantee::learned_model;
+  Model model;
+  double threshold = 0;
+
+  template <class Net>
+  void restrict(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const noexcept {
+    if (!(model.risk(now.seen, now.step) <= threshold) || model.far_from_data(now.seen, now.step)) allowed.fill(false);
+  }
+};
+
+template <class Model>
+risk_guard(Model, double) -> risk_guard<Model>;
+
+/// Feeds each reading to an `stl::online_monitor`. Once its formula is violated, or it has an error, it objects to
+/// every action until the next episode. Monitor a stricter formula than the one that matters, to leave time to act.
+template <class Monitor>
+struct monitor_guard {
+  static constexpr guarantee rests_on = guarantee::sampled;
+  Monitor monitor;
+
+  template <class Net>
+  void restrict(const shield_situation<Net>& now, allowed_actions<Net>& allowed) noexcept {
+    if (!monitor.add(std::span{now.seen.data(), Net::input_dim}) || monitor.result().verdict == false)
+      allowed.fill(false);
+  }
+
+  void reset() noexcept { monitor.reset(); }
+};
+
+template <class Monitor>
+monitor_guard(Monitor) -> monitor_guard<Monitor>;
+
+}  // namespace rlverif

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <rlverif/core/guarantee.hpp>
+#include <rlverif/nn/mlp.hpp>
+#include <rlverif/shield/detail/possible_states.hpp>
+#include <tuple>
+#include <utility>
+
+namespace rlverif {
+
+/// What a guard knows at one step.
+template <class Net>
+struct shield_situation {
+  const Net& policy;
+  const vec<Net::input_dim>& seen;  ///< What the sensors read.
+  box<Net::input_dim> possible;     ///< Holds what perfect sensors would have read.
+  std::size_t step;                 ///< From 0.
+  int proposed;                     ///< The policy's action on `seen`.
+};
+
+/// For each action, whether it may be taken.
+template <class Net>
+using allowed_actions = std::array<bool, Net::output_dim>;
+
+/// Strikes out the actions that it objects to.
+///
+/// Law: it never sets an entry to true, and what it claims of the others holds as `rests_on` says. It is asked once in
+/// every step. If it has a memory, it has a `reset()`.
+/// Models: `robust_guard`, `condition_guard`, `region_guard`, `risk_guard`, `monitor_guard`.
+template <class G, class Net>
+concept shield_guard = requires(G& guard, const shield_situation<Net>& now, allowed_actions<Net>& allowed) {
+  guard.restrict(now, allowed);
+  { G::rests_on } -> std::convertible_to<guarantee>;
+};
+
+enum class action_source : std::uint8_t {
+  policy,      ///< Every guard allows the policy's action.
+  substitute,  ///< The best-scoring action that every guard allows.
+  fallback,    ///< None is allowed, so the fallback chose. Nothing is claimed of its action.
+};
+
+struct shield_decision {
+  int action = 0;
+  action_source source = action_source::fallback;
+  guarantee rests_on = guarantee::sampled;  ///< The weakest of the guards' claims; `sampled` for the fallback's action.
+
+  [[nodiscard]] bool overridden() const noexcept { return source != action_source::policy; }
+};
+
+/// Stands between a policy with discrete actions and its plant. It neither allocates nor throws, unless a guard or the
+/// fallback does.
+///
+///     shield guarded{policy, ball(vec<4>::Zero(), 0.01), brake, robust_guard{}, region_guard{unsafe}};
+///     apply(guarded(sensors).action);
+template <class Net, std::invocable<const vec<Net::input_dim>&> Fallback, shield_guard<Net>... Guards>
+class shield {
+  static_assert(sizeof...(Guards) > 0, "an rlverif::shield needs at least one guard");
+  static_assert(Net::output_dim > 1, "an rlverif::shield chooses among scores; for a continuous action see barrier_filter");
+
+ public:
+  /// The policy, an `mlp`, must outlive it. `sensor_noise` holds whatever is added to the true inputs.
+  shield(const Net& policy, const box<Net::input_dim>& sensor_noise, Fallback fallback, Guards... guards)
+      : policy_{&policy}, noise_{sensor_noise}, fallback_{std::move(fallback)}, guards_{std::move(guards)...} {}
+  shield(const Net&&, const box<Net::input_dim>&, Fallback, Guards...) = delete;
+
+  /// One step. A reading or a score that is not finite goes to the fallback.
+  [[nodiscard]] shield_decision operator()(const vec<Net::input_dim>& seen) {
+    const auto scores = (*policy_)(seen);
+    const auto proposed = static_cast<int>(best_action(scores, policy_->ties));
+    const shield_situation<Net> now{*policy_, seen, detail::possible_states(seen, noise_), step_++, proposed};
+    allowed_actions<Net> allowed;
+    allowed.fill(seen.allFinite() && scores.allFinite());
+    std::apply([&](auto&... guard) { (guard.restrict(now, allowed), ...); }, guards_);
+    constexpr guarantee weakest = std::max({Guards::rests_on...});
+    if (allowed[static_cast<std::size_t>(proposed)]) return {proposed, action_source::policy, weakest};
+    int best = -1;
+    for (int i = 0; const bool open : allowed) {
+      if (open && (best < 0 || scores[i] > scores[best])) best = i;
+      ++i;
+    }
+    if (best >= 0) return {best, action_source::substitute, weakest};
+    return {static_cast<int>(fallback_(seen))};
+  }
+
+  /// Begins a new episode.
+  void reset() {
+    step_ = 0;
+    const auto forget = [](auto& guard) {
+      if constexpr (requires { guard.reset(); }) guard.reset();
+    };
+    std::apply([&](auto&... guard) { (forget(guard), ...); }, guards_);
+  }
+
+ private:
+  const Net* policy_;
+  box<Net::input_dim> noise_;
+  Fallback fallback_;
+  std::tuple<Guards...> guards_;
+  std::size_t step_ = 0;
+};
+
+}  // namespace rlverif
