@@ -23,6 +23,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/library.cmake)
 include(cmake/programs.cmake)
+include(cmake/rlverif-export.cmake)
 
 add_subdirectory(examples)
 if(RLVERIF_TESTS)

@@ -14,7 +14,7 @@ macro(rlverif_add_component name)
 endmacro()
 
 rlverif_find_rlverif()
-rlverif_add_component(rlverif Eigen3::Eigen Boost::headers xsimd xtensor Threads::Threads)
+rlverif_add_component(rlverif rlverif_dependency::headers)
 target_compile_features(rlverif_rlverif INTERFACE cxx_std_20)
 target_include_directories(rlverif_rlverif INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -1,9 +1,13 @@
 # find_package(rlverif) gives rlverif::rlverif, and also rlverif::io, ::tbb, ::clp and ::mpi where their
 # dependencies are found. Name those as COMPONENTS to insist on them.
 include(${CMAKE_CURRENT_LIST_DIR}/rlverif-dependencies.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/rlverif-export.cmake)
 
 set(rlverif_FIND_REQUIRED_rlverif TRUE)
-set(rlverif_wanted rlverif io tbb clp mpi ${rlverif_FIND_COMPONENTS})
+set(rlverif_wanted rlverif ${rlverif_FIND_COMPONENTS})
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Generic)
+  list(APPEND rlverif_wanted io tbb clp mpi)
+endif()
 list(REMOVE_DUPLICATES rlverif_wanted)
 foreach(rlverif_component ${rlverif_wanted})
   set(rlverif_targets ${CMAKE_CURRENT_LIST_DIR}/rlverif-${rlverif_component}-targets.cmake)

@@ -4,10 +4,11 @@ if(RLVERIF_PROGRAM)
     SOURCES
       cli/run_pipeline.cpp cli/analyze.cpp cli/risk.cpp cli/compare.cpp cli/monitor.cpp cli/rollout_flags.cpp cli/check.cpp
       cli/run_verifier.cpp cli/verify.cpp cli/rate.cpp cli/load_network.cpp cli/eval.cpp
-      cli/main.cpp
+      cli/export.cpp cli/main.cpp
     LIBRARIES rlverif::io CLI11::CLI11)
   # Parsing the headers takes most of the build, so commands that share them are compiled as one file.
-  set_source_files_properties(cli/analyze.cpp cli/risk.cpp cli/compare.cpp cli/monitor.cpp PROPERTIES UNITY_GROUP episodes)
+  set_source_files_properties(cli/analyze.cpp cli/risk.cpp cli/compare.cpp cli/monitor.cpp cli/export.cpp
+    PROPERTIES UNITY_GROUP episodes)
   set_target_properties(rlverif_program PROPERTIES OUTPUT_NAME rlverif UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   if(RLVERIF_ONE_UNIT)
     set_target_properties(rlverif_program PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 0)
@@ -16,7 +17,7 @@ endif()
 
 if(RLVERIF_EXAMPLES)
   foreach(name cartpole chasing_cars closed_loop failure_rate falsify_policy frozen_lake highway lane_keeping lunarlander risk
-               team thermostat verify_policy)
+               shield team thermostat verify_policy)
     rlverif_add_program(example_${name} SOURCES ${name}.cpp LIBRARIES rlverif::io)
   endforeach()
   rlverif_add_program(example_train SOURCES training/train.cpp LIBRARIES rlverif::io)

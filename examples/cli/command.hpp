@@ -73,5 +73,6 @@ void add_report_option(CLI::App& arguments, std::string& path);
 [[nodiscard]] command add_rate(CLI::App& program);
 [[nodiscard]] command add_rank(CLI::App& program);
 [[nodiscard]] command add_preimage(CLI::App& program);
+[[nodiscard]] command add_export(CLI::App& program);
 
 }  // namespace rlverif::cli

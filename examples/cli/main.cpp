@@ -92,9 +92,9 @@ status run(int count, char** words) {
   CLI::App program{"Tells whether a reinforcement-learning policy is safe.", "rlverif"};
   program.set_version_flag("--version", "rlverif " + std::string{version});
   program.require_subcommand(0, 1);
-  const std::array commands{add_analyze(program), add_risk(program),   add_compare(program), add_check(program),
-                            add_verify(program),  add_rate(program),   add_rank(program),    add_preimage(program),
-                            add_eval(program),    add_monitor(program)};
+  const std::array commands{add_analyze(program), add_risk(program),    add_compare(program), add_check(program),
+                            add_verify(program),  add_rate(program),    add_rank(program),    add_preimage(program),
+                            add_eval(program),    add_monitor(program), add_export(program)};
   try {
     program.parse(count, words);
   } catch (const CLI::ParseError& error) {

@@ -54,8 +54,12 @@
 #include <rlverif/regions/noise.hpp>
 #include <rlverif/regions/preimage.hpp>
 #include <rlverif/regions/probable_bounds.hpp>
+#include <rlverif/regions/region_table.hpp>
 #include <rlverif/regions/smoothing.hpp>
 #include <rlverif/risk/compare.hpp>
+#include <rlverif/risk/risk_table.hpp>
+#include <rlverif/shield/barrier_filter.hpp>
+#include <rlverif/shield/guards.hpp>
 #include <rlverif/sim/collect.hpp>
 #include <rlverif/sim/disturbed_loop.hpp>
 #include <rlverif/sim/greedy_policy.hpp>

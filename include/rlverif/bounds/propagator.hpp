@@ -36,7 +36,7 @@ namespace detail {
 inline void check_box(const network& net, const box<>& inputs) {
   if (inputs.size() != net.input_size() || inputs.upper.size() != inputs.lower.size()) {
     detail::throw_input_error("the box has " + std::to_string(inputs.size()) + " sides, but the network has " +
-                      std::to_string(net.input_size()) + " inputs");
+                              std::to_string(net.input_size()) + " inputs");
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i].finite() || inputs[i].empty())

@@ -40,12 +40,14 @@ void tidy_distribution(std::vector<weighted_state>& entries, std::size_t states,
   for (const auto [state, probability] : entries) {
     if (state >= states) {
       detail::throw_input_error(describe() + " names state " + std::to_string(state) + ", but there are " +
-                        std::to_string(states));
+                                std::to_string(states));
     }
-    if (!(probability >= 0)) detail::throw_input_error(describe() + " has the probability " + std::to_string(probability));
+    if (!(probability >= 0))
+      detail::throw_input_error(describe() + " has the probability " + std::to_string(probability));
     sum += probability;
   }
-  if (!(std::abs(sum - 1) <= 1e-9)) detail::throw_input_error(describe() + " sums to " + std::to_string(sum) + ", not 1");
+  if (!(std::abs(sum - 1) <= 1e-9))
+    detail::throw_input_error(describe() + " sums to " + std::to_string(sum) + ", not 1");
   std::ranges::sort(entries, {}, [](const weighted_state& entry) { return std::pair{entry.state, entry.probability}; });
   std::size_t kept = 0;
   for (const weighted_state entry : entries) {
@@ -70,14 +72,15 @@ class dtmc {
   dtmc(std::size_t states, const std::vector<transition>& transitions,
        std::vector<weighted_state> initial = {{0, 1.0}}) {
     if (states > transitions.size() || states >= std::numeric_limits<state_id>::max()) {
-      detail::throw_input_error("a chain of " + std::to_string(states) + " states needs a transition out of each, but has " +
-                        std::to_string(transitions.size()));
+      detail::throw_input_error("a chain of " + std::to_string(states) +
+                                " states needs a transition out of each, but has " +
+                                std::to_string(transitions.size()));
     }
     const auto given = detail::sparse_rows<weighted_state>::gather(states, [&](const auto& add) {
       for (const auto [from, to, probability] : transitions) {
         if (from >= states) {
           detail::throw_input_error("a transition leaves state " + std::to_string(from) + ", but there are " +
-                            std::to_string(states));
+                                    std::to_string(states));
         }
         add(from, weighted_state{to, probability});
       }

@@ -27,7 +27,7 @@ namespace detail {
 inline void check_size(const char* what, std::size_t given, std::size_t needed) {
   if (given == needed) return;
   detail::throw_input_error(std::string{what} + " has " + std::to_string(given) + " numbers, but the network needs " +
-                    std::to_string(needed));
+                            std::to_string(needed));
 }
 
 /// Adds the layers of `second`, fed with the values `renamed`, and returns its outputs.

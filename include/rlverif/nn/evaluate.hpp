@@ -32,7 +32,7 @@ class evaluator {
   [[nodiscard]] matrix operator()(const Eigen::Ref<const matrix>& points) const {
     if (static_cast<std::size_t>(points.rows()) != net_->input_size()) {
       detail::throw_input_error("the network has " + std::to_string(net_->input_size()) + " inputs, but a point has " +
-                        std::to_string(points.rows()));
+                                std::to_string(points.rows()));
     }
     const auto lanes =
         std::min(detail::padded<Scalar>(static_cast<std::size_t>(points.cols())), 2 * detail::pack<Scalar>::size);

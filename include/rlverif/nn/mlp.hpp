@@ -20,8 +20,8 @@ namespace rlverif {
 
 /// A network whose sizes are in its type: `mlp<float, dense<4, 64>, relu, dense<64, 2>>`.
 ///
-/// It holds its weights in itself. Running it and bounding it by intervals or `crown` neither allocate nor throw, and threads may
-/// share it. It converts to a `network`, so it can be given to `verify` and to every propagator.
+/// It holds its weights in itself. Running it and bounding it by intervals or `crown` neither allocate nor throw, and
+/// threads may share it. It converts to a `network`, so it can be given to `verify` and to every propagator.
 template <class Scalar, class... Layers>
 class mlp {
   static_assert(std::same_as<Scalar, float> || std::same_as<Scalar, double>, "an rlverif::mlp runs in float or double");
@@ -47,8 +47,8 @@ class mlp {
   explicit mlp(const network& source) : ties{source.ties == tie_rule::any ? tie_rule::first : source.ties} {
     take(source);
     if (const network own = *this; !detail::same_but_for_rounding<Scalar>(own, source)) {
-      detail::throw_input_error("the network's layers are " + detail::layout_of(source) + ", but this mlp needs the chain " +
-                        detail::layout_of(own));
+      detail::throw_input_error("the network's layers are " + detail::layout_of(source) +
+                                ", but this mlp needs the chain " + detail::layout_of(own));
     }
   }
 

@@ -74,8 +74,8 @@ class network {
   /// The network that returns its inputs.
   explicit network(std::size_t inputs) : inputs_{inputs}, values_{inputs} {
     if (inputs == 0 || inputs > limits::network_values) {
-      detail::throw_input_error("a network needs from 1 to " + std::to_string(limits::network_values) + " inputs, but has " +
-                        std::to_string(inputs));
+      detail::throw_input_error("a network needs from 1 to " + std::to_string(limits::network_values) +
+                                " inputs, but has " + std::to_string(inputs));
     }
     outputs_ = run_of(0, inputs);
   }
@@ -129,7 +129,7 @@ class network {
     if (neurons > limits::network_values - values_ || sources > limits::network_values ||
         neurons * sources > limits::network_weights - weights_) {
       detail::throw_input_error("the network is past the limit of " + std::to_string(limits::network_values) +
-                        " inputs and neurons, or of " + std::to_string(limits::network_weights) + " weights");
+                                " inputs and neurons, or of " + std::to_string(limits::network_weights) + " weights");
     }
   }
 

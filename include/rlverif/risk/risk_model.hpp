@@ -130,8 +130,6 @@ class risk_model {
     return std::ranges::count(parts_.labels_under_way, label) > 0;
   }
 
-  
-
   detail::risk_parts parts_;
   std::vector<double> risks_;
 };

@@ -22,10 +22,10 @@ struct filtered_action {
 /// Changes a continuous action as little as it can, so that the next state stays where a barrier is at most 0: a
 /// discrete-time control barrier function (Agrawal and Sreenath, 2017).
 ///
-/// `plant.step(x, u)` and `barrier(x)` are generic in the scalar, as for `reach::loop`. The barrier gives a number, or a
-/// `vec` of several. The action comes from linearising, and is then checked in interval arithmetic for all of the noise.
-/// Whether some safe action always exists is a property of the barrier, which `reach::barrier` can prove.
-/// It neither allocates nor throws, unless those two functions do.
+/// `plant.step(x, u)` and `barrier(x)` are generic in the scalar, as for `reach::loop`. The barrier gives a number, or
+/// a `vec` of several. The action comes from linearising, and is then checked in interval arithmetic for all of the
+/// noise. Whether some safe action always exists is a property of the barrier, which `reach::barrier` can prove. It
+/// neither allocates nor throws, unless those two functions do.
 template <class Plant, class Barrier, int ActionDim>
 struct barrier_filter {
   static constexpr int state_dim = Plant::state_dim;
@@ -47,7 +47,9 @@ struct barrier_filter {
       return highest(moved + detail::as_intervals(process_noise));
     };
     // Being safe comes before keeping to the rate.
-    const auto shortfall = [&](const values& v) { return std::pair{std::max(v.maxCoeff(), 0.0), (v - goal).maxCoeff()}; };
+    const auto shortfall = [&](const values& v) {
+      return std::pair{std::max(v.maxCoeff(), 0.0), (v - goal).maxCoeff()};
+    };
 
     const vec<ActionDim> start = wanted.array().isFinite().select(wanted, 0);
     vec<ActionDim> best = detail::nearest_in(limits, start);
@@ -63,7 +65,8 @@ struct barrier_filter {
         slopes.row(i) = (next(nudged) - at_u).transpose() / (nudged[i] - u[i]);
       }
       const values inside = margin * (slopes.cwiseAbs().transpose() * (1 + u.array().abs()).matrix());
-      const vec<ActionDim> moved = detail::project(limits, start, slopes, values{goal - at_u + slopes.transpose() * u - inside});
+      const vec<ActionDim> moved =
+          detail::project(limits, start, slopes, values{goal - at_u + slopes.transpose() * u - inside});
       if (!slopes.allFinite() || !moved.allFinite() || moved == u) break;
       at_u = next(u = moved);
       if (shortfall(at_u) >= shortfall(at_best)) continue;

@@ -60,7 +60,8 @@ struct shield_decision {
 template <class Net, std::invocable<const vec<Net::input_dim>&> Fallback, shield_guard<Net>... Guards>
 class shield {
   static_assert(sizeof...(Guards) > 0, "an rlverif::shield needs at least one guard");
-  static_assert(Net::output_dim > 1, "an rlverif::shield chooses among scores; for a continuous action see barrier_filter");
+  static_assert(Net::output_dim > 1,
+                "an rlverif::shield chooses among scores; for a continuous action see barrier_filter");
 
  public:
   /// The policy, an `mlp`, must outlive it. `sensor_noise` holds whatever is added to the true inputs.

@@ -20,8 +20,8 @@ class fixed_crown;
 /// CROWN on an `mlp`, in its own precision and on the stack. Bounds hold over the reals and as the `mlp` computes.
 ///
 /// A bound is a sum of coefficients times one layer's values, plus a constant. Each step back replaces those values.
-/// Whatever it rounds, and whatever an execution rounds, is at most `error` times a coefficient times the absolute terms
-/// of that value, so each value carries that much slack. Several bounds lie across the SIMD lanes.
+/// Whatever it rounds, and whatever an execution rounds, is at most `error` times a coefficient times the absolute
+/// terms of that value, so each value carries that much slack. Several bounds lie across the SIMD lanes.
 template <class Scalar, class... Layers>
 class fixed_crown<mlp<Scalar, Layers...>> {
   using net_type = mlp<Scalar, Layers...>;

@@ -8,8 +8,6 @@
 // hold points, boxes or the neurons being bounded.
 namespace rlverif::detail {
 
-
-
 /// Keeps g++ from loading a pack again for each multiply-add that uses it, which costs a third of the speed.
 template <class Scalar>
 [[gnu::always_inline]] inline pack<Scalar> in_register(pack<Scalar> value) noexcept {

@@ -91,7 +91,7 @@ template <class Scalar, class Then = identity>
   using scalars = pack<Scalar>;
   using limits = std::numeric_limits<Scalar>;
   // Three sums round: the centre's, the radius's and an execution's. Each is off by a share of the absolute terms,
-  // which is added to the radii beforehand. 
+  // which is added to the radii beforehand.
   const auto error = static_cast<Scalar>(accumulated_error<Scalar>(3 * (dense.sources + roundings) + 16));
   constexpr Scalar floor = underflow_floor<Scalar>;
   for (std::size_t i = 0; i < dense.sources * lanes; i += scalars::size) {

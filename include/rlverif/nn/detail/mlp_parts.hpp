@@ -81,26 +81,21 @@ template <class... Parts>
   return sizes;
 }
 
+[[nodiscard]] inline std::string_view name_of(const activation& function) noexcept {
+  constexpr std::array<std::string_view, std::variant_size_v<activation>> names{
+      "identity",   "relu",     "leaky_relu",  "clip", "tanh_activation",
+      "sigmoid",    "softplus", "exponential", "elu",  "square_activation",
+      "reciprocal", "sine",     "cosine"};
+  return names[function.index()];
+}
+
 /// A network's layers, as the arguments of an `mlp` would list them.
 [[nodiscard]] inline std::string layout_of(const network& net) {
-  constexpr std::array<std::string_view, std::variant_size_v<activation>> names{"",
-                                                                                ", relu",
-                                                                                ", leaky_relu",
-                                                                                ", clip",
-                                                                                ", tanh_activation",
-                                                                                ", sigmoid",
-                                                                                ", softplus",
-                                                                                ", exponential",
-                                                                                ", elu",
-                                                                                ", square_activation",
-                                                                                ", reciprocal",
-                                                                                ", sine",
-                                                                                ", cosine"};
   std::string text;
   for (const layer& next : net.layers()) {
     text += (text.empty() ? "dense<" : ", dense<") + std::to_string(next.sources()) + ", " +
             std::to_string(next.size()) + '>';
-    text += names[next.function.index()];
+    if (!std::holds_alternative<identity>(next.function)) text.append(", ").append(name_of(next.function));
   }
   return text;
 }

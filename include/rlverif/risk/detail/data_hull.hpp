@@ -15,7 +15,6 @@ namespace rlverif::detail {
 
 /// Where the recorded states lie: inside the range of each feature, and near one of a few of them.
 struct data_hull {
-  
   std::vector<double> lower, upper;
   std::vector<double> scale;    ///< The reciprocal of each standard deviation, or 0 for a constant.
   std::vector<double> anchors;  ///< Recorded states, one after the other.
@@ -59,8 +58,6 @@ struct data_hull {
     upper.push_back(high);
     scale.push_back(squares > 1e-200 ? std::sqrt(static_cast<double>(points.size()) / squares) : 0);
   }
-
-  
 };
 
 }  // namespace rlverif::detail

@@ -5,7 +5,8 @@
 
 namespace rlverif::detail {
 
-/// Every state that some of the noise turns into the reading. A side is whole if either has a NaN, or the noise is empty.
+/// Every state that some of the noise turns into the reading. A side is whole if either has a NaN, or the noise is
+/// empty.
 template <int Dim>
 [[nodiscard]] box<Dim> possible_states(const vec<Dim>& seen, const box<Dim>& noise) noexcept {
   box<Dim> states;

@@ -29,8 +29,8 @@ template <int Dim>
   return fall > 0 ? before + (after - before) * excess(before) / fall : before;
 }
 
-/// About the point of the box with `normals^T x <= bounds` that is nearest to `wanted`, by coordinate ascent on the dual
-/// (Hildreth, 1957). One inequality takes one step. If there is no such point, some point of the box.
+/// About the point of the box with `normals^T x <= bounds` that is nearest to `wanted`, by coordinate ascent on the
+/// dual (Hildreth, 1957). One inequality takes one step. If there is no such point, some point of the box.
 template <int Dim, int Rows>
 [[nodiscard]] vec<Dim> project(const box<Dim>& limits, vec<Dim> wanted, const Eigen::Matrix<double, Dim, Rows>& normals,
                                const vec<Rows>& bounds) noexcept {

@@ -1,0 +1,4 @@
+#include "jobs.hpp"
+#include "policy.hpp"
+
+void board::run() { run_shield(exported::policy); }

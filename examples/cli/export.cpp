@@ -1,0 +1,67 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+#include <rlverif/io/export_header.hpp>
+#include <rlverif/io/region_file.hpp>
+#include <rlverif/io/risk_file.hpp>
+#include <string>
+
+#include "command.hpp"
+#include "load_network.hpp"
+
+namespace rlverif::cli {
+namespace {
+
+struct export_flags {
+  std::string source, header, name, output;
+  bool json = false;
+};
+
+export_result exported(const export_flags& flags, const std::string& name) {
+  // An ONNX model is binary, and our own files are JSON that names its format.
+  const std::string text = detail::file_bytes(flags.source, limits::region_file_bytes);
+  const auto is = [&](std::string_view format) {
+    return text.find('{') <= text.find_first_not_of(" \t\r\n\xEF\xBB\xBF") &&
+           text.find(fmt::format("\"{}\"", format)) != std::string::npos;
+  };
+  const bool risk = is(detail::risk_format);
+  if (!risk && !is(detail::regions_format))
+    return export_header(load_network(flags.source, flags.output), flags.header, name);
+  if (!flags.output.empty()) throw input_error{"--output is for ONNX models, and " + flags.source + " is not one"};
+  return risk ? export_header(load_risk_model(flags.source), flags.header, name)
+              : export_header(load_regions(flags.source), flags.header, name);
+}
+
+status run_export(const export_flags& flags) {
+  check_output("the header", flags.header, {flags.source});
+  std::string name = flags.name;
+  if (name.empty()) {
+    name = std::filesystem::path{flags.header}.stem().string();
+    std::ranges::replace_if(name, [](char c) { return !detail::is_letter(c) && !detail::is_digit(c); }, '_');
+    if (name.empty() || !detail::is_letter(name[0])) name = "model_" + name;
+  }
+  const export_result done = exported(flags, name);
+  for (const std::string& warning : done.warnings) note("warning", warning);
+  const nlohmann::ordered_json summary{
+      {"name", "exported::" + name}, {"type", done.type}, {"bytes", done.bytes}, {"warnings", done.warnings}};
+  print(flags.json ? summary.dump(2) + '\n'
+                   : fmt::format("Wrote exported::{}, with {} bytes of numbers: {}\n", name, done.bytes, done.type));
+  return status::answered;
+}
+
+}  // namespace
+
+command add_export(CLI::App& program) {
+  CLI::App& arguments = *program.add_subcommand("export", "A policy, a risk model or regions as a C++ header");
+  const auto flags = std::make_shared<export_flags>();
+  arguments.add_option("FILE", flags->source, "An ONNX model, or what analyze or preimage saved")->required();
+  arguments.add_option("HEADER", flags->header, "The header to write")->required();
+  arguments.add_option("--name", flags->name, "Of the constant, in the namespace exported (default: the header's)");
+  add_output_option(arguments, flags->output);
+  arguments.add_flag("--json", flags->json, "Print one JSON object instead of a summary");
+  return {&arguments, [flags] { return run_export(*flags); }};
+}
+
+}  // namespace rlverif::cli

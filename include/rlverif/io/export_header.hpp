@@ -1,0 +1,199 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <rlverif/core/detail/output_file.hpp>
+#include <rlverif/io/detail/cpp_text.hpp>
+#include <rlverif/io/detail/region_text.hpp>
+#include <rlverif/nn/detail/chain_form.hpp>
+#include <rlverif/nn/detail/mlp_parts.hpp>
+#include <rlverif/risk/risk_model.hpp>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+namespace rlverif {
+
+namespace limits {
+/// Compilers give up on constant expressions not much longer than this.
+inline constexpr std::size_t exported_weights = std::size_t{1} << 18U;
+inline constexpr std::size_t exported_numbers = std::size_t{1} << 22U;  ///< Of a set of regions.
+}  // namespace limits
+
+struct export_result {
+  std::string type;                     ///< Of the constant, as C++.
+  std::size_t bytes = 0;                ///< Of its numbers.
+  std::vector<std::string> warnings{};  ///< How it differs from what was given.
+};
+
+namespace detail {
+
+/// One constant in the namespace `exported`, and the arrays that it points to.
+class header_writer {
+ public:
+  explicit header_writer(std::string_view name) : name_{name} { check_cpp_name(name); }
+
+  /// Adds a line to the constant's initialiser.
+  void add(std::string_view initialiser) { members_ += fmt::format("\n  {},", initialiser); }
+
+  template <class Value>
+  void member(std::string_view name, const Value& value) {
+    add(fmt::format(".{} = {}", name, cpp_literal(value)));
+  }
+
+  template <class Value>
+  void array(std::string_view name, std::string_view type, const std::vector<Value>& values) {
+    arrays_ += fmt::format("inline constexpr std::array<{}, {}> {}{};\n", type, values.size(), name, cpp_list(values));
+    add(fmt::format(".{0} = ::rlverif::detail::arrays_of_{1}::{0}", name, name_));
+    if constexpr (std::is_arithmetic_v<Value>) result.bytes += values.size() * sizeof(Value);
+  }
+
+  export_result write(const std::filesystem::path& path, std::string_view header) const {
+    std::string text = fmt::format(
+        "// Written by `rlverif export`.\n#pragma once\n\n#include <array>\n#include <cstdint>\n#include <limits>\n"
+        "#include <rlverif/{}>\n#include <string_view>\n\n",
+        header);
+    if (!arrays_.empty()) text += fmt::format("namespace rlverif::detail::arrays_of_{} {{\n{}}}\n\n", name_, arrays_);
+    text += fmt::format("namespace exported {{\ninline constexpr {} {}{{{}\n}};\n}}\n", result.type, name_, members_);
+    output_file{path, text}.commit();
+    return result;
+  }
+
+  export_result result;
+
+ private:
+  std::string name_, arrays_, members_;
+};
+
+[[nodiscard]] inline std::string cpp_parameters(const activation& function) {
+  if (const auto* leaky = std::get_if<leaky_relu>(&function)) return cpp_literal(leaky->slope);
+  if (const auto* curved = std::get_if<elu>(&function)) return cpp_literal(curved->scale);
+  if (const auto* held = std::get_if<clip>(&function))
+    return cpp_literal(held->lower) + ", " + cpp_literal(held->upper);
+  return "";
+}
+
+template <class Scalar>
+void add_layers(header_writer& out, const std::vector<layer>& layers) {
+  bool rounded = false;
+  for (const layer& next : layers) {
+    const Eigen::Matrix<Scalar, dynamic, dynamic> weights = next.weights.cast<Scalar>();
+    const vec<dynamic, Scalar> bias = next.bias.cast<Scalar>();
+    if (!weights.allFinite() || !bias.allFinite()) throw input_error{"the network has a weight too large for a float"};
+    rounded = rounded || next.roundings > 0 || weights.template cast<double>() != next.weights ||
+              bias.template cast<double>() != next.bias;
+    out.result.type += fmt::format(", rlverif::dense<{}, {}>", next.sources(), next.size());
+    out.result.bytes += (next.sources() + 1) * next.size() * sizeof(Scalar);
+    out.add(fmt::format("{{{},\n   {}}}", cpp_list(weights.reshaped()), cpp_list(bias)));
+    if (std::holds_alternative<identity>(next.function)) continue;
+    out.result.type += fmt::format(", rlverif::{}", name_of(next.function));
+    out.add('{' + cpp_parameters(next.function) + '}');
+  }
+  if (!rounded) return;
+  out.result.warnings.emplace_back(
+      "some weights were computed, as for a division or a batch norm, and are rounded; for a proof about the header, "
+      "give its mlp to verify in C++");
+}
+
+}  // namespace detail
+
+/// Writes a C++ header that holds the network as the constexpr `mlp` `exported::NAME`.
+/// Throws `input_error` if no `mlp` computes it.
+inline export_result export_header(const network& net, const std::filesystem::path& path, std::string_view name) {
+  detail::header_writer out{name};
+  const detail::chain_form chain{net, limits::exported_weights};
+  out.add(net.ties == tie_rule::last ? "rlverif::tie_rule::last" : "rlverif::tie_rule::first");
+  if (net.scalar == precision::float32) {
+    out.result.type = "rlverif::mlp<float";
+    detail::add_layers<float>(out, chain.layers);
+  } else {
+    out.result.type = "rlverif::mlp<double";
+    detail::add_layers<double>(out, chain.layers);
+  }
+  out.result.type += chain.ends_in_softmax ? ", rlverif::softmax>" : ">";
+  if (chain.ends_in_softmax) out.add("{}");
+  if (chain.lost_logarithm)
+    out.result.warnings.emplace_back("the final log-softmax is left out, which shifts all outputs alike");
+  return out.write(path, "nn/mlp.hpp");
+}
+
+/// The same for a risk model, as a `risk_table`.
+inline export_result export_header(const risk_model& model, const std::filesystem::path& path, std::string_view name) {
+  detail::header_writer out{name};
+  const detail::risk_parts& parts = model.parts();
+  if (parts.features.size() > std::numeric_limits<std::uint16_t>::max())
+    throw input_error{"a risk_table may have at most 65535 features"};
+  std::vector<std::uint8_t> depths;
+  std::vector<std::uint16_t> inputs;
+  std::vector<double> thresholds;
+  std::vector<std::int16_t> leaves;
+  for (const detail::oblivious_tree& tree : parts.bands.trees().trees()) {
+    depths.push_back(static_cast<std::uint8_t>(tree.questions.size()));
+    for (const auto [feature, threshold] : tree.questions) {
+      inputs.push_back(static_cast<std::uint16_t>(feature));
+      thresholds.push_back(threshold);
+    }
+    leaves.insert(leaves.end(), tree.leaves.begin(), tree.leaves.end());
+  }
+  std::vector<double> risks;
+  for (state_id state = 0; state < parts.chain.under_way(); ++state) risks.push_back(model.risk_of_state(state));
+
+  out.result.type = "rlverif::risk_table";
+  out.result.warnings = model.caveats;
+  out.array("features", "std::string_view", parts.features);
+  out.add(".alarm_threshold = " + (model.alarm_threshold ? detail::cpp_literal(*model.alarm_threshold) : "{}"));
+  out.member("longest_episode", parts.longest);
+  out.array("depths", "std::uint8_t", depths);
+  out.array("inputs", "std::uint16_t", inputs);
+  out.array("thresholds", "double", thresholds);
+  out.array("leaves", "std::int16_t", leaves);
+  out.array("edges", "std::int32_t", parts.bands.edges());
+  out.array("first_steps", "std::uint64_t", parts.chain.first_steps);
+  out.array("risks", "double", risks);
+  out.array("lower", "double", parts.hull.lower);
+  out.array("upper", "double", parts.hull.upper);
+  out.array("scale", "double", parts.hull.scale);
+  out.array("anchors", "double", parts.hull.anchors);
+  out.member("radius", parts.hull.radius);
+  return out.write(path, "risk/risk_table.hpp");
+}
+
+/// The same for regions, as a `region_table`.
+inline export_result export_header(const region_set& set, const std::filesystem::path& path, std::string_view name) {
+  detail::header_writer out{name};
+  std::vector<std::uint32_t> rows;
+  std::vector<double> numbers;
+  const auto take = [&](const auto& part) { numbers.insert(numbers.end(), part.data(), part.data() + part.size()); };
+  for (const polytope& region : set.regions) {
+    if (region.bounds.size() != set.dimension ||
+        static_cast<std::size_t>(region.a.size()) != static_cast<std::size_t>(region.b.size()) * set.dimension)
+      throw input_error{fmt::format("region {} does not have the set's {} dimensions", rows.size(), set.dimension)};
+    rows.push_back(static_cast<std::uint32_t>(region.b.size()));
+    take(region.bounds.lower);
+    take(region.bounds.upper);
+    take(region.a);
+    take(region.b);
+    if (numbers.size() > limits::exported_numbers) {
+      throw input_error{fmt::format("the regions are past the limit of {} numbers in a header; ask for less coverage",
+                                    limits::exported_numbers)};
+    }
+  }
+  out.result.type = "rlverif::region_table";
+  out.add(fmt::format(".claim = rlverif::region_claim::{}", detail::claim_names[static_cast<std::size_t>(set.claim)]));
+  out.member("dimension", set.dimension);
+  out.array("rows", "std::uint32_t", rows);
+  out.array("numbers", "double", numbers);
+  out.member("purity", set.purity);
+  out.member("confidence", set.confidence);
+  if (set.claim != region_claim::outer)
+    out.result.warnings.emplace_back("these regions need not cover the preimage: an input outside them may be in it");
+  return out.write(path, "regions/region_table.hpp");
+}
+
+}  // namespace rlverif

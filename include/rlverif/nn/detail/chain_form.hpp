@@ -1,0 +1,137 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <rlverif/nn/network.hpp>
+#include <span>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// A network as layers that each read the whole of the one before, which is what an `mlp` holds.
+///
+/// A value that a later layer needs is copied through those between: as itself, or through a ReLU as its positive and
+/// negative parts. One of the two is zero, so neither way rounds anything.
+class chain_form {
+ public:
+  std::vector<layer> layers;
+  bool ends_in_softmax = false;
+  bool lost_logarithm = false;  ///< A final log-softmax was left out. It shifts all outputs alike.
+
+  /// Throws `input_error` if the network has no such form within so many weights.
+  chain_form(const network& net, std::size_t most_weights)
+      : width_{static_cast<Eigen::Index>(net.input_size())}, most_weights_{most_weights} {
+    const network::value_list outputs = without_normalising(net);
+    const std::vector<std::size_t> last_use = last_uses(net, outputs);
+    for (std::size_t i = 0; i < net.input_size(); ++i) held_[i] = {static_cast<Eigen::Index>(i), false};
+    for (std::size_t first = net.input_size(); const layer& next : net.layers()) {
+      if (std::ranges::any_of(std::span{last_use}.subspan(first, next.size()), [](std::size_t at) { return at > 0; }))
+        add(next, first, last_use);
+      first += next.size();
+    }
+    const auto in_place = [&, column = Eigen::Index{0}](std::size_t value) mutable {
+      return held_.at(value).column == column++;
+    };
+    if (!layers.empty() && std::ssize(outputs) == width_ && std::ranges::all_of(outputs, in_place)) return;
+    layer& chosen = layers.emplace_back(blank(std::ssize(outputs)));
+    for (Eigen::Index row = 0; const std::size_t value : outputs) read(chosen.weights, row++, value, 1);
+  }
+
+ private:
+  struct place {
+    Eigen::Index column;
+    bool in_parts;  ///< The next column has its negative part.
+  };
+
+  [[nodiscard]] network::value_list without_normalising(const network& net) {
+    network::value_list outputs = net.outputs();
+    std::size_t end = net.value_count();
+    for (auto last = net.layers().rbegin(); last != net.layers().rend(); ++last) {
+      end -= last->size();
+      const auto is_own = [at = end](std::size_t value) mutable { return value == at++; };
+      const bool soft = std::holds_alternative<exponential>(last->function);
+      if (last->scores.size() != last->size() || outputs.size() != last->size() ||
+          !std::ranges::all_of(outputs, is_own) || !(soft || std::holds_alternative<identity>(last->function)))
+        continue;
+      if (soft && (ends_in_softmax || lost_logarithm)) break;
+      ends_in_softmax = ends_in_softmax || soft;
+      lost_logarithm = !ends_in_softmax;
+      outputs = last->scores;
+    }
+    return outputs;
+  }
+
+  /// For each value, the first value of the last layer that needs it, past all for an output, or 0 if none does.
+  [[nodiscard]] static std::vector<std::size_t> last_uses(const network& net, const network::value_list& outputs) {
+    std::vector<std::size_t> last_use(net.value_count());
+    for (const std::size_t value : outputs) last_use[value] = net.value_count();
+    std::size_t first = net.value_count();
+    for (auto next = net.layers().rbegin(); next != net.layers().rend(); ++next) {
+      first -= next->size();
+      if (std::ranges::max(std::span{last_use}.subspan(first, next->size())) == 0) continue;
+      for (std::size_t& use : std::span{last_use}.subspan(next->first_source, next->sources())) {
+        const auto column = &use - &last_use[next->first_source];
+        if (!next->weights.col(column).isZero(0)) use = std::max(use, first);
+      }
+    }
+    return last_use;
+  }
+
+  [[nodiscard]] layer blank(Eigen::Index rows) {
+    weights_ += static_cast<std::size_t>(rows * width_);
+    if (weights_ > most_weights_)
+      throw input_error{"the network is past the limit of " + std::to_string(most_weights_) +
+                        " weights in a header; read it at run time"};
+    return {Eigen::MatrixXd::Zero(rows, width_), Eigen::VectorXd::Zero(rows)};
+  }
+
+  void read(Eigen::MatrixXd& weights, Eigen::Index row, std::size_t value, double weight) const {
+    if (weight == 0) return;
+    const place from = held_.at(value);
+    weights(row, from.column) = weight;
+    if (from.in_parts) weights(row, from.column + 1) = -weight;
+  }
+
+  void add(const layer& next, std::size_t first, const std::vector<std::size_t>& last_use) {
+    if (!next.factors.empty()) throw input_error{"an mlp cannot multiply or divide two of its values"};
+    if (!next.scores.empty()) throw input_error{"an mlp can have a softmax only at its end"};
+    const bool in_parts = std::holds_alternative<relu>(next.function);
+    std::map<std::size_t, place> kept;
+    Eigen::Index rows = 0;
+    for (; rows < next.weights.rows(); ++rows) kept[first + static_cast<std::size_t>(rows)] = {rows, false};
+    for (const auto& entry : held_) {
+      if (last_use[entry.first] <= first) continue;
+      if (!in_parts && !std::holds_alternative<identity>(next.function))
+        throw input_error{"an mlp can carry a branch or a skip connection past no activation but ReLU"};
+      kept[entry.first] = {rows, in_parts};
+      rows += in_parts ? 2 : 1;
+    }
+    layer made = blank(rows);
+    made.function = next.function;
+    made.roundings = next.roundings;
+    made.bias.head(next.bias.size()) = next.bias;
+    for (const auto& [value, to] : kept) {
+      if (value < first) {
+        read(made.weights, to.column, value, 1);
+        if (to.in_parts) read(made.weights, to.column + 1, value, -1);
+        continue;
+      }
+      for (std::size_t k = 0; k < next.sources(); ++k)
+        read(made.weights, to.column, next.first_source + k, next.weights(to.column, static_cast<Eigen::Index>(k)));
+    }
+    layers.push_back(std::move(made));
+    held_ = std::move(kept);
+    width_ = rows;
+  }
+
+  std::map<std::size_t, place> held_;  // Where the last layer has each value.
+  Eigen::Index width_;
+  std::size_t most_weights_;
+  std::size_t weights_ = 0;
+};
+
+}  // namespace rlverif::detail
