@@ -360,3 +360,30 @@ TEST_CASE("a chain refuses anything that is not a distribution", "[markov]") {
   CHECK_THROWS_WITH(never_reaches(dtmc(1, {{0, 0, 1}}), state_set(2)), says("2 states"));
   CHECK(dtmc(2, {{1, 1, 1}, {0, 1, 0.5}, {0, 0, 0}, {0, 1, 0.5}}).transitions() == 2);
 }
+
+TEST_CASE("a fixed chain's brackets hold the exact probabilities, however early they stop", "[markov]") {
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    CAPTURE(seed);
+    const random_chain made{seed};
+    const std::size_t size = made.exact.size();
+    fixed_chain<8> chain;
+    for (std::size_t i = 0; i < 8; ++i) chain.rows[i][i] = 1;
+    std::array<bool, 8> target{};
+    target[size - 1] = true;
+    for (std::size_t i = 0; i < size * size; ++i)
+      chain.rows[i / size][i % size] = static_cast<double>(made.exact[i / size][i % size]);
+    const auto require_held = [&](const auto& found, const rational_row& exact, double width) {
+      for (std::size_t i = 0; i < size; ++i) {
+        // The entries were rounded on their way into the chain.
+        REQUIRE(found.from_state[i].lower <= static_cast<double>(exact[i]) * (1 + 1e-14));
+        REQUIRE(found.from_state[i].upper >= static_cast<double>(exact[i]) * (1 - 1e-14));
+        REQUIRE(found.from_state[i].width() <= width);
+      }
+    };
+    require_held(value_iteration{}.check(chain, target), made.eventually(), 1e-6);
+    require_held(value_iteration{.max_sweeps = 1}.check(chain, target), made.eventually(), 1);
+    require_held(value_iteration{}.check(chain, target, seed % 5), made.within(seed % 5), 1e-12);
+    chain.rows[0][7] += 0.1;
+    REQUIRE(value_iteration{}.check(chain, target).from_state[0].width() == 1);
+  }
+}

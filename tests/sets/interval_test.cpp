@@ -43,3 +43,9 @@ TEST_CASE("a ball is rounded outwards", "[sets]") {
   CHECK(holds(around[0], rational{0.1} - rational{1e-9}));
   CHECK(holds(around[1], rational{1e9} + rational{1e-9}));
 }
+
+TEST_CASE("a box of a fixed size refuses too few sides and too many", "[sets]") {
+  CHECK_THROWS_AS((box<3>{{0, 1}, {0, 1}}), input_error);
+  CHECK_THROWS_AS((box<1>{{0, 1}, {0, 1}}), input_error);
+  CHECK_THROWS_AS(box<3>{box<>(2)}, input_error);
+}

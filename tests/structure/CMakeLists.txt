@@ -24,11 +24,6 @@ foreach(header ${headers})
 endforeach()
 add_build_test(each_header_compiles_alone headers_alone)
 
-add_library(online_bare OBJECT EXCLUDE_FROM_ALL online_bare.cpp)
-target_link_libraries(online_bare PRIVATE rlverif::rlverif)
-target_compile_options(online_bare PRIVATE -O0 -fno-exceptions -fno-rtti)
-add_build_test(online_monitor_needs_no_exceptions online_bare)
-
 function(add_refusal name source option message)
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
   target_link_libraries(${name} PRIVATE rlverif::rlverif)
@@ -48,5 +43,7 @@ add_test(NAME installed_copy_links_from_two_files COMMAND ${CMAKE_CTEST_COMMAND}
   --build-generator ${CMAKE_GENERATOR}
   --build-options -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
   --test-command consumer ${PROJECT_SOURCE_DIR}/examples/data/cartpole.onnx)
+add_python_test(test_board cli LABELS build FIXTURES_REQUIRED installed)
+set_property(TEST test_board APPEND PROPERTY ENVIRONMENT CMAKE_PREFIX_PATH=${prefix} CXX=${CMAKE_CXX_COMPILER})
 set_tests_properties(installs PROPERTIES LABELS build FIXTURES_SETUP installed)
 set_tests_properties(installed_copy_links_from_two_files PROPERTIES LABELS build FIXTURES_REQUIRED installed)

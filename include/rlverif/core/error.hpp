@@ -16,7 +16,8 @@ class input_error : public std::runtime_error {
 namespace detail {
 
 /// For the headers that are used on board, where `throw` does not compile. No kernel at fixed sizes calls it.
-[[noreturn]] inline void throw_input_error([[maybe_unused]] const std::string& message) {
+template <class Text>
+[[noreturn]] void throw_input_error([[maybe_unused]] const Text& message) {
 #ifdef __cpp_exceptions
   throw input_error{message};
 #else

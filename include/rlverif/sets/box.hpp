@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <initializer_list>
+#include <rlverif/core/error.hpp>
 #include <rlverif/core/types.hpp>
 #include <rlverif/sets/interval.hpp>
 #include <utility>
@@ -20,8 +21,9 @@ struct box {
   /// The box that holds the origin alone.
   explicit box(std::size_t dimension) : lower{vec<Dim>::Zero(static_cast<Eigen::Index>(dimension))}, upper{lower} {}
 
-  /// A lower and an upper end for each coordinate: `box{{0, 1}, {-2, 2}}`. A fixed `Dim` needs that many.
-  box(std::initializer_list<interval> sides) : box(sides.size()) {
+  /// A lower and an upper end for each coordinate: `box{{0, 1}, {-2, 2}}`. Throws `input_error` unless a fixed `Dim`
+  /// gets that many.
+  box(std::initializer_list<interval> sides) : box(fitting(sides.size())) {
     std::size_t i = 0;
     for (const interval side : sides) set(i++, side);
   }
@@ -29,7 +31,10 @@ struct box {
   template <int Other>
     requires(Other != Dim && (Other == dynamic || Dim == dynamic))
   explicit(Dim != dynamic) box(const box<Other>& other)  // NOLINT(*-explicit-*): forgetting the size loses nothing
-      : lower{other.lower}, upper{other.upper} {}
+      : box(fitting(other.size())) {
+    lower = other.lower;
+    upper = other.upper;
+  }
 
   [[nodiscard]] static box between(vec<Dim> low, vec<Dim> high) {
     box result;
@@ -55,6 +60,13 @@ struct box {
   [[nodiscard]] bool contains(const Eigen::MatrixBase<Point>& x) const noexcept {
     return (lower.array() <= x.template cast<double>().array() && x.template cast<double>().array() <= upper.array())
         .all();
+  }
+
+ private:
+  [[nodiscard]] static std::size_t fitting(std::size_t sides) {
+    if (Dim != dynamic && sides != static_cast<std::size_t>(Dim))
+      detail::throw_input_error("a box of a fixed size needs one interval for each coordinate");
+    return sides;
   }
 };
 

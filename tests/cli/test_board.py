@@ -1,0 +1,137 @@
+"""Exported headers and examples/board, built against the installation in CMAKE_PREFIX_PATH.
+
+With RLVERIF_BOARD set, as `./dev board` does, the example is also built for a Cortex-M4 and run in an emulator.
+"""
+
+import os
+import re
+import subprocess
+import unittest
+
+import numpy as np
+from graphs import CASES, case_model
+from program import ROOT, ProgramTest
+
+FILES = ROOT / "tests/io/files"
+BOARD = ROOT / "examples/board"
+# The mathematics, copying, printing, and the C library's own start-up. Nothing that allocates or throws.
+MAY_CALL = re.compile(
+    r"(exp|expm1|log|log1p|tanh|sqrt|fma|llround|floor|ceil|round|nextafter)f?|mem\w+|strlen|fputs|stdout|abort"
+    r"|__(libc_start_main|stack_chk_fail)"
+)
+
+
+def run(*command):
+    done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
+    text = done.stdout.decode(errors="replace")
+    if done.returncode != 0:
+        raise AssertionError(f"{command[0]} failed:\n{text}")
+    return text
+
+
+def build(source, folder, *options):
+    run("cmake", "-G", "Ninja", "-S", source, "-B", folder, *options)
+    run("cmake", "--build", folder)
+    return folder
+
+
+def answers(text):
+    """For each job, a row of numbers for each line that it printed."""
+    rows = {}
+    for name, *numbers in map(str.split, text.splitlines()):
+        rows.setdefault(name, []).append([int(number) / 1e6 for number in numbers])
+    return {name: np.array(found) for name, found in rows.items()}
+
+
+class Board(ProgramTest):
+    def example(self, name, *options):
+        files = {
+            "POLICY": "lunarlander_ppo_full_batch.onnx",
+            "RISK": "risk_v1.model",
+            "REGIONS": "regions_v1.json",
+        }
+        return build(BOARD, self.folder / name, *(f"-D{key}={FILES / file}" for key, file in files.items()), *options)
+
+    def test_the_kernels_need_no_heap_no_exceptions_and_no_indirect_call(self):
+        host = self.example("host")
+        for program in ("shield", "kernels"):
+            with self.subTest(program):
+                needed = re.findall(r"U (\w+)", run("nm", "--undefined-only", host / program))
+                self.assertIn("fputs", needed)
+                self.assertEqual([name for name in needed if not MAY_CALL.fullmatch(name)], [])
+                code = run("objdump", "--disassemble", host / f"CMakeFiles/{program}.dir/{program}.cpp.o")
+                self.assertRegex(code, r"\t(callq?|bl)\s")
+                self.assertEqual(re.findall(r"\t(?:callq?\s+\*|blr\s).*", code), [])
+
+        found = answers(run(host / "shield") + run(host / "kernels"))
+        self.assertTrue(0 < found["shield"][:, 1].mean() < 0.5)
+        self.assertTrue((np.diff(found["bounds"]) >= 0).all())
+        self.assertEqual(found["monitor"].tolist(), [[-1, 1]])
+        np.testing.assert_allclose(found["chain"], 1 / 3, atol=2e-6)
+
+    @unittest.skipUnless("RLVERIF_BOARD" in os.environ, "see ./dev board")
+    def test_a_cortex_m4_answers_as_the_host_does(self):
+        host = self.example("host")
+        board = self.example("board", "--toolchain", BOARD / "cortex_m4/toolchain.cmake")
+        for program in ("shield", "kernels"):
+            emulator = ("qemu-system-arm", "-M", "mps2-an386", "-nographic", "-nic", "none", "-semihosting", "-kernel")
+            text = run("timeout", 300, *emulator, board / program)
+            found = answers("\n".join(line for line in text.splitlines() if not line.startswith("qemu")))
+            stack = found.pop("stack").item()
+            flash = sum(map(int, run("arm-none-eabi-size", board / program).splitlines()[1].split()[:2]))
+            print(f"{program}: {flash} bytes of flash, {stack:.0f} of stack")
+            wanted = answers(run(host / program))
+            self.assertEqual(found.keys(), wanted.keys())
+            for job, rows in wanted.items():
+                np.testing.assert_allclose(found[job], rows, rtol=0, atol=1e-3 if job == "bounds" else 0, err_msg=job)
+
+
+class Headers(ProgramTest):
+    def program(self, files, body):
+        """Builds and runs `body` as main, with each of the files exported under its name."""
+        includes = "".join(f'#include "{name}.hpp"\n' for name in files)
+        self.write("main.cpp", f"{includes}#include <cstdio>\nint main() {{\n{body}\n}}\n")
+        exports = "".join(f'rlverif_export(main {name} "{file}")\n' for name, file in files.items())
+        self.write(
+            "CMakeLists.txt",
+            "cmake_minimum_required(VERSION 3.25)\nproject(main CXX)\nfind_package(rlverif REQUIRED)\n"
+            f"add_executable(main main.cpp)\n{exports}",
+        )
+        return run(build(self.folder, self.folder / "build") / "main")
+
+    def test_exported_graphs_compute_what_numpy_does(self):
+        names = ("gemm_residual", "shared_sum", "neg_abs", "leaky_relu", "clip", "elu", "softmax_opset_12", "dueling")
+        names += ("conv", "batch_normalization")
+        rng = np.random.default_rng(0)
+        files, body, wanted = {}, "", []
+        for name in names:
+            _, shape, reference, *_ = CASES[name]
+            files[name] = self.write(f"{name}.onnx", case_model(name).SerializeToString())
+            x = rng.normal(size=shape).astype(np.float32)
+            point = f"rlverif::vec<{x.size}>{{{{{', '.join(map(str, x.ravel().tolist()))}}}}}"
+            body += f'for (double y : exported::{name}({point})) std::printf("%.9g ", y);\nstd::puts("");\n'
+            wanted.append(np.ravel(reference(x.astype(float))))
+        for name, line, values in zip(names, self.program(files, body).splitlines(), wanted, strict=True):
+            np.testing.assert_allclose(list(map(float, line.split())), values, 1e-5, 1e-5, err_msg=name)
+
+    def test_a_risk_table_answers_as_its_model_does_and_keeps_odd_names(self):
+        odd = 'x"}; int é??/\\n */'
+        rng = np.random.default_rng(0)
+        lines = ['episode,step,"' + odd.replace('"', '""') + '",noise,label']
+        walks = np.cumsum(rng.normal(size=(300, 12)), axis=1).round(3)
+        for episode, walk in enumerate(walks):
+            for step, x in enumerate(walk):
+                end = "fell" if x > 2 else "done"
+                lines.append(f"{episode},{step},{x},{step % 3},{end if step == 11 else 'walking'}")
+        log = self.write("log.csv", "\n".join(lines))
+        self.call("analyze", log, "--fail", "fell", "--multipliers", 1, "--save", self.folder / "model")
+        wanted = np.reshape(self.ask("risk", self.folder / "model", log)["risk"], walks.shape)[:20, :11]
+
+        body = 'std::printf("%s\\n", exported::risk.features[0].data());\n' + "".join(
+            f'std::printf("%.17g\\n", exported::risk.risk(std::array{{{x}, {step % 3}.0}}, {step}));\n'
+            for (_, step), x in np.ndenumerate(walks[:20, :11])
+        )
+        name, *found = self.program({"risk": self.folder / "model"}, body).splitlines()
+        self.assertEqual(name, odd)
+        self.assertGreater(len(set(found)), 10)
+        self.assertEqual(list(map(float, found)), wanted.ravel().tolist())

@@ -1,0 +1,195 @@
+#include <rlverif/monitor/online.hpp>
+#include <rlverif/monitor/stl.hpp>
+#include <rlverif/regions/region_table.hpp>
+#include <rlverif/shield/barrier_filter.hpp>
+#include <rlverif/shield/guards.hpp>
+
+#include "../support/catch.hpp"
+#include "../support/networks.hpp"
+
+namespace {
+
+/// Its scores are x, 0 and -x, so it takes action 0 for positive x and action 2 for negative x.
+constexpr auto sign_policy = [] {
+  mlp<float, dense<1, 3>> policy;
+  policy.get<0>().weight(0, 0) = 1;
+  policy.get<0>().weight(2, 0) = -1;
+  return policy;
+}();
+constexpr auto stand_still = [](const vec<1>& /*seen*/) { return 1; };
+constexpr double no_number = std::numeric_limits<double>::quiet_NaN();
+
+struct rising_risk {
+  [[nodiscard]] static double risk(const vec<1>& x, std::size_t step) { return x[0] * static_cast<double>(step); }
+  [[nodiscard]] static bool far_from_data(const vec<1>& x, std::size_t /*step*/) { return x[0] < 0; }
+};
+
+template <int Dim>
+struct integrator_plant {
+  static constexpr int state_dim = Dim;
+
+  template <class S>
+  [[nodiscard]] vec<Dim, S> step(const vec<Dim, S>& x, const vec<Dim, S>& u) const {
+    return x + u;
+  }
+};
+
+}  // namespace
+
+TEST_CASE("a robust action is the policy's for every true state", "[shield]") {
+  int passed = 0;
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    random_stream random{seed};
+    network net{3};
+    net.then(random_layer(random, 3, 12, relu{}, 2)).then(random_layer(random, 12, 20, identity{}));
+    const mlp<float, dense<3, 12>, relu, dense<12, 20>> policy{net};
+    const box<> truth = random_box(random, 3, 0.2);
+    shield guarded{policy, box<3>::between(-truth.upper, -truth.lower), [](const vec<3>&) { return -1; },
+                   robust_guard{}};
+    const shield_decision chosen = guarded(vec<3>::Zero());
+    REQUIRE(chosen.source != action_source::substitute);
+    if (chosen.overridden()) continue;
+    ++passed;
+    REQUIRE(chosen.rests_on == guarantee::proved);
+    for (int trial = 0; trial < 50; ++trial) {
+      const std::vector<long double> scores = run_in<long double>(net, random_point(random, truth));
+      REQUIRE(std::ranges::max_element(scores) - scores.begin() == chosen.action);
+    }
+  }
+  CHECK(passed > 5);
+}
+
+TEST_CASE("noise is what is added to the truth", "[shield]") {
+  shield guarded{sign_policy, box<1>{{0, 0.5}}, stand_still, robust_guard{}};
+  CHECK(guarded(vec<1>{0.51}).action == 0);
+  CHECK(guarded(vec<1>{0.5}).action == 1);
+  CHECK(guarded(vec<1>{-0.01}).action == 2);
+}
+
+TEST_CASE("readings and noise that make no sense go to the fallback", "[shield]") {
+  const condition_guard anything{[](const auto& /*x*/, int /*action*/) { return -1.0; }};
+  for (const double seen : {no_number, detail::infinity, 1e300}) {
+    const shield_decision chosen = shield{sign_policy, box<1>{{0, 0}}, stand_still, anything}(vec<1>{seen});
+    CHECK(chosen.source == action_source::fallback);
+    CHECK(chosen.rests_on == guarantee::sampled);
+  }
+  for (const interval noise : {interval{1, -1}, interval{no_number, 0}}) {
+    box<1> wrong;
+    wrong.set(0, noise);
+    CHECK(shield{sign_policy, wrong, stand_still, robust_guard{}}(vec<1>{5}).overridden());
+  }
+  const condition_guard undefined{[](const auto& x, int /*action*/) { return sqrt(x[0]) - 10; }};
+  CHECK(shield{sign_policy, box<1>{{-1, 1}}, stand_still, undefined}(vec<1>{0}).source == action_source::fallback);
+}
+
+TEST_CASE("the best allowed action is substituted", "[shield]") {
+  // The actions move by 1, 0 and -1, and the next state must be at most 2.
+  const condition_guard fence{[](const auto& x, int action) { return x[0] + (1.0 - action) - 2; }};
+  shield guarded{sign_policy, box<1>{{-0.1, 0.1}}, [](const vec<1>&) { return 7; }, fence};
+  CHECK(guarded(vec<1>{0.89}).source == action_source::policy);
+  CHECK(guarded(vec<1>{0.91}).source == action_source::substitute);
+  CHECK(guarded(vec<1>{0.91}).action == 1);
+  CHECK(guarded(vec<1>{2.5}).action == 2);
+  CHECK(guarded(vec<1>{2.95}).action == 7);
+}
+
+TEST_CASE("a region is kept clear of by the noise", "[shield]") {
+  const region_set unsafe{.claim = region_claim::outer, .dimension = 1, .regions = {{box<>{{1, 2}}}}};
+  shield one{sign_policy, box<1>{{-0.1, 0.1}}, stand_still, region_guard{unsafe, 0}};
+  shield all{sign_policy, box<1>{{-0.1, 0.1}}, stand_still, region_guard{unsafe}};
+  CHECK_FALSE(one(vec<1>{0.89}).overridden());
+  CHECK(one(vec<1>{0.91}).source == action_source::substitute);
+  CHECK(all(vec<1>{2.09}).source == action_source::fallback);
+}
+
+TEST_CASE("a box that holds a point of a polytope may meet it, in a set and in a table", "[shield]") {
+  int apart = 0;
+  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+    CAPTURE(seed);
+    random_stream random{seed};
+    const layer faces = random_layer(random, 2, 3, identity{});
+    const polytope region{random_box(random, 2, 3), faces.weights, faces.bias};
+    const vec<13> numbers =
+        (vec<13>{} << region.bounds.lower, region.bounds.upper, region.a.reshaped<Eigen::RowMajor>(), region.b)
+            .finished();
+    const std::array<std::uint32_t, 1> rows{3};
+    const region_table table{.dimension = 2, .rows = rows, .numbers = {numbers.data(), 13}};
+    const box<> points = random_box(random, 2, 0.3);
+    REQUIRE(table.may_meet(points) == region.may_meet(points));
+    apart += region.may_meet(points) ? 0 : 1;
+    for (int trial = 0; trial < 20; ++trial) {
+      const vec<dynamic> x = random_point(random, points);
+      const bool inside = region.bounds.contains(x) && (region.a * x - region.b).maxCoeff() <= 0;
+      REQUIRE(table.contains(x) == inside);
+      REQUIRE((!inside || table.may_meet(points)));
+    }
+  }
+  CHECK(apart > 250);
+}
+
+TEST_CASE("a decision rests on the weakest guard, and steps count from a reset", "[shield]") {
+  shield guarded{sign_policy, box<1>{{0, 0}}, stand_still, robust_guard{}, risk_guard{rising_risk{}, 0.5}};
+  CHECK(guarded(vec<1>{0.4}).rests_on == guarantee::learned_model);
+  CHECK_FALSE(guarded(vec<1>{0.4}).overridden());
+  CHECK(guarded(vec<1>{0.4}).overridden());
+  guarded.reset();
+  CHECK_FALSE(guarded(vec<1>{0.4}).overridden());
+  CHECK(guarded(vec<1>{-0.4}).overridden());
+}
+
+TEST_CASE("a violated formula holds the policy back until the next episode", "[shield]") {
+  constexpr auto low = stl::always(stl::signal("x") <= 3);
+  constexpr std::array<std::string_view, 1> names{"x"};
+  const stl::online_monitor<decltype(low), stl::online_capacity(low, 1)> watch{low, names, 1};
+  shield guarded{sign_policy, box<1>{{0, 0}}, stand_still, monitor_guard{watch}};
+  for (const auto& [seen, action] : {std::pair{1.0, 0}, {4.0, 1}, {1.0, 1}})
+    CHECK(guarded(vec<1>{seen}).action == action);
+  guarded.reset();
+  CHECK(guarded(vec<1>{1}).action == 0);
+}
+
+TEST_CASE("a barrier filter changes an action as little as it must", "[shield]") {
+  // With x + u at most 1 for all the noise, u is at most 0.85 - seen.
+  const barrier_filter filter{.plant = integrator_plant<1>{},
+                              .barrier = [](const auto& x) { return x[0] - 1; },
+                              .limits = box<1>{{-0.5, 0.5}},
+                              .sensor_noise = box<1>{{-0.1, 0.3}},
+                              .process_noise = box<1>{{0, 0.05}}};
+  const auto free = filter(vec<1>{0}, vec<1>{0.3});
+  CHECK((free.safe && !free.overridden && free.action[0] == 0.3));
+  const auto held = filter(vec<1>{0.7}, vec<1>{0.3});
+  CHECK((held.safe && held.overridden));
+  CHECK_THAT(held.action[0], near(0.15, 1e-6));
+  const auto late = filter(vec<1>{1.5}, vec<1>{0.3});
+  CHECK((!late.safe && late.action[0] == -0.5));
+  CHECK(filter(vec<1>{0}, vec<1>{no_number}).action[0] == 0);
+  CHECK_FALSE(filter(vec<1>{no_number}, vec<1>{0}).safe);
+
+  auto gentle = filter;
+  gentle.rate = 0.5;
+  CHECK_THAT(gentle(vec<1>{0.7}, vec<1>{0.3}).action[0], near(0.05, 1e-6));
+}
+
+TEST_CASE("a filtered point stays out of a disc and behind a wall, whatever it wants", "[shield]") {
+  const auto hazards = []<class S>(const vec<2, S>& x) {
+    return vec<2, S>{1 - square(x[0]) - square(x[1]), x[1] - 1.2};
+  };
+  const barrier_filter filter{integrator_plant<2>{}, hazards, box<2>{{-0.2, 0.2}, {-0.2, 0.2}}, 1.0,
+                              ball(vec<2>::Zero().eval(), 0.01)};
+  random_stream random{0};
+  vec<2> x{-2, 0.3};
+  double nearest = 2;
+  for (int step = 0; step < 2000; ++step) {
+    CAPTURE(step);
+    const vec<2> seen = x + vec<2>::NullaryExpr([&] { return random.uniform(-0.01, 0.01); });
+    const vec<2> aim{2 * std::sin(step / 40.0), 1.5 * std::sin(step / 97.0)};
+    const auto chosen = filter(seen, aim - seen);
+    REQUIRE(chosen.safe);
+    REQUIRE(filter.limits.contains(chosen.action));
+    x += chosen.action;
+    REQUIRE((x.norm() >= 1 && x[1] <= 1.2));
+    nearest = std::min(nearest, x.norm());
+  }
+  CHECK(nearest < 1.01);
+}
