@@ -1,12 +1,21 @@
-// An 8-64-64-4 network's kernels, and the multiply-add peak of the core that they are measured against.
+// An 8-64-64-4 network's kernels and the others that run on board, each at fixed and at run-time sizes, and the
+// multiply-add peak of the core that they are measured against.
 #include <benchmark/benchmark.h>
 
 #include <array>
 #include <cstddef>
 #include <rlverif/bounds/crown.hpp>
+#include <rlverif/bounds/interval_bounds.hpp>
 #include <rlverif/bounds/zonotope_bounds.hpp>
 #include <rlverif/core/random.hpp>
+#include <rlverif/markov/value_iteration.hpp>
+#include <rlverif/monitor/online.hpp>
+#include <rlverif/monitor/parse.hpp>
+#include <rlverif/monitor/stl.hpp>
 #include <rlverif/nn/mlp.hpp>
+#include <rlverif/regions/region_table.hpp>
+#include <rlverif/shield/guards.hpp>
+#include <string_view>
 #include <vector>
 
 namespace {
@@ -73,6 +82,14 @@ void forward_one(benchmark::State& state) {
   count_multiply_adds(state, weights);
 }
 
+void forward_one_run_time(benchmark::State& state) {
+  const network net = random_policy();
+  const evaluator<float> run{net};
+  const Eigen::MatrixXf point = Eigen::MatrixXf::Constant(8, 1, 0.5F);
+  for ([[maybe_unused]] auto repeat : state) benchmark::DoNotOptimize(run(point));
+  count_multiply_adds(state, weights);
+}
+
 void forward_batch(benchmark::State& state) {
   const policy net{random_policy()};
   std::vector<policy::input_type> points;
@@ -116,22 +133,103 @@ void interval_batch(benchmark::State& state) {
   count_multiply_adds(state, 2 * weights * batch);
 }
 
-template <class Propagator>
+/// One job an iteration, on each of the boxes in turn, so that no branch is learned.
+template <class Job>
+void on_each_box(benchmark::State& state, Job job) {
+  const std::vector<box<8>> boxes = random_boxes();
+  std::size_t next = 0;
+  for ([[maybe_unused]] auto repeat : state) benchmark::DoNotOptimize(job(boxes[next++ % batch]));
+}
+
+template <class Propagator, class Net = network>
 void propagate(benchmark::State& state) {
-  const network net = random_policy();
-  const box<> inputs = random_boxes()[0];
-  for ([[maybe_unused]] auto repeat : state) benchmark::DoNotOptimize(Propagator{}(net, inputs));
+  const Net net{random_policy()};
+  on_each_box(state, [&](const box<8>& inputs) { return Propagator{}(net, inputs); });
+}
+
+/// With sensors that are right to 0.005.
+void shield_step(benchmark::State& state) {
+  const policy net{random_policy()};
+  shield guarded{net, ball(vec<8>::Zero().eval(), 0.005), [](const vec<8>&) { return 0; }, robust_guard{}};
+  on_each_box(state, [&](const box<8>& around) { return guarded(around.lower); });
+}
+
+/// A box against 64 regions with 4 faces each.
+template <class Regions>
+void region_test(benchmark::State& state) {
+  random_stream random{2};
+  const auto draw = [&] { return random.uniform(-1, 1); };
+  region_set set{.dimension = 8};
+  const std::vector<std::uint32_t> rows(64, 4);
+  std::vector<double> numbers;
+  const auto take = [&](const auto& part) { numbers.insert(numbers.end(), part.data(), part.data() + part.size()); };
+  for (const std::uint32_t faces : rows) {
+    set.regions.push_back({ball(vec<8>::NullaryExpr(draw).eval(), 0.6), Eigen::MatrixXd::NullaryExpr(faces, 8, draw),
+                           vec<dynamic>::NullaryExpr(faces, draw)});
+    const auto& [bounds, a, b] = set.regions.back();
+    take(bounds.lower);
+    take(bounds.upper);
+    take(a);
+    take(b);
+  }
+  const std::tuple both{set, region_table{.dimension = 8, .rows = rows, .numbers = numbers}};
+  on_each_box(state, [&](const box<8>& inputs) { return std::get<Regions>(both).may_meet(inputs); });
+}
+
+template <bool Fixed>
+void monitor_sample(benchmark::State& state) {
+  constexpr auto recovers = stl::always(stl::eventually({0, 20}, stl::signal("gap") >= 0));
+  constexpr std::array<std::string_view, 1> names{"gap"};
+  auto watch = [&] {
+    if constexpr (Fixed) {
+      return stl::online_monitor<decltype(recovers), stl::online_capacity(recovers, 1)>{recovers, names};
+    } else {
+      return stl::online_monitor<stl::formula>{stl::parse("always eventually[0,20] gap >= 0"), names};
+    }
+  }();
+  on_each_box(state, [&](const box<8>& around) { return watch.add(std::span{around.upper.data(), 1}); });
+}
+
+/// A gambler's ruin.
+template <bool Fixed>
+void chain_of_16(benchmark::State& state) {
+  fixed_chain<16> dense;
+  std::vector<transition> moves{{0, 0, 1}, {15, 15, 1}};
+  for (state_id from = 1; from < 15; ++from) moves.insert(moves.end(), {{from, from - 1, 0.4}, {from, from + 1, 0.6}});
+  for (const auto [from, to, probability] : moves) dense.rows[from][to] = probability;
+  const dtmc sparse{16, moves};
+  std::array<bool, 16> target{};
+  target.back() = true;
+  const reachability wins{state_set(target.begin(), target.end())};
+  for ([[maybe_unused]] auto repeat : state) {
+    benchmark::DoNotOptimize(dense);
+    if constexpr (Fixed) {
+      benchmark::DoNotOptimize(value_iteration{}.check(dense, target));
+    } else {
+      benchmark::DoNotOptimize(value_iteration{}.check(sparse, wins));
+    }
+  }
 }
 
 BENCHMARK(peak);
 BENCHMARK(forward_one);
+BENCHMARK(forward_one_run_time);
 BENCHMARK(forward_batch);
 BENCHMARK(forward_batch_run_time);
 BENCHMARK(interval_one);
 BENCHMARK(interval_batch);
+BENCHMARK(propagate<interval_bounds>);
 BENCHMARK(propagate<zonotope_bounds>);
 BENCHMARK(propagate<crown>);
+BENCHMARK(propagate<crown, policy>);
 BENCHMARK(propagate<optimised_crown>);
+BENCHMARK(shield_step);
+BENCHMARK(region_test<region_table>);
+BENCHMARK(region_test<region_set>);
+BENCHMARK(monitor_sample<true>)->Name("monitor_sample");
+BENCHMARK(monitor_sample<false>)->Name("monitor_sample_run_time");
+BENCHMARK(chain_of_16<true>)->Name("chain_of_16");
+BENCHMARK(chain_of_16<false>)->Name("chain_of_16_run_time");
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 #include <iostream>
 #include <rlverif/io/read_rollouts.hpp>
 #include <rlverif/io/risk_file.hpp>
+#include <rlverif/risk/detail/risk_arrays.hpp>
 
 int main(int count, char** arguments) try {
   using namespace rlverif;
@@ -24,6 +25,9 @@ int main(int count, char** arguments) try {
   };
   add("risk", [&](const auto& x, std::size_t step) { return model.risk(x, step); });
   add("far_from_data", [&](const auto& x, std::size_t step) { return model.far_from_data(x, step); });
+  const detail::risk_arrays arrays{model};
+  const risk_table table = arrays.table();
+  add("risk_table", [&](const auto& x, std::size_t step) { return table.risk(x, step); });
   benchmark::RunSpecifiedBenchmarks();
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -86,7 +86,7 @@ def kernels() -> None:
     print(f"peak: {peak / 1e9:.1f} G multiply-adds a second")
     for name, row in sorted(rows.items()):
         print(
-            f"  {name}: {row['cpu_time'] / 1000:.2f} us"
+            f"  {name}: {row['cpu_time'] / 1000:.3f} us"
             + (f", {row['fma'] / peak:.0%} of peak" if "fma" in row else "")
         )
     theirs = runtime_seconds()

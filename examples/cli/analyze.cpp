@@ -37,7 +37,7 @@ struct analyze_flags {
 label_clusters parse_clusters(const std::string& text) {
   const std::size_t equals = text.rfind('=');
   std::string count = equals == std::string::npos ? "" : text.substr(equals + 1);
-  if (!whole_number(1, max_rows)(count).empty()) {
+  if (!whole_number(1, limits::rollout_rows)(count).empty()) {
     throw input_error{"--clusters needs LABEL=K with K at least 1, like landing=8, but was given " +
                       detail::quote(text)};
   }
@@ -183,7 +183,7 @@ command add_analyze(CLI::App& program) {
   model("--multipliers", options.multipliers, "The sweep (default: 1,2,4,...,128)")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->transform(whole_number(1, max_rows))
+      ->transform(whole_number(1, limits::rollout_rows))
       ->type_name("1,2,...");
   model("--restarts", flags->restarts, "Runs of k-means, of which the best is kept (default: 1 to 4, by k)")
       ->transform(whole_number(1, 10'000));
@@ -212,7 +212,7 @@ command add_analyze(CLI::App& program) {
       ->needs(asked)
       ->group("Model");
   model("--max-path-steps", options.max_path_steps, "The longest counterexample to consider")
-      ->transform(whole_number(0, max_rows));
+      ->transform(whole_number(0, limits::rollout_rows));
   model("--confidence", options.confidence, "Of the failure rate's interval")->capture_default_str();
   const auto risk = [&](const char* name, auto& value, const char* help) {
     return arguments.add_option(name, value, help)->group("Risk model");

@@ -205,8 +205,8 @@ TEST_CASE("the elbow is the number of equidistant groups", "[cluster]") {
   thread_pool workers{1};
   const elbow_options options{.max_cells = 12, .max_points = GENERATE(600U, 5000U)};  // 600 is a stride of 5.
   CHECK(find_elbow(point_view{data}, squared_euclidean{}, kmeans{}, options, 0, {}, workers) == 5);
-  CHECK(elbow_of(std::vector{0.0, 0.0, 0.0}) == 1);
-  CHECK(elbow_of(std::vector{100.0, 40.0, 10.0, 8.0, 7.0}) == 3);
+  CHECK(detail::elbow_of(std::vector{0.0, 0.0, 0.0}) == 1);
+  CHECK(detail::elbow_of(std::vector{100.0, 40.0, 10.0, 8.0, 7.0}) == 3);
 }
 
 TEST_CASE("clustering refuses what it cannot use", "[cluster]") {

@@ -10,6 +10,6 @@ TEST_CASE("multipliers that work only through rounding prove nothing", "[optim]"
   program.add_row(0x1p60)[0] = 0x1p60;
   program.add_row(-1)[0] = -1;
   program.add_row(-0x1p60)[0] = -0x1p60;
-  CHECK_FALSE(proves_infeasible(program, std::vector{1.0, 1.0, 1.0}));
-  CHECK_FALSE(proves_infeasible(program, std::vector{std::nan(""), -1.0, detail::infinity}));
+  CHECK_FALSE(detail::proves_infeasible(program, std::vector{1.0, 1.0, 1.0}));
+  CHECK_FALSE(detail::proves_infeasible(program, std::vector{std::nan(""), -1.0, detail::infinity}));
 }

@@ -172,27 +172,27 @@ TEST_CASE("the pipeline refuses a question that has no meaning", "[pipeline]") {
 TEST_CASE("the published objectives have their worked values", "[pipeline]") {
   const objective_weights weights;
   CHECK_THAT(weights.weighted(0.4044, 3), near(0.3831, 5e-5));
-  const sweep_curves curves{.a = 0.8, .b = 0.1, .c = 0.01, .alpha = 2, .beta = 3};
+  const detail::sweep_curves curves{.a = 0.8, .b = 0.1, .c = 0.01, .alpha = 2, .beta = 3};
   CHECK_THAT(curves.p_fail(16), near(0.1892, 5e-5));
   CHECK_THAT(curves.length(16), near(8.5452, 5e-5));
   CHECK_THAT(weights.penalised(curves.p_fail(16), curves.length(16), 16), near(0.4563, 5e-5));
 }
 
 TEST_CASE("curves are recovered from their own values, and each rule picks its minimum", "[pipeline]") {
-  const sweep_curves truth{.a = 0.8, .b = 0.1, .c = 0.01, .alpha = 2 / std::numbers::ln2, .beta = 3};
+  const detail::sweep_curves truth{.a = 0.8, .b = 0.1, .c = 0.01, .alpha = 2 / std::numbers::ln2, .beta = 3};
   std::vector<sweep_row> sweep;
   for (std::size_t i = 0; i < 8; ++i) {
     const double p_fail = truth.p_fail(1U << i);
     sweep.push_back({.multiplier = 1U << i, .p_fail = {p_fail, p_fail}, .counterexample_length = 3 + 2 * i});
   }
-  const sweep_curves found = fit_curves(sweep);
+  const detail::sweep_curves found = detail::fit_curves(sweep);
   CHECK(std::abs(found.a - 0.8) + std::abs(found.b - 0.1) + std::abs(found.c - 0.01) +
             std::abs(found.alpha - truth.alpha) + std::abs(found.beta - 3) <
         1e-5);
-  CHECK(select_row(sweep, selection::weighted) == 6);  // 0.0500 against 0.0516 at 128.
-  CHECK(select_row(sweep, selection::penalised) == 7);
-  CHECK(select_row(sweep, selection::fitted, {.lambda = 0}) == 6);
-  CHECK(std::isfinite(evaluate_objectives(std::span{sweep}.first(1))[0].fitted));
+  CHECK(detail::select_row(sweep, selection::weighted) == 6);  // 0.0500 against 0.0516 at 128.
+  CHECK(detail::select_row(sweep, selection::penalised) == 7);
+  CHECK(detail::select_row(sweep, selection::fitted, {.lambda = 0}) == 6);
+  CHECK(std::isfinite(detail::evaluate_objectives(std::span{sweep}.first(1))[0].fitted));
 }
 
 TEST_CASE("the published recipe starts everywhere and reports its objective's minimum", "[pipeline]") {

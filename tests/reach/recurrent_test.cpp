@@ -104,7 +104,7 @@ TEST_CASE("the violation rate over histories holds the exact one", "[reach]") {
     return Eigen::MatrixXd{{random.uniform(), random.uniform(), random.uniform()}};
   };
   const proportion rate =
-      reach::violation_rate(leaky_sum(1), three, within({{0, 1}}).never(output(0) >= 2), {.confidence = 0.999});
+      reach::rate_on_histories(leaky_sum(1), three, within({{0, 1}}).never(output(0) >= 2), {.confidence = 0.999});
   CHECK((rate.lower < 1.0 / 6 && 1.0 / 6 < rate.upper && rate.upper - rate.lower < 0.03));
 }
 

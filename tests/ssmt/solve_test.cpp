@@ -290,7 +290,7 @@ TEST_CASE("a spent budget returns the interval and the choice reached so far", "
   }
   CHECK(width < 0.4);
   CHECK(checked({.time = budget::seconds(0)}).evaluations == 0);
-  CHECK(checked({.max_bytes = 5000}).evaluations < 100'000);
+  CHECK(checked({.memory_bytes = 5000}).evaluations < 100'000);
   if (noise == noise_method::sample) {
     for (const std::size_t most : {0U, 10U, 500U}) CHECK(checked({.max_draws = most}).draws == most);
   }

@@ -46,7 +46,7 @@ void check_lp_laws(Solver solver) {
     }
     const double best = best_vertex(program);
     const lp_solution& solution = solver.solve(program, detail::infinity, budget{});
-    REQUIRE(proves_infeasible(program, solution.multipliers) == (best == detail::infinity));
+    REQUIRE(detail::proves_infeasible(program, solution.multipliers) == (best == detail::infinity));
     if (best == detail::infinity) {
       ++infeasible;
     } else {

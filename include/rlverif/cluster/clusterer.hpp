@@ -62,7 +62,7 @@ void check_points(const point_view<Dim>& points, const Metric& measure) {
     }
   }
   for (std::size_t i = 0; i < points.size(); ++i) {
-    if (!(points[i].array().abs() <= max_coordinate).all()) {
+    if (!(points[i].array().abs() <= limits::coordinate).all()) {
       throw input_error{"point " + std::to_string(i) + " has a coordinate that is NaN or beyond 1e100"};
     }
   }

@@ -16,6 +16,8 @@ struct elbow_options {
   std::size_t max_points = 16'384;  ///< More points than this are sampled down to it.
 };
 
+namespace detail {
+
 /// The k whose cost lies furthest below the straight line from the first cost to the last; `costs[0]` is for k = 1.
 [[nodiscard]] inline std::size_t elbow_of(std::span<const double> costs) noexcept {
   std::size_t best = 0;
@@ -30,6 +32,8 @@ struct elbow_options {
   }
   return best + 1;
 }
+
+}  // namespace detail
 
 /// Clusters the points at every k of the range and returns the elbow of the costs.
 template <int Dim, metric<Dim> Metric, clusterer<Dim, Metric> Clusterer, executor Executor>
@@ -53,7 +57,7 @@ template <int Dim, metric<Dim> Metric, clusterer<Dim, Metric> Clusterer, executo
     const cluster_request request{.cells = i + 1, .seed = random.split(i)(), .time = time};
     costs[i] = detail::summarise(prepared.fit(request, workers), sample, measure).cost;
   });
-  return elbow_of(costs);
+  return detail::elbow_of(costs);
 }
 
 }  // namespace rlverif

@@ -6,9 +6,12 @@
 #include <span>
 
 namespace rlverif {
+namespace limits {
 
 /// The largest magnitude of a coordinate. Sums of squared distances stay finite below it.
-inline constexpr double max_coordinate = 1e100;
+inline constexpr double coordinate = 1e100;
+
+}  // namespace limits
 
 /// All or some of the columns of a matrix, as points. The matrix and the list of columns must outlive the view.
 template <int Dim>

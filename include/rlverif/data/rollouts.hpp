@@ -16,9 +16,12 @@
 #include <vector>
 
 namespace rlverif {
+namespace limits {
 
 /// The most states that a set of rollouts can hold.
-inline constexpr std::size_t max_rows = 1'000'000'000;
+inline constexpr std::size_t rollout_rows = 1'000'000'000;
+
+}  // namespace limits
 
 namespace detail {
 
@@ -36,7 +39,8 @@ struct rollout_storage {
 
 /// Makes room for a column. Eigen reallocates in place, so unlike a std::vector this never holds two copies.
 inline void reserve_column(Eigen::MatrixXd& matrix, std::size_t column) {
-  if (column >= max_rows) throw input_error{"there are more than the limit of " + std::to_string(max_rows) + " rows"};
+  if (column >= limits::rollout_rows)
+    throw input_error{"there are more than the limit of " + std::to_string(limits::rollout_rows) + " rows"};
   if (static_cast<Eigen::Index>(column) < matrix.cols()) return;
   matrix.conservativeResize(Eigen::NoChange, static_cast<Eigen::Index>(column + column / 2 + 64));
 }
@@ -64,7 +68,7 @@ class rollouts {
                         std::to_string(dimension()) + " features"};
     }
     for (Eigen::Index axis = 0; axis < state.size(); ++axis) {
-      if (std::abs(state[axis]) <= max_coordinate) continue;
+      if (std::abs(state[axis]) <= limits::coordinate) continue;
       throw input_error{"episode " + std::to_string(data_.episodes.size() - (open_ ? 1 : 0)) + ": the feature " +
                         detail::quote(data_.feature_names[static_cast<std::size_t>(axis)]) + " is NaN or beyond 1e100"};
     }
@@ -120,8 +124,8 @@ class rollouts {
   /// Each assumption that was made in reading the file. An analysis repeats them.
   [[nodiscard]] const std::vector<std::string>& warnings() const noexcept { return data_.warnings; }
 
-  /// For each record of the file, in its order, the row that holds its state, or `max_rows` if it was left out.
-  /// Empty unless the file was read with `keep_order`.
+  /// For each record of the file, in its order, the row that holds its state, or `limits::rollout_rows` if it was left
+  /// out. Empty unless the file was read with `keep_order`.
   [[nodiscard]] std::span<const std::uint32_t> file_order() const noexcept { return data_.row_of_record; }
 
   /// Throws if rewards were not kept: a predicate that compared with NaN instead would never find a failure.

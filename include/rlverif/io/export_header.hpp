@@ -5,13 +5,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <limits>
 #include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/io/detail/cpp_text.hpp>
 #include <rlverif/io/detail/region_text.hpp>
 #include <rlverif/nn/detail/chain_form.hpp>
 #include <rlverif/nn/detail/mlp_parts.hpp>
-#include <rlverif/risk/risk_model.hpp>
+#include <rlverif/risk/detail/risk_arrays.hpp>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -48,7 +48,7 @@ class header_writer {
   }
 
   template <class Value>
-  void array(std::string_view name, std::string_view type, const std::vector<Value>& values) {
+  void array(std::string_view name, std::string_view type, std::span<const Value> values) {
     arrays_ += fmt::format("inline constexpr std::array<{}, {}> {}{};\n", type, values.size(), name, cpp_list(values));
     add(fmt::format(".{0} = ::rlverif::detail::arrays_of_{1}::{0}", name, name_));
     if constexpr (std::is_arithmetic_v<Value>) result.bytes += values.size() * sizeof(Value);
@@ -126,41 +126,25 @@ inline export_result export_header(const network& net, const std::filesystem::pa
 /// The same for a risk model, as a `risk_table`.
 inline export_result export_header(const risk_model& model, const std::filesystem::path& path, std::string_view name) {
   detail::header_writer out{name};
-  const detail::risk_parts& parts = model.parts();
-  if (parts.features.size() > std::numeric_limits<std::uint16_t>::max())
-    throw input_error{"a risk_table may have at most 65535 features"};
-  std::vector<std::uint8_t> depths;
-  std::vector<std::uint16_t> inputs;
-  std::vector<double> thresholds;
-  std::vector<std::int16_t> leaves;
-  for (const detail::oblivious_tree& tree : parts.bands.trees().trees()) {
-    depths.push_back(static_cast<std::uint8_t>(tree.questions.size()));
-    for (const auto [feature, threshold] : tree.questions) {
-      inputs.push_back(static_cast<std::uint16_t>(feature));
-      thresholds.push_back(threshold);
-    }
-    leaves.insert(leaves.end(), tree.leaves.begin(), tree.leaves.end());
-  }
-  std::vector<double> risks;
-  for (state_id state = 0; state < parts.chain.under_way(); ++state) risks.push_back(model.risk_of_state(state));
-
+  const detail::risk_arrays arrays{model};
+  const risk_table table = arrays.table();
   out.result.type = "rlverif::risk_table";
   out.result.warnings = model.caveats;
-  out.array("features", "std::string_view", parts.features);
+  out.array("features", "std::string_view", table.features);
   out.add(".alarm_threshold = " + (model.alarm_threshold ? detail::cpp_literal(*model.alarm_threshold) : "{}"));
-  out.member("longest_episode", parts.longest);
-  out.array("depths", "std::uint8_t", depths);
-  out.array("inputs", "std::uint16_t", inputs);
-  out.array("thresholds", "double", thresholds);
-  out.array("leaves", "std::int16_t", leaves);
-  out.array("edges", "std::int32_t", parts.bands.edges());
-  out.array("first_steps", "std::uint64_t", parts.chain.first_steps);
-  out.array("risks", "double", risks);
-  out.array("lower", "double", parts.hull.lower);
-  out.array("upper", "double", parts.hull.upper);
-  out.array("scale", "double", parts.hull.scale);
-  out.array("anchors", "double", parts.hull.anchors);
-  out.member("radius", parts.hull.radius);
+  out.member("longest_episode", table.longest_episode);
+  out.array("depths", "std::uint8_t", table.depths);
+  out.array("inputs", "std::uint16_t", table.inputs);
+  out.array("thresholds", "double", table.thresholds);
+  out.array("leaves", "std::int16_t", table.leaves);
+  out.array("edges", "std::int32_t", table.edges);
+  out.array("first_steps", "std::uint64_t", table.first_steps);
+  out.array("risks", "double", table.risks);
+  out.array("lower", "double", table.lower);
+  out.array("upper", "double", table.upper);
+  out.array("scale", "double", table.scale);
+  out.array("anchors", "double", table.anchors);
+  out.member("radius", table.radius);
   return out.write(path, "risk/risk_table.hpp");
 }
 
@@ -187,8 +171,8 @@ inline export_result export_header(const region_set& set, const std::filesystem:
   out.result.type = "rlverif::region_table";
   out.add(fmt::format(".claim = rlverif::region_claim::{}", detail::claim_names[static_cast<std::size_t>(set.claim)]));
   out.member("dimension", set.dimension);
-  out.array("rows", "std::uint32_t", rows);
-  out.array("numbers", "double", numbers);
+  out.array<std::uint32_t>("rows", "std::uint32_t", rows);
+  out.array<double>("numbers", "double", numbers);
   out.member("purity", set.purity);
   out.member("confidence", set.confidence);
   if (set.claim != region_claim::outer)

@@ -72,66 +72,73 @@ struct formula {
   }
 };
 
-namespace nodes {
+}  // namespace rlverif::pctl
 
-[[nodiscard]] inline formula apply(op kind, formula first, std::optional<formula> second = std::nullopt,
-                                   window steps = {}) {
+namespace rlverif::detail {
+
+[[nodiscard]] inline pctl::formula formula_of(pctl::op kind, pctl::formula first,
+                                              std::optional<pctl::formula> second = std::nullopt,
+                                              pctl::window steps = {}) {
   if (steps.last && *steps.last < steps.first)
     throw input_error{"the steps from " + std::to_string(steps.first) + " to " + std::to_string(*steps.last) +
                       " are none"};
-  formula result{.kind = kind, .steps = steps};
+  pctl::formula result{.kind = kind, .steps = steps};
   result.parts.push_back(std::move(first));
   if (second) result.parts.push_back(std::move(*second));
   return result;
 }
 
-[[nodiscard]] inline formula compared(formula query, relation compare, double threshold) {
+[[nodiscard]] inline pctl::formula with_threshold(pctl::formula query, pctl::relation compare, double threshold) {
   query.compare = compare;
   query.threshold = threshold;
   return query;
 }
 
-}  // namespace nodes
+}  // namespace rlverif::detail
+
+namespace rlverif::pctl {
 
 [[nodiscard]] inline formula label(std::string name) { return {.kind = op::label, .name = std::move(name)}; }
 [[nodiscard]] inline formula operator!(formula a) {
-  return a.kind == op::negation ? std::move(a.parts[0]) : nodes::apply(op::negation, std::move(a));
+  return a.kind == op::negation ? std::move(a.parts[0]) : detail::formula_of(op::negation, std::move(a));
 }
 [[nodiscard]] inline formula constant(bool value) { return value ? formula{} : !formula{}; }
 [[nodiscard]] inline formula operator&&(formula a, formula b) {
-  if (a.kind != op::conjunction) a = nodes::apply(op::conjunction, std::move(a));
+  if (a.kind != op::conjunction) a = detail::formula_of(op::conjunction, std::move(a));
   a.parts.push_back(std::move(b));
   return a;
 }
 [[nodiscard]] inline formula operator||(formula a, formula b) {
-  if (a.kind != op::disjunction) a = nodes::apply(op::disjunction, std::move(a));
+  if (a.kind != op::disjunction) a = detail::formula_of(op::disjunction, std::move(a));
   a.parts.push_back(std::move(b));
   return a;
 }
 [[nodiscard]] inline formula implies(formula a, formula b) { return !std::move(a) || std::move(b); }
 
-[[nodiscard]] inline formula operator<(formula a, double b) { return nodes::compared(std::move(a), relation::less, b); }
+[[nodiscard]] inline formula operator<(formula a, double b) {
+  return detail::with_threshold(std::move(a), relation::less, b);
+}
 [[nodiscard]] inline formula operator<=(formula a, double b) {
-  return nodes::compared(std::move(a), relation::at_most, b);
+  return detail::with_threshold(std::move(a), relation::at_most, b);
 }
 [[nodiscard]] inline formula operator>=(formula a, double b) {
-  return nodes::compared(std::move(a), relation::at_least, b);
+  return detail::with_threshold(std::move(a), relation::at_least, b);
 }
 [[nodiscard]] inline formula operator>(formula a, double b) {
-  return nodes::compared(std::move(a), relation::greater, b);
+  return detail::with_threshold(std::move(a), relation::greater, b);
 }
 
 /// Reduces a query or a state formula over the states that satisfy `states`.
 [[nodiscard]] inline formula filter(reduction reduce, formula of, formula states = {}) {
-  formula result = nodes::apply(op::filter, std::move(of), std::move(states));
+  formula result = detail::formula_of(op::filter, std::move(of), std::move(states));
   result.reduce = reduce;
   return result;
 }
 
 // NOLINTBEGIN(readability-identifier-naming): the logic's own letters
-[[nodiscard]] inline formula X(formula a) { return nodes::apply(op::next, std::move(a)); }
+[[nodiscard]] inline formula X(formula a) { return detail::formula_of(op::next, std::move(a)); }
 [[nodiscard]] inline formula U(formula a, formula b, window steps = {}) {
-  return nodes::apply(op::until, std::move(a), std::move(b), steps);
+  return detail::formula_of(op::until, std::move(a), std::move(b), steps);
 }
 [[nodiscard]] inline formula F(formula a, window steps = {}) { return U({}, std::move(a), steps); }
 [[nodiscard]] inline formula G(formula a, window steps = {}) { return !F(!std::move(a), steps); }
@@ -144,15 +151,15 @@ namespace nodes {
   formula before = steps.first > 0 ? a && !b : !b;
   return !U(std::move(before), !std::move(a) && !b, steps);
 }
-[[nodiscard]] inline formula A(formula path) { return nodes::apply(op::all, std::move(path)); }
-[[nodiscard]] inline formula E(formula path) { return nodes::apply(op::exists, std::move(path)); }
+[[nodiscard]] inline formula A(formula path) { return detail::formula_of(op::all, std::move(path)); }
+[[nodiscard]] inline formula E(formula path) { return detail::formula_of(op::exists, std::move(path)); }
 [[nodiscard]] inline formula S(formula states, optimum goal = optimum::none) {
-  formula result = nodes::apply(op::steady, std::move(states));
+  formula result = detail::formula_of(op::steady, std::move(states));
   result.goal = goal;
   return result;
 }
 [[nodiscard]] inline formula P(formula path, optimum goal = optimum::none) {
-  formula result = nodes::apply(op::probability, std::move(path));
+  formula result = detail::formula_of(op::probability, std::move(path));
   result.goal = goal;
   return result;
 }
@@ -162,7 +169,7 @@ namespace nodes {
 
 /// The expectation of `F(target)`, `cumulative(k)`, `instant(k)` or `long_run()`. No name means the first structure.
 [[nodiscard]] inline formula reward(formula of, optimum goal = optimum::none, std::string name = {}) {
-  formula result = nodes::apply(op::reward, std::move(of));
+  formula result = detail::formula_of(op::reward, std::move(of));
   result.goal = goal;
   result.name = std::move(name);
   return result;

@@ -31,7 +31,7 @@ struct linear_program {
   }
 };
 
-/// Where a solver stopped. Nothing in it is trusted: `proves_infeasible` checks the multipliers.
+/// Where a solver stopped. Nothing in it is trusted: the verifier checks the multipliers.
 struct lp_solution {
   std::vector<double> point;
   std::vector<double> multipliers;  ///< One for each row, at least 0. A Farkas ray if the program seemed infeasible.
@@ -46,6 +46,8 @@ concept lp_solver =
     std::copyable<S> && requires(S& solver, const linear_program& program, double cutoff, const budget& time) {
       { solver.solve(program, cutoff, time) } -> std::convertible_to<const lp_solution&>;
     };
+
+namespace detail {
 
 /// Whether the rows, added up with these multipliers, show that no point meets them all. Rounding is accounted for
 /// (Neumaier and Shcherbina, 2004).
@@ -72,5 +74,7 @@ concept lp_solver =
   const double error = detail::accumulated_error(2 * (program.rows() + program.columns() + 2));
   return std::isfinite(least) && least > error * terms + 0x1p-900 * reach;
 }
+
+}  // namespace detail
 
 }  // namespace rlverif

@@ -46,6 +46,8 @@ struct objective_weights {
   }
 };
 
+namespace detail {
+
 /// P = a exp(-b k) + c ln k and L = alpha ln k + beta.
 struct sweep_curves {
   double a = 0, b = 0, c = 0, alpha = 0, beta = 0;
@@ -62,8 +64,6 @@ struct objective_values {
   double penalised = 0;
   double fitted = 0;
 };
-
-namespace detail {
 
 struct two_term_fit {
   double first = 0, second = 0;
@@ -98,20 +98,18 @@ template <class Value, class Term>
   return fit;
 }
 
-}  // namespace detail
-
 /// Fits both curves by least squares, with the rate b searched from 1e-6 to 10.
 [[nodiscard]] inline sweep_curves fit_curves(std::span<const sweep_row> sweep) {
-  const auto length = detail::fit_with_logarithm(
+  const auto length = fit_with_logarithm(
       sweep, [](const sweep_row& row) { return static_cast<double>(row.counterexample_length); },
       [](double) { return 1.0; });
-  detail::two_term_fit best;
+  two_term_fit best;
   double best_power = -2.5;
   for (const double spacing : {3.5e-2, 3.5e-4, 3.5e-6, 3.5e-8}) {  // Ever finer grids around the best power of ten.
     const double middle = best_power;
     for (int i = -100; i <= 100; ++i) {
       const double rate = std::pow(10, middle + i * spacing);
-      const auto fit = detail::fit_with_logarithm(
+      const auto fit = fit_with_logarithm(
           sweep, [](const sweep_row& row) { return row.p_fail.middle(); },
           [&](double k) { return std::exp(-rate * k); });
       if (fit.error >= best.error) continue;
@@ -152,4 +150,5 @@ template <class Value, class Term>
   return best;
 }
 
+}  // namespace detail
 }  // namespace rlverif

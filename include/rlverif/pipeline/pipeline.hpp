@@ -157,7 +157,7 @@ struct pipeline {
     }
 
     std::ranges::sort(rows, {}, &sweep_row::multiplier);
-    const std::size_t chosen = rows[select_row(rows, options.select, options.weights)].multiplier;
+    const std::size_t chosen = rows[detail::select_row(rows, options.select, options.weights)].multiplier;
     std::optional<cells> own;
     if (candidates.contains(chosen)) own = std::move(candidates[chosen]);
     return {std::move(rows), model_of(detail::agreed(workers, std::move(own)), chosen)};

@@ -17,7 +17,7 @@ namespace rlverif::reach {
 /// scalar.
 template <class Plant, class Controller, class Candidate>
 [[nodiscard]] certificate_result barrier(const loop<Plant, Controller>& system, const Candidate& candidate,
-                                         const box<>& domain, const box<>& initial, const state_set& unsafe,
+                                         const box<>& domain, const box<>& initial, const state_region& unsafe,
                                          const certificate_options& asked = {}) {
   using namespace detail;
   using loop_type = loop<Plant, Controller>;
@@ -34,7 +34,7 @@ template <class Plant, class Controller, class Candidate>
     if (stated.given(unsafe.margins(state_in<loop_type>(all))))
       stated.require("B > 0 where unsafe", -value_at(all), true);
   });
-  work.prove({with_noise(system, domain)}, [&, inside = state_set{domain}](obligations& stated, variables all) {
+  work.prove({with_noise(system, domain)}, [&, inside = state_region{domain}](obligations& stated, variables all) {
     const auto x = state_in<loop_type>(all);
     if constexpr (has_flow<loop_type>) {
       if (stated.given_zero(candidate(x)))
@@ -59,7 +59,7 @@ template <class Plant, class Controller, class Candidate>
 /// `violated` means that a run from the initial set leaves. If no k suffices the answer is unknown, and the
 /// counterexamples are states, perhaps never reached, from which the last induction step fails.
 template <class Plant, class Controller>
-[[nodiscard]] certificate_result k_induction(const loop<Plant, Controller>& system, const state_set& safe,
+[[nodiscard]] certificate_result k_induction(const loop<Plant, Controller>& system, const state_region& safe,
                                              const box<>& domain, const box<>& initial, std::size_t max_depth = 8,
                                              const certificate_options& asked = {}) {
   using namespace detail;
@@ -70,7 +70,7 @@ template <class Plant, class Controller>
   if (max_depth == 0 || max_depth > 1000)
     throw input_error{"a depth must be from 1 to 1000, but is " + std::to_string(max_depth)};
   if (!has_unsafe_states(safe, false, domain)) return {.reason = nothing_unsafe};
-  const state_set inside{domain};
+  const state_region inside{domain};
   const auto after = [&](std::size_t steps) {
     return [&, steps](obligations& stated, std::span<const affine> variables) {
       auto x = state_in<loop_type>(variables);

@@ -43,7 +43,7 @@ template <class Plant, class Controller, class Candidate>
   check_within("the goal", goal, domain);
   if (!(decay > 0) || !(has_flow<loop_type> ? std::isfinite(decay) : decay <= 1))
     throw input_error{"a decay must be above 0, and for steps at most 1, but is " + shortest_text(decay)};
-  const state_set inside{domain};
+  const state_region inside{domain};
   std::vector<box<>> parts = around(domain, goal);
   for (box<>& part : parts) part = with_noise(system, part);
 

@@ -174,8 +174,8 @@ class history_search {
 /// The share of histories in which the policy violates the property at some step, with a Clopper-Pearson interval.
 /// `draw(random)` gives a feasible history, such as a simulated episode's observations, with a column for each step.
 template <class Draw>
-[[nodiscard]] proportion violation_rate(const recurrent_network& policy, const Draw& draw, const property& required,
-                                        const history_options& asked = {}) {
+[[nodiscard]] proportion rate_on_histories(const recurrent_network& policy, const Draw& draw, const property& required,
+                                           const history_options& asked = {}) {
   detail::check_fit(required, policy);
   rlverif::detail::check_confidence(asked.confidence);
   std::vector<std::uint8_t> violated(asked.histories);

@@ -16,18 +16,19 @@
 namespace rlverif::reach {
 
 /// A closed set of states: a box, whose sides may be infinite, or the states at which a function is at most zero.
-class state_set {
+class state_region {
  public:
   using form = rlverif::detail::affine;
 
   template <int Dim>
-  state_set(const box<Dim>& sides) : sides_{sides} {}  // NOLINT(*-explicit-*): it is one
-  state_set(std::initializer_list<interval> sides) : sides_(sides) {}
+  state_region(const box<Dim>& sides) : sides_{sides} {}  // NOLINT(*-explicit-*): it is one
+  state_region(std::initializer_list<interval> sides) : sides_(sides) {}
 
   /// `margin` takes a vector of any scalar, and gives one such scalar. Join sets with `min`, and cut them with `max`.
   template <class Margin>
     requires std::convertible_to<std::invoke_result_t<const Margin&, const vec<dynamic>&>, double>
-  state_set(const Margin& margin) : on_numbers_{margin}, on_forms_{margin} {  // NOLINT(*-explicit-*): it stands for one
+  state_region(const Margin& margin)
+      : on_numbers_{margin}, on_forms_{margin} {  // NOLINT(*-explicit-*): it stands for one
     static_assert(!std::same_as<std::invoke_result_t<const Margin&, const vec<dynamic>&>, bool>,
                   "give a margin that is at most zero inside the set, and not a truth value: a - b for a <= b");
   }
@@ -72,7 +73,7 @@ struct requirement {
 
   struct clause {
     kind is;
-    state_set states;
+    state_region states;
     during when;
   };
 
@@ -91,17 +92,17 @@ struct requirement {
 };
 
 /// The state is never in the set.
-[[nodiscard]] inline requirement avoid(state_set unsafe, during when) {
+[[nodiscard]] inline requirement avoid(state_region unsafe, during when) {
   return {{{requirement::kind::avoid, std::move(unsafe), when}}};
 }
 
 /// The state is always in the set.
-[[nodiscard]] inline requirement remain(state_set safe, during when) {
+[[nodiscard]] inline requirement remain(state_region safe, during when) {
   return {{{requirement::kind::remain, std::move(safe), when}}};
 }
 
 /// The state is in the set at some time up to the step `deadline`.
-[[nodiscard]] inline requirement arrive(state_set goal, std::size_t deadline) {
+[[nodiscard]] inline requirement arrive(state_region goal, std::size_t deadline) {
   return {{{requirement::kind::arrive, std::move(goal), {0, deadline}}}};
 }
 

@@ -124,7 +124,7 @@ template <class Candidate, int Dim>
 template <class Plant, class Controller, class Candidate>
 [[nodiscard]] certificate_result stochastic_barrier(const loop<Plant, Controller>& system, const random_noise& noise,
                                                     const Candidate& given, const box<>& domain, const box<>& initial,
-                                                    const state_set& unsafe, std::size_t steps,
+                                                    const state_region& unsafe, std::size_t steps,
                                                     const certificate_options& asked = {}) {
   using namespace detail;
   using loop_type = loop<Plant, Controller>;

@@ -51,8 +51,8 @@ namespace detail {
 [[nodiscard]] inline std::string sweep_text(std::span<const sweep_row> sweep, std::size_t reported, selection rule,
                                             const objective_weights& weights) {
   const bool scored = rule != selection::largest;
-  const std::vector<objective_values> objectives =
-      scored ? evaluate_objectives(sweep, weights) : std::vector<objective_values>{};
+  const std::vector<detail::objective_values> objectives =
+      scored ? detail::evaluate_objectives(sweep, weights) : std::vector<detail::objective_values>{};
   std::string text = fmt::format("  multiplier  states         SSE  P(fail)  path{}\n",
                                  scored ? "  weighted  penalised   fitted" : "");
   for (std::size_t i = 0; i < sweep.size(); ++i) {

@@ -126,9 +126,9 @@ inline void add_sweep(html_page& page, const analysis_view& view) {
   if (view.sweep.size() > 1 && view.observed.failures > 0) page.figures(sweep_figures(view));
   html_table table{
       {{"Multiplier"}, {"States", true}, {"SSE", true}, {"P(fail)", true}, {"States on the shortest path", true}}};
-  std::vector<objective_values> objectives;
+  std::vector<detail::objective_values> objectives;
   if (view.select != selection::largest) {
-    objectives = evaluate_objectives(view.sweep, view.weights);
+    objectives = detail::evaluate_objectives(view.sweep, view.weights);
     table.columns.insert(table.columns.end(), {{"Weighted", true}, {"Penalised", true}, {"Fitted", true}});
   }
   if (view.sweep.size() > most)

@@ -26,7 +26,7 @@ struct options {
   std::uint64_t seed = 0;
   std::size_t max_draws = 100'000'000;
   std::size_t max_evaluations = 100'000'000;
-  std::size_t max_bytes = 500'000'000;  ///< Of the tree. It is checked between steps, so the last may exceed it.
+  std::size_t memory_bytes = 500'000'000;  ///< Of the tree. It is checked between steps, so the last may exceed it.
   budget time{};
 };
 

@@ -90,7 +90,7 @@ class log_assembler {
   }
 
   void record_order() {
-    data_.row_of_record.assign(log_->size(), max_rows);
+    data_.row_of_record.assign(log_->size(), limits::rollout_rows);
 
     for (std::size_t index = 0; index < episodes_.rows.size(); ++index) {
       const row_list rows = episodes_.rows[index];

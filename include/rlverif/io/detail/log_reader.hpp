@@ -60,7 +60,7 @@ class log_reader {
 
   [[nodiscard]] double finite(std::size_t column) const {
     const double value = table_->number(column);
-    if (!(std::abs(value) <= max_coordinate))
+    if (!(std::abs(value) <= limits::coordinate))
       fail_at(column, std::isfinite(value) ? "a number up to 1e100" : "a finite number");
     return value;
   }

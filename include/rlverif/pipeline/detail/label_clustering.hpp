@@ -64,7 +64,8 @@ class label_clustering {
     std::vector<cell_summary<Dim>> cells(base_.size());
     for (std::size_t group = 0; group < cells.size(); ++group) {
       const point_view<Dim> points = builder_.points(group);
-      const std::size_t wanted = std::min(base_[group].clusters, max_rows) * std::min(multiplier, max_rows);
+      const std::size_t wanted =
+          std::min(base_[group].clusters, limits::rollout_rows) * std::min(multiplier, limits::rollout_rows);
       const cluster_request request{.cells = wanted, .seed = seed(group, multiplier), .time = time};
       cells[group] = summarise(prepared_[group].value().fit(request, *workers_), points, *measure_);
     }

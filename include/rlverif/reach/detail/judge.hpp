@@ -76,7 +76,7 @@ class judge {
 
   static bool decided(interval margin) noexcept { return margin.upper <= 0 || margin.lower > 0; }
 
-  [[nodiscard]] interval margin(const state_set& states, const vec<dynamic, affine>& state) const {
+  [[nodiscard]] interval margin(const state_region& states, const vec<dynamic, affine>& state) const {
     constexpr double far = rlverif::detail::infinity;
     interval all{far, -far};
     const std::size_t symbols = space_->count;

@@ -116,7 +116,7 @@ void mutate(trajectory& run, const Loop& system, const box<>& starts, random_str
 }
 
 /// Whether a search from `start`, at every scale, finds a state inside the set, or outside if `inside` is false.
-[[nodiscard]] inline bool finds_state(const state_set& states, bool inside, vec<dynamic> start) {
+[[nodiscard]] inline bool finds_state(const state_region& states, bool inside, vec<dynamic> start) {
   random_stream random{0};
   const auto cost = [&](const vec<dynamic>& x) { return (inside ? 1 : -1) * states.margin(x); };
   double least = rlverif::detail::infinity;
@@ -138,7 +138,7 @@ void mutate(trajectory& run, const Loop& system, const box<>& starts, random_str
 }
 
 /// Refuses a set that is malformed. False if the unsafe states seem to be none, so that any loop would be safe.
-[[nodiscard]] inline bool has_unsafe_states(const state_set& states, bool unsafe_inside, const box<>& near) {
+[[nodiscard]] inline bool has_unsafe_states(const state_region& states, bool unsafe_inside, const box<>& near) {
   const box<>* sides = states.as_box();
   if (sides == nullptr) return finds_state(states, unsafe_inside, near.lower / 2 + near.upper / 2);
   check_sides(unsafe_inside ? "the unsafe set" : "the required set", *sides, near.size(), false);

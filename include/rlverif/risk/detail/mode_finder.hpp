@@ -108,7 +108,7 @@ class mode_finder {
 
   /// From the tenth to the ninetieth percentile. Half of a like sample has its median well inside.
   [[nodiscard]] static std::pair<double, double> usual_range(Eigen::VectorXd values) {
-    if (values.size() < 10) return {-max_coordinate, max_coordinate};
+    if (values.size() < 10) return {-limits::coordinate, limits::coordinate};
     std::ranges::sort(values.data(), values.data() + values.size());
     return {values[values.size() / 10], values[values.size() - 1 - values.size() / 10]};
   }

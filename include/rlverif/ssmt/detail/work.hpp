@@ -73,7 +73,7 @@ struct work {
   [[nodiscard]] double width() const { return asked.width.value_or(asked.threshold ? 0 : 0.01); }
 
   [[nodiscard]] bool spent() const {
-    return out_of_draws || evaluations >= asked.max_evaluations || bytes >= asked.max_bytes || asked.time.spent();
+    return out_of_draws || evaluations >= asked.max_evaluations || bytes >= asked.memory_bytes || asked.time.spent();
   }
 
   void load(std::size_t variable, const cell& part) {
