@@ -81,6 +81,14 @@ add_test(NAME test_record COMMAND ${CMAKE_COMMAND} -E env RLVERIF_BIN=${PROJECT_
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 set_tests_properties(test_record PROPERTIES LABELS examples)
 
+# What the tests labelled "build" or "examples" run. The benchmarks are left to the linter, which parses them.
+get_directory_property(examples DIRECTORY ${PROJECT_SOURCE_DIR}/examples BUILDSYSTEM_TARGETS)
+add_custom_target(tested_programs)
+add_dependencies(tested_programs ${examples})
+if(TARGET mpi_jobs)
+  add_dependencies(tested_programs mpi_jobs)
+endif()
+
 add_subdirectory(structure)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   add_subdirectory(fuzz)

@@ -186,3 +186,10 @@ class Training(ProgramTest):
     def test_the_lake_controller_attains_the_optimum(self):
         lines = self.call(program="example_frozen_lake").stdout.splitlines()
         self.assertEqual([line.split(": ")[1][:7] for line in lines], [f"{14 / 17:.7f}"[:7]] * 3)
+
+    def test_a_shield_lowers_both_failure_rates(self):
+        policies = (ROOT / f"examples/data/{task}.onnx" for task in ("cartpole", "navigation"))
+        text = self.call(*policies, program="example_shield").stdout
+        ends = np.array(re.findall(r"([\d.]+)% to ([\d.]+)%", text), dtype=float)
+        self.assertEqual(len(ends), 4)
+        self.assertTrue((ends[1::2, 1] < ends[::2, 0]).all(), text)

@@ -10,14 +10,14 @@
 
 namespace {
 
-std::filesystem::path model_file(const std::string& name) {
+std::filesystem::path onnx_fixture(const std::string& name) {
   return std::filesystem::path{RLVERIF_TEST_FILES} / (name + ".onnx");
 }
 
 }  // namespace
 
 TEST_CASE("a product, its bias and its activation are one exact layer", "[io]") {
-  const network net = read_onnx(model_file(GENERATE("plain", "old_style_initializers", "external_data")));
+  const network net = read_onnx(onnx_fixture(GENERATE("plain", "old_style_initializers", "external_data")));
 
   REQUIRE(net.layers().size() == 2);
   CHECK(std::holds_alternative<relu>(net.layers()[0].function));
@@ -28,7 +28,7 @@ TEST_CASE("a product, its bias and its activation are one exact layer", "[io]") 
 }
 
 TEST_CASE("constants that cancel stay in layers of their own", "[io]") {
-  const network net = read_onnx(model_file("cancel_in_float32"));
+  const network net = read_onnx(onnx_fixture("cancel_in_float32"));
 
   REQUIRE(net.layers().size() == 3);
   CHECK(net.layers()[0].bias[0] == 0x1p24);
@@ -36,7 +36,7 @@ TEST_CASE("constants that cancel stay in layers of their own", "[io]") {
 }
 
 TEST_CASE("a batch normalisation keeps its mean apart from its bias, and counts roundings", "[io]") {
-  const network net = read_onnx(model_file("batch_norm"));
+  const network net = read_onnx(onnx_fixture("batch_norm"));
 
   REQUIRE(net.layers().size() == 4);
   CHECK(net.layers()[1].roundings >= 2);
@@ -45,19 +45,19 @@ TEST_CASE("a batch normalisation keeps its mean apart from its bias, and counts 
 }
 
 TEST_CASE("float64 weights keep every bit", "[io]") {
-  const network net = read_onnx(model_file("float64_weights"));
+  const network net = read_onnx(onnx_fixture("float64_weights"));
 
   CHECK(net.scalar == precision::float64);
   CHECK(evaluate(net, Eigen::MatrixXd::Ones(1, 1))(0) == 1);
 }
 
 TEST_CASE("branches that matter only for their shape add no layer", "[io]") {
-  CHECK(read_onnx(model_file("pendulum_sac_actor")).layers().size() == 3);
+  CHECK(read_onnx(onnx_fixture("pendulum_sac_actor")).layers().size() == 3);
 }
 
 TEST_CASE("a final ArgMax sets the tie rule, and other outputs can be chosen", "[io]") {
-  const network policy = read_onnx(model_file("lunarlander_ppo_full_batch"));
-  const network value = read_onnx(model_file("lunarlander_ppo_full_batch"), {.output = "1"});
+  const network policy = read_onnx(onnx_fixture("lunarlander_ppo_full_batch"));
+  const network value = read_onnx(onnx_fixture("lunarlander_ppo_full_batch"), {.output = "1"});
 
   CHECK(policy.ends_in_argmax);
   CHECK(policy.ties == tie_rule::first);
@@ -67,12 +67,12 @@ TEST_CASE("a final ArgMax sets the tie rule, and other outputs can be chosen", "
 }
 
 TEST_CASE("a model that is cut short anywhere is refused", "[io]") {
-  const std::string bytes = detail::file_bytes(model_file("plain"), 1000);
+  const std::string bytes = detail::file_bytes(onnx_fixture("plain"), 1000);
   for (std::size_t size = 0; size < bytes.size(); ++size) {
     CAPTURE(size);
     CHECK_THROWS_WITH(detail::onnx::parse(bytes.substr(0, size), "cut.onnx", {}), says("cut.onnx: the file is trunc"));
   }
-  CHECK_THROWS_WITH(detail::file_bytes(model_file("plain"), bytes.size() - 1), says("larger than the limit"));
+  CHECK_THROWS_WITH(detail::file_bytes(onnx_fixture("plain"), bytes.size() - 1), says("larger than the limit"));
 }
 
 TEST_CASE("the roundings of a folded constant bound the error of a float32 execution", "[io]") {

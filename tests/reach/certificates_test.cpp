@@ -16,10 +16,10 @@ constexpr auto squared_norm = [](const auto& x) {
 constexpr auto halving = [](const auto& x) { return x[0] / 2; };
 
 /// |x| + |y| - c, as a network.
-struct diamond {
+struct diamond_candidate {
   network net;
 
-  explicit diamond(double c)
+  explicit diamond_candidate(double c)
       : net{network{2}
                 .then(layer{Eigen::MatrixXd{{1, 0}, {-1, 0}, {0, 1}, {0, -1}}, Eigen::VectorXd::Zero(4), relu{}})
                 .then(layer{Eigen::MatrixXd::Ones(1, 4), Eigen::VectorXd::Constant(1, -c)})} {}

@@ -201,7 +201,7 @@ TEST_CASE("splitting ends where only the noise keeps the sets wide", "[reach]") 
   const reach::result found = reach::verify(line_loop{{6}, {}, 0, {}, {{-0.1, 0.1}}}, {{0, 1}},
                                             reach::remain({{-9, 9}}, {0, 30}), {.tolerance = 0.1, .max_cells = 500});
   CHECK(found.cells < 10);
-  CHECK(found.sets.at(30)[0].upper == Approx(1));
+  CHECK_THAT(found.sets.at(30)[0].upper, near(1, 1e-5));
 }
 
 TEST_CASE("merged branches lose no run", "[reach]") {

@@ -292,7 +292,7 @@ TEST_CASE("a state unlike the data is flagged, and a broken one never reads as s
   Eigen::MatrixXd diagonal(2, 500);
   diagonal.row(0) = diagonal.row(1) = Eigen::RowVectorXd::LinSpaced(500, 0, 1);
   const auto hull = detail::data_hull::of(diagonal, random_stream{0});
-  CHECK((hull.contains(std::array{0.3, 0.31}) && !hull.contains(std::array{0.1, 0.9})));
+  CHECK((hull.view().contains(std::array{0.3, 0.31}) && !hull.view().contains(std::array{0.1, 0.9})));
 }
 
 TEST_CASE("a risk model depends on the seed alone, and survives a spent budget", "[risk]") {

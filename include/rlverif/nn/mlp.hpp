@@ -39,7 +39,7 @@ class mlp {
   constexpr mlp() = default;
 
   /// From a `dense_weights` or an activation for each layer, as `rlverif export` writes them.
-  constexpr mlp(tie_rule rule, const typename detail::mlp_part<Scalar, Layers>::type&... layers) noexcept
+  constexpr explicit mlp(tie_rule rule, const typename detail::mlp_part<Scalar, Layers>::type&... layers) noexcept
       : ties{rule}, parts_{layers...} {}
 
   /// Takes the numbers of a network, such as `read_onnx` gives, rounded to `Scalar`. Throws `input_error` unless its

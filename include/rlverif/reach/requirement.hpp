@@ -27,8 +27,8 @@ class state_region {
   /// `margin` takes a vector of any scalar, and gives one such scalar. Join sets with `min`, and cut them with `max`.
   template <class Margin>
     requires std::convertible_to<std::invoke_result_t<const Margin&, const vec<dynamic>&>, double>
-  state_region(const Margin& margin)
-      : on_numbers_{margin}, on_forms_{margin} {  // NOLINT(*-explicit-*): it stands for one
+  state_region(const Margin& margin)  // NOLINT(*-explicit-*): it stands for one
+      : on_numbers_{margin}, on_forms_{margin} {
     static_assert(!std::same_as<std::invoke_result_t<const Margin&, const vec<dynamic>&>, bool>,
                   "give a margin that is at most zero inside the set, and not a truth value: a - b for a <= b");
   }

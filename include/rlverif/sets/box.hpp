@@ -64,7 +64,7 @@ struct box {
 
  private:
   [[nodiscard]] static std::size_t fitting(std::size_t sides) {
-    if (Dim != dynamic && sides != static_cast<std::size_t>(Dim))
+    if (Dim != dynamic && std::cmp_not_equal(sides, Dim))
       detail::throw_input_error("a box of a fixed size needs one interval for each coordinate");
     return sides;
   }

@@ -94,7 +94,7 @@ struct monitor_guard {
 
   template <class Net>
   void restrict(const shield_situation<Net>& now, allowed_actions<Net>& allowed) noexcept {
-    if (!monitor.add(std::span{now.seen.data(), Net::input_dim}) || monitor.result().verdict == false)
+    if (!monitor.add(std::span{now.seen.data(), Net::input_dim}) || !monitor.result().verdict.value_or(true))
       allowed.fill(false);
   }
 

@@ -126,6 +126,7 @@ template <activation_function F>
       if (gated) values.back().confine(mixture_range(net, values.size() - 1, values));
     };
     std::vector<affine> sums;
+    sums.reserve(next.factors.size());
     for (const auto& [a, b] : next.factors) sums.push_back(values[a] * values[b]);
     if (sums.empty()) sums = affine_sums(next, values.data() + next.first_source);
     std::visit(

@@ -96,7 +96,7 @@ class fixed_crown<mlp<Scalar, Layers...>> {
   template <std::size_t Inputs, std::size_t Outputs>
   struct dense_notes {
     value_list<Inputs> live;  // The sources that are not always zero.
-    std::array<Scalar, padded<Scalar>(Outputs)> slack;
+    std::array<Scalar, padded<Scalar>(Outputs)> slack{};
   };
 
   template <std::size_t I>
@@ -129,7 +129,7 @@ class fixed_crown<mlp<Scalar, Layers...>> {
       values size{};
       for (std::size_t k = 0; k < sizes[I]; ++k) size[k] = std::max(-lower_[k], upper_[k]);
       for (std::size_t k = 0; k < sizes[I]; ++k) notes.live.add(k, size[k] != 0);
-      const auto absolute = [](auto x) { return simd::abs(x); };
+      const auto absolute = [](scalars x) { return simd::abs(x); };
       dense_product(dense, size.data(), 1, absolute, absolute, [&](std::size_t at, scalars terms) {
         (terms * error + underflow_floor<Scalar>).store_unaligned(&notes.slack[at]);
       });
@@ -154,7 +154,7 @@ class fixed_crown<mlp<Scalar, Layers...>> {
     const auto& notes = std::get<I>(notes_);
     value_list<sizes[I + 1]> open;
     for (std::size_t i = 0; i < sizes[I + 1]; ++i)
-      open.add(i, !std::is_same_v<layer_at<I + 1>, relu> || I + 2 == parts || ((lower_[i] < 0) & (upper_[i] > 0)));
+      open.add(i, !std::is_same_v<layer_at<I + 1>, relu> || I + 2 == parts || std::min(-lower_[i], upper_[i]) > 0);
     // Bound 2 n is from above on the nth of them, and bound 2 n + 1 from above on its negative.
     for (std::size_t first = 0; first < 2 * open.count; first += lanes) {
       const std::size_t used = std::min(lanes, 2 * open.count - first);
@@ -215,6 +215,7 @@ class fixed_crown<mlp<Scalar, Layers...>> {
           [&](std::size_t k, std::size_t j) { return dense.weights[notes.live.at[k] * dense.stride + listed.at[j]]; },
           [&](std::size_t j, std::size_t) { return load(weights + j * lanes); },
           [&](std::size_t k, std::size_t, scalars sum) { sum.store_unaligned(spare + k * lanes); });
+      // NOLINTNEXTLINE(*-suspicious-call-argument): the two buffers change roles
       return step_back<I - 1>(spare, weights, notes.live, constant + (biases + slack));
     }
   }

@@ -62,9 +62,11 @@ template <class Start, class Left, class Right, class Finish>
 [[gnu::always_inline]] inline void multiply_row(std::size_t depth, std::size_t lanes, const Start& start,
                                                 const Left& left, const Right& right, const Finish& finish) noexcept {
   constexpr std::size_t width = decltype(right(0, 0))::size;
-  std::size_t lane = 0;
-  for (; lane + 3 * width < lanes; lane += 4 * width) multiply_tile<1, 4>(0, lane, depth, start, left, right, finish);
-  for (; lane < lanes; lane += width) multiply_tile<1, 1>(0, lane, depth, start, left, right, finish);
+  const std::size_t tiled = (lanes + width - 1) / (4 * width) * (4 * width);
+  for (std::size_t lane = 0; lane < tiled; lane += 4 * width)
+    multiply_tile<1, 4>(0, lane, depth, start, left, right, finish);
+  for (std::size_t lane = tiled; lane < lanes; lane += width)
+    multiply_tile<1, 1>(0, lane, depth, start, left, right, finish);
 }
 
 }  // namespace rlverif::detail

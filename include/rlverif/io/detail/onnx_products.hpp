@@ -47,6 +47,14 @@ namespace rlverif::detail::onnx::op {
   return result_of(std::move(sum), std::move(dims), type);
 }
 
+/// The shape of a product of matrices, less the axis that each operand of rank 1 was given.
+[[nodiscard]] inline shape product_shape(shape batch, const tensor& a, const tensor& b) {
+  if (a.rank() > 1) batch.push_back(a.dims[a.rank() - 2]);
+  if (b.rank() > 1) batch.push_back(b.dims.back());
+  if (size_of(batch) == 0) throw input_error{"its result is empty"};
+  return batch;
+}
+
 /// NumPy's matmul. The layer also gets a column of zeros for each of `further_sources`, after the others.
 [[nodiscard]] inline tensor product(step& s, tensor a, tensor b, const value_list& further_sources = {}) {
   shape left = a.dims;
@@ -61,10 +69,7 @@ namespace rlverif::detail::onnx::op {
   left.resize(left.size() - 2);
   right.resize(right.size() - 2);
   const shape batch = broadcast(left, right);
-  shape dims = batch;
-  if (a.rank() > 1) dims.push_back(rows);
-  if (b.rank() > 1) dims.push_back(columns);
-  if (size_of(dims) == 0) throw input_error{"its result is empty"};
+  const shape dims = product_shape(batch, a, b);
   const positions left_matrices = stretched(left, batch);
   const positions right_matrices = stretched(right, batch);
   if (a.variable == b.variable && further_sources.empty() && inner > 0) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <ranges>
 #include <rlverif/nn/network.hpp>
 #include <span>
 #include <string>
@@ -50,17 +51,17 @@ class chain_form {
   [[nodiscard]] network::value_list without_normalising(const network& net) {
     network::value_list outputs = net.outputs();
     std::size_t end = net.value_count();
-    for (auto last = net.layers().rbegin(); last != net.layers().rend(); ++last) {
-      end -= last->size();
+    for (const layer& last : std::views::reverse(net.layers())) {
+      end -= last.size();
       const auto is_own = [at = end](std::size_t value) mutable { return value == at++; };
-      const bool soft = std::holds_alternative<exponential>(last->function);
-      if (last->scores.size() != last->size() || outputs.size() != last->size() ||
-          !std::ranges::all_of(outputs, is_own) || !(soft || std::holds_alternative<identity>(last->function)))
+      const bool soft = std::holds_alternative<exponential>(last.function);
+      if (last.scores.size() != last.size() || outputs.size() != last.size() || !std::ranges::all_of(outputs, is_own) ||
+          !(soft || std::holds_alternative<identity>(last.function)))
         continue;
       if (soft && (ends_in_softmax || lost_logarithm)) break;
       ends_in_softmax = ends_in_softmax || soft;
       lost_logarithm = !ends_in_softmax;
-      outputs = last->scores;
+      outputs = last.scores;
     }
     return outputs;
   }
@@ -70,12 +71,12 @@ class chain_form {
     std::vector<std::size_t> last_use(net.value_count());
     for (const std::size_t value : outputs) last_use[value] = net.value_count();
     std::size_t first = net.value_count();
-    for (auto next = net.layers().rbegin(); next != net.layers().rend(); ++next) {
-      first -= next->size();
-      if (std::ranges::max(std::span{last_use}.subspan(first, next->size())) == 0) continue;
-      for (std::size_t& use : std::span{last_use}.subspan(next->first_source, next->sources())) {
-        const auto column = &use - &last_use[next->first_source];
-        if (!next->weights.col(column).isZero(0)) use = std::max(use, first);
+    for (const layer& next : std::views::reverse(net.layers())) {
+      first -= next.size();
+      if (std::ranges::max(std::span{last_use}.subspan(first, next.size())) == 0) continue;
+      for (std::size_t& use : std::span{last_use}.subspan(next.first_source, next.sources())) {
+        const auto column = &use - &last_use[next.first_source];
+        if (!next.weights.col(column).isZero(0)) use = std::max(use, first);
       }
     }
     return last_use;
