@@ -2,6 +2,7 @@
 add_library(rlverif_build_flags INTERFACE)
 target_compile_options(rlverif_build_flags INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion
+  -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.  # So that clones share a compiler cache.
   $<$<BOOL:${RLVERIF_WERROR}>:-Werror>
   $<$<BOOL:${RLVERIF_NATIVE}>:-march=native>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

@@ -39,12 +39,12 @@ rlverif_add_program(unit_tests SOURCES ${unit_sources} support/main.cpp LIBRARIE
   $<TARGET_NAME_IF_EXISTS:rlverif::tbb> $<TARGET_NAME_IF_EXISTS:rlverif::clp>
   $<IF:$<VERSION_LESS:${Catch2_VERSION},3>,Catch2::Catch2,Catch2::Catch2WithMain>)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-target_compile_definitions(unit_tests PRIVATE RLVERIF_TEST_FILES="${CMAKE_CURRENT_SOURCE_DIR}/io/files")
+target_compile_definitions(unit_tests PRIVATE RLVERIF_TEST_FILES="tests/io/files")  # Run it from the root.
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 foreach(source ${unit_sources})
   cmake_path(GET source PARENT_PATH folder)
   if(NOT TEST ${folder})
-    add_test(NAME ${folder} COMMAND unit_tests "[${folder}]" --warn NoAssertions)
+    add_test(NAME ${folder} COMMAND unit_tests "[${folder}]" --warn NoAssertions WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endif()
 endforeach()
 

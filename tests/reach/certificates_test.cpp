@@ -88,7 +88,8 @@ TEST_CASE("a neural barrier for a flow is checked on both sides of each kink", "
   const auto check = [](double turn, double period = 0) {
     const reach::loop system{flows_by<2>([](const auto& x, const auto& u) { return (u - x).eval(); }),
                              [=]<class S>(const vec<2, S>& x) { return vec<2, S>{-turn * x[1], turn * x[0]}; }, period};
-    return reach::barrier(system, diamond{1}, {{-2, 2}, {-2, 2}}, ball(vec<2>::Zero(), 0.4), {{1, 2}, {1, 2}});
+    return reach::barrier(system, diamond_candidate{1}, {{-2, 2}, {-2, 2}}, ball(vec<2>::Zero(), 0.4),
+                          {{1, 2}, {1, 2}});
   };
   CHECK(check(0.9).safe());
   const auto fast = check(1.1);

@@ -4,9 +4,12 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <numeric>
+#include <ranges>
 #include <rlverif/markov/checker.hpp>
 #include <span>
+#include <type_traits>
 
 namespace rlverif {
 
@@ -32,16 +35,29 @@ struct fixed_reachability_result {
 
 namespace detail {
 
-/// The entries of a row that are not zero, written to `room`.
+/// The entries of each row that are not zero. It keeps their places alone, to spare the stack.
 template <std::size_t States>
-[[nodiscard]] std::span<const weighted_state> successors(const fixed_chain<States>& chain, state_id state,
-                                                         std::array<weighted_state, States>& room) noexcept {
-  std::size_t count = 0;
-  for (state_id next = 0; next < States; ++next) {
-    if (chain.rows[state][next] > 0) room[count++] = {next, chain.rows[state][next]};
+class fixed_successors {
+ public:
+  explicit fixed_successors(const fixed_chain<States>& chain) noexcept : chain_{&chain} {
+    for (std::size_t from = 0; from < States; ++from) {
+      for (std::size_t to = 0; to < States; ++to) {
+        if (chain.rows[from][to] > 0) places_[from][counts_[from]++] = static_cast<index>(to);
+      }
+    }
   }
-  return std::span{room}.first(count);
-}
+
+  [[nodiscard]] auto operator()(state_id from) const noexcept {
+    const auto entry = [row = chain_->rows[from].data()](index to) { return weighted_state{to, row[to]}; };
+    return std::views::transform(std::span{places_[from]}.first(counts_[from]), entry);
+  }
+
+ private:
+  using index = std::conditional_t<(States < 256), std::uint8_t, std::uint16_t>;
+  const fixed_chain<States>* chain_;
+  std::array<std::array<index, States>, States> places_{};
+  std::array<index, States> counts_{};
+};
 
 /// The states outside the target that can reach it, the nearest first, written to `room`.
 template <std::size_t States>

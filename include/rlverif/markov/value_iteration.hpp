@@ -42,8 +42,7 @@ struct value_iteration {
     std::array<bracket, States>& values = result.from_state;
     std::array<state_id, States> order{};
     const std::span<const state_id> open = detail::by_distance(chain, target, order);
-    std::array<weighted_state, States> row;
-    const auto successors = [&](state_id state) { return detail::successors(chain, state, row); };
+    const detail::fixed_successors successors{chain};
     for (std::size_t state = 0; state < States; ++state) values[state] = target[state] ? bracket{1, 1} : bracket{0, 0};
     if (steps) {
       for (std::size_t step = 0; step < *steps; ++step) {

@@ -18,7 +18,12 @@ struct robust_guard {
   template <class Net>
   void restrict(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const noexcept {
     const auto proposed = static_cast<std::size_t>(now.proposed);
-    const bool robust = allowed[proposed] && detail::fixed_crown<Net>{now.policy, now.possible}.is_best(proposed);
+    bool robust = false;
+    // Most steps are far from a change of action, and the quick bounds settle them.
+    for (const auto how : {detail::layer_bounds::intervals, detail::layer_bounds::refined}) {
+      if (allowed[proposed] && !robust)
+        robust = detail::fixed_crown<Net>{now.policy, now.possible, how}.is_best(proposed);
+    }
     allowed.fill(false);
     allowed[proposed] = robust;
   }

@@ -14,6 +14,9 @@
 
 namespace rlverif::detail {
 
+/// How the sums of each layer are bounded: by intervals alone, which is quick, or by going back from each too.
+enum class layer_bounds : std::uint8_t { intervals, refined };
+
 template <class Net>
 class fixed_crown;
 
@@ -36,7 +39,9 @@ class fixed_crown<mlp<Scalar, Layers...>> {
 
  public:
   /// The network must outlive it.
-  fixed_crown(const net_type& net, const box<net_type::input_dim>& inputs) noexcept : net_{&net} {
+  fixed_crown(const net_type& net, const box<net_type::input_dim>& inputs,
+              layer_bounds how = layer_bounds::refined) noexcept
+      : net_{&net}, how_{how} {
     for (std::size_t k = 0; k < inputs.size(); ++k) {
       lower_[k] = static_cast<Scalar>(inputs[k].lower);
       upper_[k] = static_cast<Scalar>(inputs[k].upper);
@@ -137,7 +142,7 @@ class fixed_crown<mlp<Scalar, Layers...>> {
       values from_upper = upper_;
       dense_boxes(dense, {from_lower.data(), from_upper.data()}, ranges(), 1);
       note_sizes(sizes[I + 1]);
-      if (I > 0 && usable_) refine<I>(dense);
+      if (I > 0 && usable_ && how_ == layer_bounds::refined) refine<I>(dense);
     } else if constexpr (std::is_same_v<layer_at<I>, softmax>) {
       soften<sizes[I]>(ranges(), 1);
       notes.hold(ranges(), error);
@@ -221,6 +226,7 @@ class fixed_crown<mlp<Scalar, Layers...>> {
   }
 
   const net_type* net_;
+  layer_bounds how_;
   values lower_{}, upper_{};  // Of the values after the layers that were passed.
   fixed_lines<Scalar, sizes[0]> inputs_{};
   decltype(notes_of(std::make_index_sequence<parts>{})) notes_{};

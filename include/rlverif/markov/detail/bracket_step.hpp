@@ -17,8 +17,9 @@ inline constexpr state_id no_state = std::numeric_limits<state_id>::max();
 ///
 /// No term is negative, so with n of them the quotient is within (2n + 4) half-ulps of the exact one, the rounding of
 /// the weights included. Underflow costs each product less than the smallest normal number, even if flushed to zero.
-[[nodiscard]] inline bracket weighted_mean(std::span<const weighted_state> weights, std::span<const bracket> values,
-                                           state_id skip = no_state) noexcept {
+template <class Weights = std::span<const weighted_state>>
+[[nodiscard]] bracket weighted_mean(const Weights& weights, std::span<const bracket> values,
+                                    state_id skip = no_state) noexcept {
   if (weights.size() == 1 && weights[0].state != skip) return values[weights[0].state];
   bracket sum{0, 0};
   bracket range{std::numeric_limits<double>::infinity(), 0};
