@@ -72,3 +72,13 @@ TEST_CASE("crown on an mlp is as tight as on a network", "[bounds]") {
   }
   CHECK(fixed_width < 1.05 * graph_width);
 }
+
+TEST_CASE("an end that is no number bounds nothing", "[bounds]") {
+  mlp<float, dense<1, 1>> half;
+  half.get<0>().weight(0, 0) = 0.5;
+  constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+  for (const interval side : {interval{0, unknown}, interval{unknown, 1}}) {
+    CHECK(half.bound(box<1>{side})[0] == interval::whole());
+    CHECK(crown{}(half, box<1>{side})[0] == interval::whole());
+  }
+}

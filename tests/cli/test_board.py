@@ -9,11 +9,12 @@ import subprocess
 import unittest
 
 import numpy as np
-from graphs import CASES, case_model
+from graphs import CASES, N, case_model, model
 from program import ROOT, ProgramTest
 
 FILES = ROOT / "tests/io/files"
 BOARD = ROOT / "examples/board"
+PROJECT = "cmake_minimum_required(VERSION 3.25)\nproject(main CXX)\nfind_package(rlverif REQUIRED)\n"
 # The mathematics, copying, printing, and the C library's own start-up. Nothing that allocates or throws.
 MAY_CALL = re.compile(
     r"(exp|expm1|log|log1p|tanh|sqrt|fma|llround|floor|ceil|round|nextafter)f?|mem\w+|strlen|fputs|stdout|abort"
@@ -94,8 +95,7 @@ class Headers(ProgramTest):
         exports = "".join(f'rlverif_export(main {name} "{file}")\n' for name, file in files.items())
         self.write(
             "CMakeLists.txt",
-            "cmake_minimum_required(VERSION 3.25)\nproject(main CXX)\nfind_package(rlverif REQUIRED)\n"
-            f"add_executable(main main.cpp)\n{exports}",
+            f"{PROJECT}add_executable(main main.cpp)\n{exports}",
         )
         return run(build(self.folder, self.folder / "build") / "main")
 
@@ -113,6 +113,20 @@ class Headers(ProgramTest):
             wanted.append(np.ravel(reference(x.astype(float))))
         for name, line, values in zip(names, self.program(files, body).splitlines(), wanted, strict=True):
             np.testing.assert_allclose(list(map(float, line.split())), values, 1e-5, 1e-5, err_msg=name)
+
+    def test_two_exports_of_one_name_stay_apart(self):
+        for weight in (2, 3):
+            graph = model(N("MatMul", "x", np.full((1, 1), weight, np.float32)), shape=(1, 1))
+            net = self.write("net.onnx", graph.SerializeToString())
+            self.call("export", net, self.folder / f"{weight}.hpp", "--name", "policy")
+            answer = f"int of_{weight}() {{ return int(exported::policy.get<0>().weight(zero, 0)); }}"
+            self.write(f"{weight}.cpp", f'#include "{weight}.hpp"\nextern int zero;\n{answer}\n')
+        self.write("main.cpp", "int zero, of_2(), of_3();\nint main() { return of_2() * of_3() - 6; }\n")
+        self.write(
+            "CMakeLists.txt",
+            f"{PROJECT}add_executable(main main.cpp 2.cpp 3.cpp)\ntarget_link_libraries(main rlverif::rlverif)\n",
+        )
+        self.assertEqual(run(build(self.folder, self.folder / "build") / "main"), "")
 
     def test_a_risk_table_answers_as_its_model_does_and_keeps_odd_names(self):
         odd = 'x"}; int é??/\\n */'

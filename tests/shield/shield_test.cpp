@@ -24,6 +24,11 @@ struct rising_risk {
   [[nodiscard]] static bool far_from_data(const vec<1>& x, std::size_t /*step*/) { return x[0] < 0; }
 };
 
+struct generous_guard {
+  static constexpr guarantee rests_on = guarantee::proved;
+  static void strike(const auto& /*now*/, auto& allowed) { allowed.fill(true); }
+};
+
 template <int Dim>
 struct integrator_plant {
   static constexpr int state_dim = Dim;
@@ -72,7 +77,7 @@ TEST_CASE("readings and noise that make no sense go to the fallback", "[shield]"
   for (const double seen : {no_number, detail::infinity, 1e300}) {
     const shield_decision chosen = shield{sign_policy, box<1>{{0, 0}}, stand_still, anything}(vec<1>{seen});
     CHECK(chosen.source == action_source::fallback);
-    CHECK(chosen.rests_on == guarantee::sampled);
+    CHECK_FALSE(chosen.rests_on);
   }
   for (const interval noise : {interval{1, -1}, interval{no_number, 0}}) {
     box<1> wrong;
@@ -101,6 +106,41 @@ TEST_CASE("a region is kept clear of by the noise", "[shield]") {
   CHECK_FALSE(one(vec<1>{0.89}).overridden());
   CHECK(one(vec<1>{0.91}).source == action_source::substitute);
   CHECK(all(vec<1>{2.09}).source == action_source::fallback);
+}
+
+TEST_CASE("only outer regions give a proof", "[shield]") {
+  const region_claim claim = GENERATE(region_claim::inner, region_claim::outer, region_claim::sampled);
+  const region_set unsafe{.claim = claim, .dimension = 1, .regions = {{box<>{{1, 2}}}}};
+  shield guarded{sign_policy, box<1>{}, stand_still, region_guard{unsafe}};
+  CHECK(guarded(vec<1>{5}).rests_on == (claim == region_claim::outer ? guarantee::proved : guarantee::sampled));
+}
+
+TEST_CASE("an empty excess is an objection, and no later guard undoes one", "[shield]") {
+  const condition_guard nowhere{[](const auto& x, int /*action*/) { return intersection(x[0], {-3, 0}); }};
+  CHECK(shield{sign_policy, box<1>{}, stand_still, nowhere, generous_guard{}}(vec<1>{5}).source ==
+        action_source::fallback);
+}
+
+TEST_CASE("a sum that may overflow proves nothing, though a tanh hides it", "[shield]") {
+  mlp<float, dense<2, 1>, tanh_activation, dense<1, 2>> policy;
+  policy.get<0>().weight(0, 0) = 2;
+  policy.get<0>().weight(0, 1) = -2;
+  policy.get<2>().weight(0, 0) = 1;
+  policy.get<2>().bias(1) = 3;
+  const auto passes = [&](double noise) {
+    shield guarded{policy, ball(vec<2>::Zero().eval(), noise), [](const vec<2>&) { return 0; }, robust_guard{}};
+    return !guarded(vec<2>::Zero()).overridden();
+  };
+  CHECK(passes(1e3));
+  CHECK_FALSE(passes(1e39));
+}
+
+TEST_CASE("scores that move together stay apart behind a softmax", "[shield]") {
+  const float lead = GENERATE(0.5F, 1e-8F);
+  mlp<float, dense<1, 2>, softmax> policy;
+  policy.get<0>().weight(0, 0) = policy.get<0>().weight(1, 0) = 10;
+  policy.get<0>().bias(0) = lead;
+  CHECK(shield{policy, box<1>{{-0.05, 0.05}}, stand_still, robust_guard{}}(vec<1>{0}).overridden() == (lead < 0.5F));
 }
 
 TEST_CASE("a box that holds a point of a polytope may meet it, in a set and in a table", "[shield]") {
@@ -169,6 +209,14 @@ TEST_CASE("a barrier filter changes an action as little as it must", "[shield]")
   auto gentle = filter;
   gentle.rate = 0.5;
   CHECK_THAT(gentle(vec<1>{0.7}, vec<1>{0.3}).action[0], near(0.05, 1e-6));
+}
+
+TEST_CASE("a barrier filter gives up its rate to stay safe", "[shield]") {
+  const auto walls = []<class S>(const vec<1, S>& x) { return vec<2, S>{x[0] - 1, -1 - x[0]}; };
+  const barrier_filter filter{integrator_plant<1>{}, walls, box<1>{{-0.5, 0.5}}, 0.05, box<1>{}, box<1>{{-0.1, 0.1}}};
+  const auto chosen = filter(vec<1>{0.9}, vec<1>{0.5});
+  CHECK(chosen.safe);
+  CHECK(0.9 + static_cast<float>(chosen.action[0]) + 0.1 <= 1);
 }
 
 TEST_CASE("a filtered point stays out of a disc and behind a wall, whatever it wants", "[shield]") {

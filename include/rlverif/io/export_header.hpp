@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <rlverif/core/detail/output_file.hpp>
+#include <rlverif/core/detail/packing.hpp>
 #include <rlverif/io/detail/cpp_text.hpp>
 #include <rlverif/io/detail/region_text.hpp>
 #include <rlverif/nn/detail/chain_form.hpp>
@@ -59,8 +60,12 @@ class header_writer {
         "// Written by `rlverif export`.\n#pragma once\n\n#include <array>\n#include <cstdint>\n#include <limits>\n"
         "#include <rlverif/{}>\n#include <string_view>\n\n",
         header);
-    if (!arrays_.empty()) text += fmt::format("namespace rlverif::detail::arrays_of_{} {{\n{}}}\n\n", name_, arrays_);
-    text += fmt::format("namespace exported {{\ninline constexpr {} {}{{{}\n}};\n}}\n", result.type, name_, members_);
+    // Otherwise a linker would take two exports of one name for the same.
+    const auto unique = fmt::format("inline namespace content_{:016x}", digest(result.type + arrays_ + members_));
+    if (!arrays_.empty())
+      text += fmt::format("namespace rlverif::detail::arrays_of_{} {{\n{} {{\n{}}}\n}}\n\n", name_, unique, arrays_);
+    text += fmt::format("namespace exported {{\n{} {{\ninline constexpr {} {}{{{}\n}};\n}}\n}}\n", unique, result.type,
+                        name_, members_);
     output_file{path, text}.commit();
     return result;
   }

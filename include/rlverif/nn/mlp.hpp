@@ -21,7 +21,8 @@ namespace rlverif {
 /// A network whose sizes are in its type: `mlp<float, dense<4, 64>, relu, dense<64, 2>>`.
 ///
 /// It holds its weights in itself. Running it and bounding it by intervals or `crown` neither allocate nor throw, and
-/// threads may share it. It converts to a `network`, so it can be given to `verify` and to every propagator.
+/// threads may share it. It converts to a `network`, so it can be given to `verify` and to every propagator. Its
+/// outputs for an input that is not finite are unspecified, and may be finite.
 template <class Scalar, class... Layers>
 class mlp {
   static_assert(std::same_as<Scalar, float> || std::same_as<Scalar, double>, "an rlverif::mlp runs in float or double");
@@ -91,7 +92,8 @@ class mlp {
     }
   }
 
-  /// Encloses the outputs on a box by interval arithmetic: over the reals, and as this network computes them.
+  /// Encloses the outputs on a box by interval arithmetic: over the reals, and as this network computes them unless a
+  /// sum overflows.
   [[nodiscard]] box<output_dim> bound(const box<input_dim>& inputs) const noexcept {
     box<output_dim> outputs;
     bound_in<1>({&inputs, 1}, {&outputs, 1});

@@ -16,7 +16,8 @@ struct box {
   vec<Dim> lower;
   vec<Dim> upper;
 
-  box() = default;
+  /// The origin alone, or at run-time sizes no coordinates.
+  box() : box(Dim == dynamic ? std::size_t{0} : static_cast<std::size_t>(Dim)) {}
 
   /// The box that holds the origin alone.
   explicit box(std::size_t dimension) : lower{vec<Dim>::Zero(static_cast<Eigen::Index>(dimension))}, upper{lower} {}

@@ -3,9 +3,11 @@
 #include <cstddef>
 #include <optional>
 #include <rlverif/bounds/detail/fixed_crown.hpp>
+#include <rlverif/regions/region_set.hpp>
 #include <rlverif/sets/functions.hpp>
 #include <rlverif/shield/shield.hpp>
 #include <span>
+#include <type_traits>
 
 // The models of `shield_guard`. Proved claims assume that the sensors' noise stays in its box.
 namespace rlverif {
@@ -16,13 +18,12 @@ struct robust_guard {
   static constexpr guarantee rests_on = guarantee::proved;
 
   template <class Net>
-  void restrict(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const noexcept {
+  void strike(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const noexcept {
     const auto proposed = static_cast<std::size_t>(now.proposed);
     bool robust = false;
     // Most steps are far from a change of action, and the quick bounds settle them.
     for (const auto how : {detail::layer_bounds::intervals, detail::layer_bounds::refined}) {
-      if (allowed[proposed] && !robust)
-        robust = detail::fixed_crown<Net>{now.policy, now.possible, how}.is_best(proposed);
+      robust = robust || detail::fixed_crown<Net>{now.policy, now.possible, how}.is_best(proposed);
     }
     allowed.fill(false);
     allowed[proposed] = robust;
@@ -37,11 +38,15 @@ struct condition_guard {
   Excess excess;
 
   template <class Net>
-  void restrict(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const {
+  void strike(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const {
     const auto possible = detail::as_intervals(now.possible);
+    using result = decltype(excess(possible, 0));
+    static_assert(
+        std::is_same_v<result, interval> || std::is_same_v<result, double>,
+        "an rlverif::condition_guard needs a number that is at most 0 where an action is allowed, not a bool");
     for (int action = 0; bool& open : allowed) {
-      open = open && interval{excess(possible, action)}.upper <= 0;
-      ++action;
+      const interval found = excess(possible, action++);
+      open = found.lower <= found.upper && found.upper <= 0;
     }
   }
 };
@@ -49,16 +54,17 @@ struct condition_guard {
 template <class Excess>
 condition_guard(Excess) -> condition_guard<Excess>;
 
-/// Objects unless the true input is proved to be in none of the regions, a `region_set` or a `region_table`. That rules
-/// out their whole preimage only if their claim is `outer`, and only within the box for which they were found.
+/// Objects unless the true input is proved to be in none of the regions, a `region_set` or a `region_table`. A preimage
+/// speaks only of the policy's own action, on readings in the box for which it was found.
 template <class Regions>
 struct region_guard {
-  static constexpr guarantee rests_on = guarantee::proved;
   Regions regions;
   std::optional<int> action{};  ///< The one that it objects to. Without one, or with one that does not exist, all.
+  /// Only outer regions hold every unwanted input.
+  guarantee rests_on = regions.claim == region_claim::outer ? guarantee::proved : guarantee::sampled;
 
   template <class Net>
-  void restrict(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const noexcept {
+  void strike(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const noexcept {
     if (!regions.may_meet(now.possible)) return;
     if (action && *action >= 0 && *action < Net::output_dim) {
       allowed[static_cast<std::size_t>(*action)] = false;
@@ -82,7 +88,7 @@ struct risk_guard {
   double threshold = 0;
 
   template <class Net>
-  void restrict(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const noexcept {
+  void strike(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const noexcept {
     if (!(model.risk(now.seen, now.step) <= threshold) || model.far_from_data(now.seen, now.step)) allowed.fill(false);
   }
 };
@@ -98,7 +104,7 @@ struct monitor_guard {
   Monitor monitor;
 
   template <class Net>
-  void restrict(const shield_situation<Net>& now, allowed_actions<Net>& allowed) noexcept {
+  void strike(const shield_situation<Net>& now, allowed_actions<Net>& allowed) noexcept {
     if (!monitor.add(std::span{now.seen.data(), Net::input_dim}) || !monitor.result().verdict.value_or(true))
       allowed.fill(false);
   }

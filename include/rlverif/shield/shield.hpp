@@ -5,6 +5,8 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <rlverif/core/guarantee.hpp>
 #include <rlverif/nn/mlp.hpp>
 #include <rlverif/shield/detail/possible_states.hpp>
@@ -29,13 +31,13 @@ using allowed_actions = std::array<bool, Net::output_dim>;
 
 /// Strikes out the actions that it objects to.
 ///
-/// Law: it never sets an entry to true, and what it claims of the others holds as `rests_on` says. It is asked once in
-/// every step. If it has a memory, it has a `reset()`.
+/// Law: `allowed` comes all true, and what it claims of those that it leaves holds as `rests_on` says. It is asked once
+/// in every step. If it has a memory, it has a `reset()`.
 /// Models: `robust_guard`, `condition_guard`, `region_guard`, `risk_guard`, `monitor_guard`.
 template <class G, class Net>
 concept shield_guard = requires(G& guard, const shield_situation<Net>& now, allowed_actions<Net>& allowed) {
-  guard.restrict(now, allowed);
-  { G::rests_on } -> std::convertible_to<guarantee>;
+  guard.strike(now, allowed);
+  { guard.rests_on } -> std::convertible_to<guarantee>;
 };
 
 enum class action_source : std::uint8_t {
@@ -47,7 +49,7 @@ enum class action_source : std::uint8_t {
 struct shield_decision {
   int action = 0;
   action_source source = action_source::fallback;
-  guarantee rests_on = guarantee::sampled;  ///< The weakest of the guards' claims; `sampled` for the fallback's action.
+  std::optional<guarantee> rests_on{};  ///< The weakest of the guards' claims; none for the fallback's action.
 
   [[nodiscard]] bool overridden() const noexcept { return source != action_source::policy; }
 };
@@ -76,12 +78,20 @@ class shield {
     const shield_situation<Net> now{*policy_, seen, detail::possible_states(seen, noise_), step_++, proposed};
     allowed_actions<Net> allowed;
     allowed.fill(seen.allFinite() && scores.allFinite());
-    std::apply([&](auto&... guard) { (guard.restrict(now, allowed), ...); }, guards_);
-    constexpr guarantee weakest = std::max({Guards::rests_on...});
+    guarantee weakest = guarantee::proved;
+    const auto ask = [&](auto& guard) {
+      allowed_actions<Net> own;
+      own.fill(true);
+      guard.strike(now, own);
+      std::ranges::transform(allowed, own, allowed.begin(), std::logical_and{});
+      weakest = std::max(weakest, guarantee{guard.rests_on});
+    };
+    std::apply([&](auto&... guard) { (ask(guard), ...); }, guards_);
     if (allowed[static_cast<std::size_t>(proposed)]) return {proposed, action_source::policy, weakest};
     int best = -1;
+    const bool last = policy_->ties == tie_rule::last;
     for (int i = 0; const bool open : allowed) {
-      if (open && (best < 0 || scores[i] > scores[best])) best = i;
+      if (open && (best < 0 || scores[i] > scores[best] || (last && scores[i] == scores[best]))) best = i;
       ++i;
     }
     if (best >= 0) return {best, action_source::substitute, weakest};

@@ -20,7 +20,8 @@ enum class layer_bounds : std::uint8_t { intervals, refined };
 template <class Net>
 class fixed_crown;
 
-/// CROWN on an `mlp`, in its own precision and on the stack. Bounds hold over the reals and as the `mlp` computes.
+/// CROWN on an `mlp`, in its own precision and on the stack. Bounds hold over the reals and as the `mlp` computes
+/// unless a sum overflows.
 ///
 /// A bound is a sum of coefficients times one layer's values, plus a constant. Each step back replaces those values.
 /// Whatever it rounds, and whatever an execution rounds, is at most `error` times a coefficient times the absolute
@@ -65,7 +66,10 @@ class fixed_crown<mlp<Scalar, Layers...>> {
     for (std::size_t i = 0; i < sizes.back(); ++i) {
       if (i != output && !(upper_[i] < lower_[output])) rivals[count++] = static_cast<index>(i);
     }
-    if (count > 0 && !usable_) return false;
+    if (!usable_) return false;
+    // A final softmax keeps the order of its scores, unless they are so near that it rounds them to a tie.
+    constexpr bool soft = std::is_same_v<layer_at<parts - 1>, softmax>;
+    constexpr auto margin = static_cast<Scalar>(soft ? accumulated_error<Scalar>(256) : 0);
     value_list<sizes.back()> all;
     for (std::size_t i = 0; i < sizes.back(); ++i) all.add(i);
     for (std::size_t first = 0; first < count; first += lanes) {
@@ -76,8 +80,8 @@ class fixed_crown<mlp<Scalar, Layers...>> {
         weights[rivals[first + lane] * lanes + lane] = 1;
         weights[output * lanes + lane] = -1;
       }
-      const auto leads = highest<parts>(weights, all, scalars(Scalar{0}));
-      if (!std::all_of(leads.begin(), leads.begin() + used, [](Scalar lead) { return lead < 0; })) return false;
+      const auto leads = highest<parts - (soft ? 1 : 0)>(weights, all, scalars(Scalar{0}));
+      if (!std::all_of(leads.begin(), leads.begin() + used, [](Scalar lead) { return lead < -margin; })) return false;
     }
     return true;
   }

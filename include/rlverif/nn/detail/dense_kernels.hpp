@@ -71,8 +71,10 @@ void undo_narrowing(box_lanes<Scalar> boxes, std::size_t count) noexcept {
     using limits = std::numeric_limits<Scalar>;
     const auto step = [](pack<Scalar> end) { return simd::abs(end) * (2 * limits::epsilon()) + limits::min(); };
     for (std::size_t i = 0; i < count; i += pack<Scalar>::size) {
-      const pack<Scalar> lower = simd::min(pack<Scalar>(limits::max()), load(boxes.lower + i));
-      const pack<Scalar> upper = simd::max(pack<Scalar>(limits::lowest()), load(boxes.upper + i));
+      // A NaN must stay one, and what min and max do with it differs between processors and versions of xsimd.
+      const pack<Scalar> most(limits::max());
+      const pack<Scalar> lower = simd::select(load(boxes.lower + i) > most, most, load(boxes.lower + i));
+      const pack<Scalar> upper = simd::select(load(boxes.upper + i) < -most, -most, load(boxes.upper + i));
       (lower - step(lower)).store_unaligned(boxes.lower + i);
       (upper + step(upper)).store_unaligned(boxes.upper + i);
     }
