@@ -55,7 +55,7 @@ class header_writer {
     if constexpr (std::is_arithmetic_v<Value>) result.bytes += values.size() * sizeof(Value);
   }
 
-  export_result write(const std::filesystem::path& path, std::string_view header) const {
+  [[nodiscard]] export_result write(const std::filesystem::path& path, std::string_view header) const {
     std::string text = fmt::format(
         "// Written by `rlverif export`.\n#pragma once\n\n#include <array>\n#include <cstdint>\n#include <limits>\n"
         "#include <rlverif/{}>\n#include <string_view>\n\n",
