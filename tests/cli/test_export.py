@@ -32,7 +32,7 @@ class Export(ProgramTest):
 
     def test_a_refusal_leaves_the_old_header(self):
         header = self.write("a.hpp", "old")
-        self.refuses("cannot multiply", "export", self.graph(N("Mul", "x", TANH)), header)
+        self.refuses("cannot multiply", "export", self.graph(N("Mul", DENSE, N("Relu", DENSE))), header)
         self.refuses("past no activation but ReLU", "export", self.graph(N("Add", "x", TANH)), header)
         wide = self.graph(N("MatMul", "x", np.ones((600, 600), np.float32)), shape=(1, 600))
         self.refuses("limit of 262144 weights", "export", wide, header)

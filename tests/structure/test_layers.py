@@ -12,8 +12,8 @@ LEVELS = (
     "nn env cluster markov monitor",
     "bounds sim abstraction",
     "verify",
-    "regions risk reach falsify smc ssmt shield",
-    "pipeline",
+    "regions risk reach falsify smc ssmt",
+    "pipeline shield",
     "io external",
     "report",
 )
