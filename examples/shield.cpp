@@ -19,7 +19,7 @@ using namespace rlverif;  // NOLINT(google-*-namespace*)
 template <class World, class Net, class Shield>
 void compare_shielded(const char* name, const World& world, const Net& net, Shield& guarded, double noise,
                       const auto& observe, const auto& failed) {
-  constexpr std::size_t episodes = 5000;
+  constexpr std::size_t episodes = 20'000;
   for (const bool shielded : {false, true}) {
     std::size_t failures = 0;
     std::size_t steps = 0;
