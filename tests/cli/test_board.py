@@ -100,8 +100,10 @@ class Headers(ProgramTest):
         return run(build(self.folder, self.folder / "build") / "main")
 
     def test_exported_graphs_compute_what_numpy_does(self):
-        names = ("gemm_residual", "shared_sum", "neg_abs", "leaky_relu", "clip", "elu", "softmax_opset_12", "dueling")
+        names = ("gemm_residual", "shared_sum", "neg_abs", "leaky_relu", "clip", "elu", "normalised", "dueling")
         names += ("conv", "batch_normalization")
+        normalised = N("Softmax", N("Sub", "x", N("ReduceLogSumExp", "x", axes=[1])))
+        CASES["normalised"] = (normalised, (1, 4), lambda x: np.exp(x) / np.exp(x).sum())
         rng = np.random.default_rng(0)
         files, body, wanted = {}, "", []
         for name in names:

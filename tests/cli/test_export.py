@@ -19,6 +19,11 @@ class Export(ProgramTest):
         self.assertEqual(answer["bytes"], 4 * (5 * 64 + 65 * 64 + 65 * 2))
         self.assertEqual(answer["warnings"], [])
 
+    def test_a_whole_ppo_policy_becomes_its_actor(self):
+        answer = self.ask("export", FILES / "lunarlander_ppo_full_batch.onnx", self.folder / "a.hpp")
+        self.assertRegex(answer["type"], r"dense<64, 4>, rlverif::softmax>$")
+        self.assertEqual(answer["warnings"], [])
+
     def test_a_file_is_known_by_its_content(self):
         for name, kind in (("risk_v1.model", "risk_table"), ("regions_v1.json", "region_table")):
             copy = self.write("misnamed.onnx", (FILES / name).read_bytes())
@@ -32,8 +37,9 @@ class Export(ProgramTest):
 
     def test_a_refusal_leaves_the_old_header(self):
         header = self.write("a.hpp", "old")
-        self.refuses("cannot multiply", "export", self.graph(N("Mul", DENSE, N("Relu", DENSE))), header)
+        self.refuses("cannot multiply", "export", self.graph(N("Mul", "x", TANH)), header)
         self.refuses("past no activation but ReLU", "export", self.graph(N("Add", "x", TANH)), header)
+        self.refuses("only one softmax", "export", self.graph(N("Neg", N("Softmax", DENSE))), header)
         wide = self.graph(N("MatMul", "x", np.ones((600, 600), np.float32)), shape=(1, 600))
         self.refuses("limit of 262144 weights", "export", wide, header)
         self.refuses("keyword", "export", self.graph(DENSE), header, "--name", "class")

@@ -29,11 +29,17 @@ class chain_form {
     const network::value_list outputs = without_normalising(net);
     const std::vector<std::size_t> last_use = last_uses(net, outputs);
     for (std::size_t i = 0; i < net.input_size(); ++i) held_[i] = {static_cast<Eigen::Index>(i), false};
+    std::vector<std::pair<const layer*, std::size_t>> needed;
     for (std::size_t first = net.input_size(); const layer& next : net.layers()) {
-      if (std::ranges::any_of(std::span{last_use}.subspan(first, next.size()), [](std::size_t at) { return at > 0; }))
-        add(next, first, last_use);
+      if (std::ranges::max(std::span{last_use}.subspan(first, next.size())) > 0) needed.emplace_back(&next, first);
       first += next.size();
     }
+    // These come first, since both are made of branches.
+    for (const auto& [next, first] : needed) {
+      if (!next->factors.empty()) throw input_error{"an mlp cannot multiply or divide two of its values"};
+      if (!next->scores.empty()) throw input_error{"an mlp can have only one softmax, over all of its outputs"};
+    }
+    for (const auto& [next, first] : needed) add(*next, first, last_use);
     const auto in_place = [&, column = Eigen::Index{0}](std::size_t value) mutable {
       return held_.at(value).column == column++;
     };
@@ -48,6 +54,27 @@ class chain_form {
     bool in_parts;  ///< The next column has its negative part.
   };
 
+  /// The scores, if the layer's sums are each of them less their log-sum-exp. PyTorch's Categorical spells that out.
+  [[nodiscard]] static network::value_list normalised_by(const network& net, const layer& last) {
+    if (!last.scores.empty()) return last.scores;
+    if (!last.bias.isZero(0) || last.roundings > 0 || (last.weights.array() != 0).count() != 2 * last.weights.rows())
+      return {};
+    const auto has = [&](std::size_t row, std::size_t value, double weight) {
+      const std::size_t column = value - last.first_source;
+      return column < last.sources() &&
+             last.weights(static_cast<Eigen::Index>(row), static_cast<Eigen::Index>(column)) == weight;
+    };
+    for (std::size_t total = net.input_size(); const layer& next : net.layers()) {
+      bool fits =
+          next.size() == 1 && next.scores.size() == last.size() && std::holds_alternative<identity>(next.function);
+      for (std::size_t row = 0; fits && row < last.size(); ++row)
+        fits = has(row, next.scores[row], 1) && has(row, total, -1);
+      if (fits) return next.scores;
+      total += next.size();
+    }
+    return {};
+  }
+
   [[nodiscard]] network::value_list without_normalising(const network& net) {
     network::value_list outputs = net.outputs();
     std::size_t end = net.value_count();
@@ -55,13 +82,15 @@ class chain_form {
       end -= last.size();
       const auto is_own = [at = end](std::size_t value) mutable { return value == at++; };
       const bool soft = std::holds_alternative<exponential>(last.function);
-      if (last.scores.size() != last.size() || outputs.size() != last.size() || !std::ranges::all_of(outputs, is_own) ||
+      if (outputs.size() != last.size() || !std::ranges::all_of(outputs, is_own) ||
           !(soft || std::holds_alternative<identity>(last.function)))
         continue;
+      network::value_list scores = normalised_by(net, last);
+      if (scores.size() != last.size()) continue;
       if (soft && (ends_in_softmax || lost_logarithm)) break;
       ends_in_softmax = ends_in_softmax || soft;
       lost_logarithm = !ends_in_softmax;
-      outputs = last.scores;
+      outputs = std::move(scores);
     }
     return outputs;
   }
@@ -98,8 +127,6 @@ class chain_form {
   }
 
   void add(const layer& next, std::size_t first, const std::vector<std::size_t>& last_use) {
-    if (!next.factors.empty()) throw input_error{"an mlp cannot multiply or divide two of its values"};
-    if (!next.scores.empty()) throw input_error{"an mlp can have a softmax only at its end"};
     const bool in_parts = std::holds_alternative<relu>(next.function);
     std::map<std::size_t, place> kept;
     Eigen::Index rows = 0;
