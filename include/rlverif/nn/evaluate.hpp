@@ -37,7 +37,7 @@ class evaluator {
     const auto lanes =
         std::min(detail::padded<Scalar>(static_cast<std::size_t>(points.cols())), 2 * detail::pack<Scalar>::size);
     const auto step = static_cast<Eigen::Index>(lanes);
-    detail::aligned_vector<Scalar> values(net_->value_count() * lanes);
+    detail::pack_vector<Scalar> values(net_->value_count() * lanes);
     Eigen::Map<matrix> by_value{values.data(), step, static_cast<Eigen::Index>(net_->value_count())};
     matrix outputs{net_->output_size(), points.cols()};
     for (Eigen::Index first = 0; first < points.cols(); first += step) {

@@ -182,7 +182,7 @@ class dual_simplex {
   }
 
   std::size_t rows_ = 0, columns_ = 0, stride_ = 0;
-  detail::aligned_vector<double> tableau_;
+  detail::pack_vector<double> tableau_;
   std::vector<unknown> basic_, free_;
   std::vector<double> scales_, norms_;
   std::vector<candidate> candidates_;

@@ -110,7 +110,7 @@ class back_substitution {
         [=](std::size_t k, std::size_t lane, doubles sum) { sum.store_unaligned(to + k * lanes + lane); });
   }
 
-  aligned_vector<double> factors_, constants_, least_;
+  pack_vector<double> factors_, constants_, least_;
   std::size_t lanes_ = 0;
 };
 

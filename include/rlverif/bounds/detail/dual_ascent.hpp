@@ -160,7 +160,7 @@ class dual_ascent {
   }
 
   const reducer* bounds_ = nullptr;
-  aligned_vector<double> factors_, through_, values_, sums_, mix_, slope_, offset_;
+  pack_vector<double> factors_, through_, values_, sums_, mix_, slope_, offset_;
   double constant_ = 0;
 };
 

@@ -59,7 +59,7 @@ struct reduced_net {
   std::size_t inputs = 0;
   std::vector<neuron> neurons;  ///< Inputs, then stage by stage.
   std::vector<stage> stages;
-  aligned_vector<double> weights;
+  pack_vector<double> weights;
   std::vector<loose_weight> loose;
   bool whole = false;    ///< Nothing has been substituted yet.
   bool float32 = false;  ///< Bounds cover float32 executions too.

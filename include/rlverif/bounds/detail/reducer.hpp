@@ -77,7 +77,7 @@ class reducer {
 
   /// The weights and the numbers by lane of the stage at hand.
   struct draft {
-    aligned_vector<double> weights, bias, noise, terms, middle, radius;
+    pack_vector<double> weights, bias, noise, terms, middle, radius;
     std::size_t first_source = 0, sources = 0, stride = 0;
 
     void reset(std::size_t size, std::size_t first, std::size_t count) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <rlverif/core/types.hpp>
 #include <vector>
 
 // A SIMD register of numbers. `simd` is xsimd where that has IEEE packs of both floats and doubles. Elsewhere, as on a
@@ -96,11 +97,8 @@ template <class Scalar>
 #endif
 }
 
+/// Eigen's allocator, since xsimd's does not compile without exceptions. The alignment is for speed alone.
 template <class Scalar>
-#ifdef XSIMD_VERSION_MAJOR
-using aligned_vector = std::vector<Scalar, xsimd::aligned_allocator<Scalar, 64>>;
-#else
-using aligned_vector = std::vector<Scalar>;
-#endif
+using pack_vector = std::vector<Scalar, Eigen::aligned_allocator<Scalar>>;
 
 }  // namespace rlverif::detail

@@ -160,7 +160,7 @@ class attacker {
     }
   }
 
-  aligned_vector<double> single_, values_, sums_, gradients_;
+  pack_vector<double> single_, values_, sums_, gradients_;
   std::vector<double> momentum_;
   std::array<live_clauses::nearness, lanes> nearest_{};
 };
