@@ -11,6 +11,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The program runs without these. The headers need them.
-list(JOIN "libeigen3-dev;libboost-dev;libxsimd-dev;libxtensor-dev;zlib1g-dev;libzip-dev;libcsv-dev;libutf8proc-dev;\
-libfmt-dev;nlohmann-json3-dev;libprotozero-dev" ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
+string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS libeigen3-dev libboost-dev libxsimd-dev libxtensor-dev zlib1g-dev
+  libzip-dev libcsv-dev libutf8proc-dev libfmt-dev nlohmann-json3-dev libprotozero-dev)
 include(CPack)
