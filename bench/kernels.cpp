@@ -155,7 +155,7 @@ void shield_step(benchmark::State& state) {
 }
 
 /// A box against 64 regions with 4 faces each.
-template <class Regions>
+template <class Regions, int Dim>
 void region_test(benchmark::State& state) {
   random_stream random{2};
   const auto draw = [&] { return random.uniform(-1, 1); };
@@ -173,7 +173,11 @@ void region_test(benchmark::State& state) {
     take(b);
   }
   const std::tuple both{set, region_table{.dimension = 8, .rows = rows, .numbers = numbers}};
-  on_each_box(state, [&](const box<8>& inputs) { return std::get<Regions>(both).may_meet(inputs); });
+  const std::vector<box<8>> drawn = random_boxes();
+  const std::vector<box<Dim>> boxes{drawn.begin(), drawn.end()};
+  std::size_t next = 0;
+  for ([[maybe_unused]] auto repeat : state)
+    benchmark::DoNotOptimize(std::get<Regions>(both).may_meet(boxes[next++ % batch]));
 }
 
 template <bool Fixed>
@@ -194,7 +198,7 @@ void monitor_sample(benchmark::State& state) {
 template <bool Fixed>
 void chain_of_16(benchmark::State& state) {
   fixed_chain<16> dense;
-  std::vector<transition> moves{{0, 0, 1}, {15, 15, 1}};
+  std::vector<chain_transition> moves{{0, 0, 1}, {15, 15, 1}};
   for (state_id from = 1; from < 15; ++from) moves.insert(moves.end(), {{from, from - 1, 0.4}, {from, from + 1, 0.6}});
   for (const auto [from, to, probability] : moves) dense.rows[from][to] = probability;
   const dtmc sparse{16, moves};
@@ -224,8 +228,8 @@ BENCHMARK(propagate<crown>);
 BENCHMARK(propagate<crown, policy>);
 BENCHMARK(propagate<optimised_crown>);
 BENCHMARK(shield_step);
-BENCHMARK(region_test<region_table>);
-BENCHMARK(region_test<region_set>);
+BENCHMARK(region_test<region_table, 8>);
+BENCHMARK(region_test<region_set, dynamic>);
 BENCHMARK(monitor_sample<true>)->Name("monitor_sample");
 BENCHMARK(monitor_sample<false>)->Name("monitor_sample_run_time");
 BENCHMARK(chain_of_16<true>)->Name("chain_of_16");

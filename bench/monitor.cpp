@@ -43,7 +43,7 @@ void measure_response(const rlverif::trace& run) {
   measure("online", [&run, formula] {
     stl::online_monitor watch{formula, std::array<std::string_view, 2>{"x", "y"}};
     for (std::size_t i = 0; i < run.size(); ++i) watch.add(std::array{run.values(0)[i], run.values(1)[i]});
-    return watch.result(true).lower;
+    return watch.final_result().lower;
   });
 }
 

@@ -12,7 +12,7 @@ int main(int count, char** arguments) try {
   benchmark::Initialize(&count, arguments);
   if (count != 3) throw input_error{"usage: bench_risk MODEL ROLLOUTS"};
   const risk_model model = load_risk_model(arguments[1]);
-  const rollouts<> data = read_rollouts(arguments[2], {.columns = {.features = model.features()}});
+  const rollouts<> data = read_rollouts(arguments[2], {.columns = {.features = model.feature_names()}});
   const auto add = [&](const char* name, auto look_up) {
     benchmark::RegisterBenchmark(name, [&data, look_up](benchmark::State& timer) {
       while (timer.KeepRunningBatch(static_cast<benchmark::IterationCount>(data.size()))) {

@@ -38,7 +38,7 @@ int main(int count, char** words) try {
   const reach::result result = reach::verify(sampled, initial, required);
   std::cout << to_text(result);
   if (count > 1) {
-    const reach_view view{required, reach::simulate(sampled, initial, 40, 20), {"angle", "rate"}};
+    const reach_view view{required, reach::simulate(sampled, initial, 40), {"angle", "rate"}};
     if (!(std::ofstream{words[1]} << to_html(result, view, {}))) throw input_error{"the page cannot be written"};
   }
 

@@ -34,16 +34,16 @@ int main() try {
   const rlverif::markov_model lake = frozen_lake();
   const formula mission = U(!label("hole"), label("key") && U(!label("hole"), label("goal")));
   std::cout << "The best possible: " << to_text(check(lake, Pmax(mission)));
-  const rlverif::strategy best = optimal_strategy(lake, Pmax(mission));
+  const rlverif::mdp_strategy best = optimal_strategy(lake, Pmax(mission));
   std::cout << "A strategy of " << best.rules.size() << " rules: " << to_text(best.attains);
 
   // A controller with one bit of memory: keep to the top row until the key is found, then head for the goal.
-  const rlverif::strategy to_goal = optimal_strategy(lake, Pmax(F(label("goal"))));
+  const rlverif::mdp_strategy to_goal = optimal_strategy(lake, Pmax(F(label("goal"))));
   const auto controller = [&](rlverif::state_id cell, rlverif::state_id has_key) {
     return has_key == 1 || cell == 3 ? rlverif::controller_step{to_goal.choices[cell], 1}
                                      : rlverif::controller_step{3, 0};
   };
-  std::cout << "The controller: " << to_text(check(induce(lake, controller).model, P(mission)));
+  std::cout << "The controller: " << to_text(check(induce_chain(lake, controller).model, P(mission)));
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -73,7 +73,7 @@ inline void run_monitor() {
   constexpr std::array<std::string_view, 1> names{"gap"};
   stl::online_monitor<decltype(recovers), stl::online_capacity(recovers, 0.1)> watch{recovers, names, 0.1};
   for (int i = 0; i < 100; ++i) watch.add(std::array{7.0});
-  print("monitor", {watch.result().upper, watch.result().verdict.value_or(true) ? 0.0 : 1.0});
+  print("monitor", {watch.result().upper, watch.result().violated() ? 1.0 : 0.0});
 }
 
 /// A gambler with one coin of the three that he wants, and even odds, wins with probability 1/3.

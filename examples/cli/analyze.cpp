@@ -54,7 +54,7 @@ dynamic_pipeline<squared_euclidean> configure(const analyze_flags& flags) {
   options.start = recipe.options.start;
   if (!flags.start.empty()) options.start = flags.start == "uniform" ? start_from::uniform : start_from::recorded;
   options.select = recipe.options.select;
-  for (const selection rule : {selection::weighted, selection::penalised, selection::fitted}) {
+  for (const multiplier_rule rule : {multiplier_rule::weighted, multiplier_rule::penalised, multiplier_rule::fitted}) {
     if (flags.objective == to_string(rule)) options.select = rule;
   }
   for (const std::string& text : flags.clusters) options.clusters.push_back(parse_clusters(text));
@@ -137,7 +137,8 @@ status analyze(const analyze_flags& flags) {
     throw input_error{result.no_risk_because};
   if (result.risk && unseen) {
     result.risk->alarm =
-        calibrate_alarm(result.risk->model, *unseen, flags.options.false_alarms, flags.options.confidence);
+        calibrate_alarm(result.risk->model, *unseen,
+                        {.false_alarms = flags.options.false_alarms, .confidence = flags.options.confidence});
     result.risk->model.alarm_threshold = result.risk->alarm->threshold;
   }
   if (result.risk && !flags.save.empty()) save_risk_model(result.risk->model, flags.save);

@@ -33,7 +33,7 @@ pctl::formula question_of(const check_flags& flags) {
   return pctl::parse(asked + "[true]");
 }
 
-void describe(const strategy& best, const check_result& optimum, std::string& text, detail::json& object) {
+void describe(const mdp_strategy& best, const check_result& optimum, std::string& text, detail::json& object) {
   object["attains"] = detail::json_of(best.attains, {});
   const auto& reached = best.attains.value;
   object["falls_short"] =

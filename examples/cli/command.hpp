@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "print.hpp"
+
 // What the commands of the `rlverif` program share.
 namespace rlverif::cli {
 
@@ -47,12 +49,6 @@ void add_output_option(CLI::App& arguments, std::string& output);
 
 /// Accepts decimal whole numbers in a range. CLI11 alone would wrap -1 around and read 010 as 8.
 [[nodiscard]] CLI::Validator whole_number(std::uint64_t least, std::uint64_t most);
-
-/// Writes to standard output, and throws if that fails.
-void print(std::string_view text);
-
-/// Writes a line to standard error.
-void note(std::string_view kind, std::string_view message);
 
 /// Fails before the long work if the file cannot be written, and never lets an output replace an input.
 void check_output(std::string_view flag, const std::string& path, const std::vector<std::string>& inputs);

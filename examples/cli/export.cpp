@@ -27,8 +27,11 @@ export_result exported(const export_flags& flags, const std::string& name) {
            text.find(fmt::format("\"{}\"", format)) != std::string::npos;
   };
   const bool risk = is(detail::risk_format);
-  if (!risk && !is(detail::regions_format))
+  if (!risk && !is(detail::regions_format)) {
+    if (!text.starts_with('\x08') && text.find('\0') == std::string::npos)
+      throw input_error{flags.source + " is not an ONNX model, nor what `analyze --save` or `preimage --save` wrote"};
     return export_header(load_network(flags.source, flags.output), flags.header, name);
+  }
   if (!flags.output.empty()) throw input_error{"--output is for ONNX models, and " + flags.source + " is not one"};
   return risk ? export_header(load_risk_model(flags.source), flags.header, name)
               : export_header(load_regions(flags.source), flags.header, name);

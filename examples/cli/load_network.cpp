@@ -12,8 +12,8 @@ network load_network(const std::string& path, const std::string& output) { retur
 
 problem load_problem(const std::string& model, const std::string& requirement, const std::string& output) {
   network policy = load_network(model, output);
-  stated_property stated = read_property(requirement);
-  return {stated.applied_to(std::move(policy)), std::move(stated.required), requirement + ", on " + model};
+  auto [net, required] = read_property(requirement).applied_to(std::move(policy));
+  return {std::move(net), std::move(required), requirement + ", on " + model};
 }
 
 }  // namespace rlverif::cli

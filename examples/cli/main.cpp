@@ -60,6 +60,9 @@ void check_output(std::string_view flag, const std::string& path, const std::vec
     if (std::error_code absent; std::filesystem::equivalent(path, input, absent))
       throw input_error{std::string{flag} + " would overwrite the input " + path};
   }
+  // As in `--csv run/*.onnx`, where the flag takes the first checkpoint.
+  if (detail::lower_case(path).ends_with(".onnx"))
+    throw input_error{std::string{flag} + " names a file to write, but " + path + " looks like a network"};
   const detail::output_file trial{path, ""};
 }
 

@@ -28,10 +28,27 @@ struct monitor_flags {
 
 constexpr std::array<std::optional<double>, 5> seconds_in_unit{std::nullopt, 1, 1e-3, 1e-6, 1e-9};
 
-status monitor_status(const monitor_flags& flags, bool violated, bool inconclusive) {
-  if (!flags.common.require_safe || (!violated && !inconclusive)) return status::answered;
-  note("not shown safe", violated ? "the formula is violated" : "the verdict is inconclusive");
+/// `tested` says that some sample had a say in the verdict.
+status monitor_status(const monitor_flags& flags, bool violated, bool inconclusive, bool tested) {
+  if (!violated && !inconclusive && !tested)
+    note("warning", "the formula holds whatever the signals are; check its windows");
+  if (!flags.common.require_safe || (!violated && !inconclusive && tested)) return status::answered;
+  if (violated || inconclusive)
+    note("not shown safe", violated ? "the formula is violated" : "the verdict is inconclusive");
   return status::not_shown_safe;
+}
+
+/// A comparison under no temporal operator is most often a forgotten `always`, or forgotten brackets after one.
+void warn_of_bare_atoms(const stl::formula& requirement) {
+  using namespace stl::detail;
+  const auto& steps = requirement.steps();
+  for (std::size_t end = steps.size(); end > 0;) {
+    const step& last = steps[end - 1];
+    if (is_atom(last.code))
+      return note("warning", stl::detail::print(steps, end - 1) +
+                                 " is judged at the first sample alone; for every sample, put it in always (...)");
+    end -= has_window(last.code) || counts_samples(last.code) ? last.size : 1;
+  }
 }
 
 /// The signals that have a column for their next value, unless that is itself among them.
@@ -74,7 +91,7 @@ status monitor_trace(const monitor_flags& flags, const stl::formula& requirement
   if (std::ranges::any_of(requirement.steps(), stl::detail::is_averaged, &stl::detail::step::code))
     averaged = stl::averaged_robustness(requirement, run, flags.options);
   print(flags.common.json ? to_json(result, subject, averaged) : to_text(result, subject, averaged));
-  return monitor_status(flags, result.verdict == false, !result.verdict);
+  return monitor_status(flags, result.violated(), !result.verdict, result.time.has_value());
 }
 
 /// The column that an episode's times come from: a time, or else the step. Without one, states are counted.
@@ -146,7 +163,9 @@ status monitor_rollouts(const monitor_flags& flags, const stl::formula& requirem
   const stl::episodes_result result = stl::monitor_episodes(requirement, data, chosen);
   const monitor_subject subject{stl::to_string(requirement), clock, flags.options};
   print(flags.common.json ? to_json(result, data.episodes(), subject) : to_text(result, data.episodes(), subject));
-  return monitor_status(flags, result.violated > 0, result.inconclusive > 0 || result.satisfied == 0);
+  return monitor_status(
+      flags, result.violated > 0, result.inconclusive > 0 || result.satisfied == 0,
+      std::ranges::any_of(result.episodes, [](const stl::monitor_result& each) { return each.time.has_value(); }));
 }
 
 /// Whether an option was given that only means something for episodes.
@@ -163,6 +182,7 @@ status run_monitor(const monitor_flags& flags, const CLI::App& arguments) {
       (arguments.count("--margin") > 0))
     throw input_error{"--margin goes with --robustness space-time or left-space-time, and each needs the other"};
   const stl::formula requirement = stl::parse(flags.formula, {.time_unit = seconds_in_unit.at(flags.time_unit)});
+  warn_of_bare_atoms(requirement);
   const std::filesystem::path path = flags.input.path;
   if (detail::equal_ignoring_case(path.extension().string(), ".npz"))
     return monitor_rollouts(flags, requirement, nullptr);

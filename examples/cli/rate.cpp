@@ -5,8 +5,6 @@
 #include <rlverif/core/detail/output_file.hpp>
 #include <rlverif/io/read_points.hpp>
 #include <rlverif/io/read_scores.hpp>
-#include <rlverif/io/region_file.hpp>
-#include <rlverif/report/preimage_html.hpp>
 #include <rlverif/report/ranking.hpp>
 #include <rlverif/report/ranking_html.hpp>
 #include <rlverif/report/rate_html.hpp>
@@ -16,78 +14,23 @@
 #include "command.hpp"
 #include "load_problem.hpp"
 #include "run_verifier.hpp"
+#include "tree_flags.hpp"
 
-// `rate`, `rank` and `preimage`: the commands that grow a tree of boxes.
+// `rate`, and `rank`, which is `rate` on several checkpoints.
 namespace rlverif::cli {
 namespace {
 
-/// The rows of the states that are the property's inputs: by name if the header has the names, and otherwise in order.
-Eigen::MatrixXd inputs_among(const point_table& states, const std::vector<std::string>& inputs) {
-  Eigen::MatrixXd chosen{inputs.size(), states.points.cols()};
-  std::vector<std::string> missing;
-  bool moved = false;
-  for (Eigen::Index i = 0; const std::string& name : inputs) {
-    const auto row = std::ranges::find(states.names, detail::name_key(name), detail::name_key) - states.names.begin();
-    if (row == std::ssize(states.names)) {
-      missing.push_back(name);
-    } else {
-      chosen.row(i) = states.points.row(row);
-      moved = moved || row != i;
-    }
-    ++i;
-  }
-  if (!inputs.empty() && missing.empty()) return chosen;
-  if (moved) throw input_error{"the states have no column " + detail::quote_all(missing)};
-  return states.points;
+/// The columns of the file that are the property's inputs: by name if the header has any of the names, else in order.
+Eigen::MatrixXd states_for(const std::string& path, const std::vector<std::string>& inputs) {
+  point_table states = read_points(path, {.columns = inputs});
+  if (!inputs.empty() && !states.names.empty() && states.names != inputs)
+    note("warning", path + " names none of the property's inputs, so its columns are taken in order");
+  return std::move(states.points);
 }
 
-/// Shows the present value as the default.
-template <class Choice>
-void add_method(CLI::App& arguments, const char* name, Choice& value, const std::vector<std::string>& words,
-                const char* help) {
-  add_words(arguments, name, value, words, help)->default_str(words[static_cast<std::size_t>(value)]);
+bool mixes_inputs(const condition& part) {
+  return part.term.multiples().size() > 1 || std::ranges::any_of(part.parts, mixes_inputs);
 }
-
-template <class Options>
-struct tree_flags {
-  common_flags common;
-  Options options;
-  std::string output, report;
-
-  void add_to(CLI::App& arguments) {
-    arguments.add_option("--confidence", options.confidence, "Of statistical claims")->capture_default_str();
-    add_method(arguments, "--split", options.split, {"sensitivity", "widest", "random"},
-               "Which input a box is halved along");
-    arguments.add_option("--max-leaves", options.max_leaves, "Stop at this many boxes")
-        ->transform(whole_number(1, 1'000'000'000))
-        ->capture_default_str();
-    add_output_option(arguments, output);
-    add_report_option(arguments, report);
-    common.add_to(arguments);
-  }
-
-  /// Checks the page's file, and that of the command's other output if there is one.
-  void check_outputs(const std::vector<std::string>& inputs, const std::string& flag, const std::string& path) const {
-    if (!path.empty()) check_output(flag, path, inputs);
-    if (report.empty()) return;
-    check_output("--report", report, inputs);
-    const auto place = [](const std::string& file) { return weakly_canonical(std::filesystem::absolute(file)); };
-    if (!path.empty() && place(path) == place(report)) throw input_error{"--report and " + flag + " both name " + path};
-  }
-
-  template <class Result>
-  void write_page(const Result& result, const report_subject& subject) const {
-    if (!report.empty()) detail::output_file{report, to_html(result, subject, {command_line(), common.seed})}.commit();
-  }
-
-  /// The options of a run that starts now, and has a share of the time limit.
-  [[nodiscard]] Options started(double seconds) const {
-    Options own = options;
-    own.seed = common.seed;
-    own.time = budget::seconds(seconds);
-    return own;
-  }
-};
 
 struct rate_flags {
   tree_flags<rate_options> tree;
@@ -118,39 +61,55 @@ struct rate_flags {
   }
 };
 
+struct rated {
+  ranking ranked;
+  bool vacuous = false;  ///< Some property is.
+};
+
 /// Each checkpoint's rates. The time limit is shared evenly among the runs that are left, and so is the chance of error
 /// among a checkpoint's properties. If a page is wanted, the subject gains each property's inputs.
-ranking rates_of(const rate_flags& flags, report_subject& subject) {
+rated rates_of(const rate_flags& flags, report_subject& subject) {
   const budget time = budget::seconds(flags.tree.common.timeout);
   thread_pool workers{flags.tree.common.threads};
-  const point_table states = flags.states.empty() ? point_table{} : read_points(flags.states);
+  std::map<std::string, Eigen::MatrixXd> states;  // For each property.
+  bool vacuous = false;
   std::size_t left = flags.models.size() * flags.requirements.size();
   ranking ranked{.properties = flags.requirements};
   for (const std::string& model : flags.models) {
-    std::vector<violation_rate> rates;
+    std::vector<rate_result> rates;
     for (const std::string& requirement : flags.requirements) {
       rate_options options = flags.tree.started(time.limited() ? time.seconds_left() / static_cast<double>(left--)
                                                                : flags.tree.common.timeout);
       if (options.confidence > 0)
         options.confidence = 1 - (1 - options.confidence) / static_cast<double>(flags.requirements.size());
-      rates.push_back(
-          load_problem(model, requirement, flags.tree.output).solve([&](const network& net, const property& required) {
-            if (!flags.tree.report.empty() && ranked.entries.empty())
-              subject.properties.push_back(inputs_of(net, required, requirement));
-            return flags.states.empty() ? run_rate(net, required, options, workers)
-                                        : run_rate(net, required, inputs_among(states, required.names.inputs));
-          }));
+      const problem loaded = load_problem(model, requirement, flags.tree.output);
+      const bool first = ranked.entries.empty();
+      if (first && !flags.states.empty()) states[requirement] = states_for(flags.states, loaded.required.names.inputs);
+      rates.push_back(loaded.solve([&](const network& net, const property& required) {
+        if (first && !flags.tree.report.empty()) subject.properties.push_back(inputs_of(net, required, requirement));
+        return flags.states.empty() ? run_rate(net, required, options, workers)
+                                    : run_rate(net, required, states[requirement]);
+      }));
+      if (!first) continue;
+      vacuous = warn_of_vacuity(loaded, time) || vacuous;
+      if (loaded.required.domain && mixes_inputs(*loaded.required.domain))
+        note("warning", requirement + ": the rate is a share of the whole box, with the part that `when` rules out");
+      if (const std::size_t inside = rates.back().samples; std::cmp_less(inside, states[requirement].cols())) {
+        note("warning", fmt::format("{}: the rate is of the {} of {} states that lie in its box", requirement, inside,
+                                    states[requirement].cols()));
+      }
     }
-    ranked.entries.push_back({model, average(rates), std::move(rates), {}});
+    ranked.entries.push_back({model, mean_rate(rates), std::move(rates), {}});
   }
-  return ranked;
+  return {std::move(ranked), vacuous};
 }
 
-status judged(const ranking& ranked, const common_flags& common) {
+status judged(const ranking& ranked, bool vacuous, const common_flags& common) {
   const auto safe = [](const ranking::entry& next) {
     return next.mean.rests_on == guarantee::proved && next.mean.upper == 0;
   };
-  if (!common.require_safe || std::ranges::all_of(ranked.entries, safe)) return status::answered;
+  if (!common.require_safe || (!vacuous && std::ranges::all_of(ranked.entries, safe))) return status::answered;
+  if (vacuous) return status::not_shown_safe;
   note("not shown safe", "that needs a violation rate proved to be zero; `rlverif verify` decides it directly");
   return status::not_shown_safe;
 }
@@ -158,7 +117,7 @@ status judged(const ranking& ranked, const common_flags& common) {
 status rate_one(const rate_flags& flags) {
   flags.check_outputs();
   report_subject subject{.policy = flags.models[0], .states = flags.states};
-  const ranking ranked = rates_of(flags, subject);
+  const auto [ranked, vacuous] = rates_of(flags, subject);
   const ranking::entry& only = ranked.entries[0];
   flags.tree.write_page(only.rates, subject);
   detail::json all = detail::json_of(only.mean);
@@ -168,7 +127,7 @@ status rate_one(const rate_flags& flags) {
     if (only.rates.size() > 1) text += detail::printable(ranked.properties[i]) + ": " + to_text(only.rates[i]);
   }
   print(flags.tree.common.json ? detail::dump(all) : text + (text.empty() ? "" : "Mean: ") + to_text(only.mean));
-  return judged(ranked, flags.tree.common);
+  return judged(ranked, vacuous, flags.tree.common);
 }
 
 status rank(const rate_flags& flags) {
@@ -176,7 +135,7 @@ status rank(const rate_flags& flags) {
   const std::vector<std::filesystem::path> models{flags.models.begin(), flags.models.end()};
   const checkpoint_scores scores = flags.scores.empty() ? checkpoint_scores{} : read_scores(flags.scores, models);
   report_subject subject{.states = flags.states};
-  ranking ranked = rates_of(flags, subject);
+  auto [ranked, vacuous] = rates_of(flags, subject);
   ranked.score_names = scores.columns;
   for (std::size_t i = 0; i < scores.rows.size(); ++i) {
     if (!scores.rows[i]) note("warning", flags.scores + " has no row for " + flags.models[i]);
@@ -187,30 +146,7 @@ status rank(const rate_flags& flags) {
   if (!flags.csv.empty()) detail::output_file{flags.csv, to_csv(ranked)}.commit();
   flags.tree.write_page(ranked, subject);
   print(flags.tree.common.json ? to_json(ranked) : to_text(ranked));
-  return judged(ranked, flags.tree.common);
-}
-
-struct preimage_flags {
-  tree_flags<preimage_options> tree;
-  std::string model, requirement, save;
-};
-
-status list_preimage(const preimage_flags& flags) {
-  const common_flags& common = flags.tree.common;
-  const preimage_options options = flags.tree.started(common.timeout);
-  flags.tree.check_outputs({flags.model, flags.requirement}, "--save", flags.save);
-  report_subject subject{.policy = flags.model};
-  thread_pool workers{common.threads};
-  const preimage_result result = load_problem(flags.model, flags.requirement, flags.tree.output)
-                                     .solve([&](const network& net, const property& required) {
-                                       if (!flags.tree.report.empty())
-                                         subject.properties.push_back(inputs_of(net, required, flags.requirement));
-                                       return run_preimage(net, required, options, workers);
-                                     });
-  if (!flags.save.empty()) save_regions(result.found, flags.save);
-  flags.tree.write_page(result, subject);
-  print(common.json ? to_json(result) : to_text(result));
-  return common.require_safe && !result.empty ? status::not_shown_safe : status::answered;
+  return judged(ranked, vacuous, flags.tree.common);
 }
 
 }  // namespace
@@ -246,22 +182,6 @@ command add_rank(CLI::App& program) {
   arguments.add_option("--csv", flags->csv, "Also write the table here")->type_name("FILE");
   flags->add_to(arguments);
   return {&arguments, [flags] { return rank(*flags); }};
-}
-
-command add_preimage(CLI::App& program) {
-  CLI::App& arguments = *program.add_subcommand("preimage", "The regions in which a network violates a property");
-  const auto flags = std::make_shared<preimage_flags>();
-  preimage_options& options = flags->tree.options;
-  arguments.add_option("NET", flags->model, "An ONNX model")->required();
-  arguments.add_option("PROPERTY", flags->requirement, "A VNN-LIB or typed property")->required();
-  add_method(arguments, "--method", options.method, {"formal", "outer", "exact", "sampled", "forest"},
-             "Proved inner, proved outer or exact polytopes, or sampled boxes from a tree or a forest");
-  arguments.add_option("--coverage", options.coverage, "The share of the preimage to cover")->capture_default_str();
-  arguments.add_option("--purity", options.purity, "The share of each sampled box that must be in the preimage")
-      ->capture_default_str();
-  arguments.add_option("--save", flags->save, "Write the regions as JSON")->type_name("FILE");
-  flags->tree.add_to(arguments);
-  return {&arguments, [flags] { return list_preimage(*flags); }};
 }
 
 }  // namespace rlverif::cli

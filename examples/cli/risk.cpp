@@ -23,7 +23,7 @@ status score_episodes(const risk_flags& flags) {
   const risk_model model = load_risk_model(flags.model);
   rollout_flags input = flags.input;
   input.options.keep_order = input.options.allow_one_episode = true;
-  const rollouts<> data = input.read_features(model.features());
+  const rollouts<> data = input.read_features(model.feature_names());
   const risk_scores scores = score_risk(model, data);
   for (std::size_t i = data.warnings().size(); i < scores.warnings.size(); ++i) note("warning", scores.warnings[i]);
   const std::vector<double> curve = model.curve(flags.horizon.value_or(std::min(model.longest_episode(), max_horizon)));

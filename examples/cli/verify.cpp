@@ -29,7 +29,7 @@ struct named_answer {
   variable_names names;
 };
 
-named_answer verify_one(const verify_flags& flags, const instance& asked, thread_pool& workers) {
+named_answer verify_one(const verify_flags& flags, const instance_files& asked, thread_pool& workers) {
   const verify_options options{.float32 = flags.float32,
                                .time = budget::seconds(std::min(flags.common.timeout, asked.seconds)),
                                .memory_bytes = flags.megabytes << 20U,
@@ -38,11 +38,9 @@ named_answer verify_one(const verify_flags& flags, const instance& asked, thread
   verify_result result = loaded.solve(
       [&](const network& net, const property& required) { return run_verifier(net, required, options, workers); });
   if (result.vacuous) note("warning", asked.property_file.string() + " contradicts itself, so every network is safe");
+  if (result.safe()) warn_of_idle_requirements(loaded, options.time);
   return {std::move(result), loaded.required.names};
 }
-
-/// A vacuous proof shows nothing about the network.
-bool shown_safe(const verify_result& result) { return result.safe() && !result.vacuous; }
 
 status verify_single(const verify_flags& flags, thread_pool& workers) {
   if (flags.requirement.empty()) throw input_error{"verify needs a network and a property, or --instances"};
@@ -53,27 +51,27 @@ status verify_single(const verify_flags& flags, thread_pool& workers) {
   const auto [result, names] = verify_one(flags, {flags.model, flags.requirement}, workers);
   if (!flags.result_file.empty()) detail::output_file{flags.result_file, to_competition_result(result)}.commit();
   print(flags.common.json ? to_json(result) : to_text(result, names));
-  return flags.common.require_safe && !shown_safe(result) ? status::not_shown_safe : status::answered;
+  return flags.common.require_safe && !result.safe() ? status::not_shown_safe : status::answered;
 }
 
 status verify_batch(const verify_flags& flags, thread_pool& workers) {
   detail::json rows = detail::json::array();
   std::map<std::string, std::size_t> counts;
   bool all_safe = true;
-  for (const instance& asked : read_instances(flags.instances)) {
+  for (const instance_files& asked : read_instances(flags.instances)) {
     const auto start = std::chrono::steady_clock::now();
     detail::json row{{"network", asked.network_file.string()}, {"property", asked.property_file.string()}};
     try {
       const verify_result result = verify_one(flags, asked, workers).result;
       row.update(detail::json_of(result));
-      all_safe = all_safe && shown_safe(result);
+      all_safe = all_safe && result.safe();
     } catch (const input_error& error) {
       note("error", error.what());
       row.update({{"result", "error"}, {"reason", error.what()}});
     }
     const double seconds = std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
     row["seconds"] = seconds;
-    const std::string word = row["result"];
+    const std::string word = row.value("vacuous", false) ? "vacuous" : row["result"].get<std::string>();
     ++counts[word];
     rows.push_back(std::move(row));
     if (flags.common.json) continue;
@@ -82,7 +80,8 @@ status verify_batch(const verify_flags& flags, thread_pool& workers) {
                       detail::printable(asked.network_file.string()), detail::printable(asked.property_file.string())));
   }
   print(flags.common.json ? detail::dump({{"instances", rows}})
-                          : fmt::format("{} proved safe, {} violated, {} not decided, {} refused.\n", counts["unsat"],
+                          : fmt::format("{} proved safe, {}{} violated, {} not decided, {} refused.\n", counts["unsat"],
+                                        counts["vacuous"] > 0 ? fmt::format("{} vacuous, ", counts["vacuous"]) : "",
                                         counts["sat"], counts["unknown"] + counts["timeout"], counts["error"]));
   if (counts["error"] > 0) return status::bad_input;
   return flags.common.require_safe && !all_safe ? status::not_shown_safe : status::answered;

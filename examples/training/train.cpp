@@ -84,10 +84,12 @@ network to_network(const perceptron::layer_list& layers) {
 /// The mean over the properties, by SFV: fast enough for a training loop, but without a guarantee.
 double safe_rate(const network& policy, std::span<const stated_property> properties) {
   serial_executor worker;
-  std::vector<violation_rate> rates;
-  for (const stated_property& stated : properties)
-    rates.push_back(rate(stated.applied_to(policy), stated.required, {.method = rate_method::sfv}, worker));
-  return complement(average(rates)).estimate;
+  std::vector<rate_result> rates;
+  for (const stated_property& stated : properties) {
+    const auto [net, required] = stated.applied_to(policy);
+    rates.push_back(rate(net, required, {.method = rate_method::sfv}, worker));
+  }
+  return 1 - mean_rate(rates).estimate;
 }
 
 /// Prints a CSV row for each checkpoint, in the form that `rlverif rank --scores` reads.

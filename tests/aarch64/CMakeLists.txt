@@ -14,7 +14,5 @@ set_target_properties(soundness PROPERTIES CXX_STANDARD 20 UNITY_BUILD ON UNITY_
 set_source_files_properties(../support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
 target_include_directories(soundness PRIVATE ../../include)
 target_compile_options(soundness PRIVATE -O2 -Wno-psabi -idirafter/usr/include/eigen3 -idirafter/usr/include)
-# xsimd 8 calls `reciprocal` unqualified on Arm, so it must be read before the tests' `using namespace rlverif`.
-target_compile_options(soundness PRIVATE -include xsimd/xsimd.hpp)
 target_compile_definitions(soundness PRIVATE FMT_HEADER_ONLY)
 target_link_options(soundness PRIVATE -static -pthread)

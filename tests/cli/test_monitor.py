@@ -27,6 +27,13 @@ class Monitor(ProgramTest):
         self.assertEqual(found, [-1.5, False, 0.2, "gap <= 2.5", "sampled"])
         self.assertEqual(self.judge(TRACE, "F[5,6] gap > 0")["robustness"], "-Infinity")
 
+    def test_a_formula_that_checks_little_is_pointed_out(self):
+        trace = self.write("trace.csv", TRACE)
+        self.assertIn("gap < 2 is judged at the first", self.call("monitor", trace, "G gap > 0 and gap < 2").stderr)
+        self.assertEqual(self.call("monitor", trace, "G (gap > 0 and gap < 2)").stderr, "")
+        late = self.call("monitor", trace, "G[5,9] gap > 100", "--complete", "--require-safe", status=1)
+        self.assertIn("whatever the signals are", late.stderr)
+
     def test_only_a_true_verdict_shows_safety(self):
         path = self.write("trace.csv", TRACE)
         for formula, status in (("G[0,0.3] gap >= 1", 0), ("G[0,0.3] gap > 1", 1), ("G gap > 0", 1)):

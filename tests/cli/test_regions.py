@@ -96,6 +96,40 @@ class Regions(ProgramTest):
         states = self.write("states.csv", "Y,t,x\n-1,0,1\n0,1,0\n0,2,0.5\n0.5,3,0.5\n-9,4,9\n")
         self.assertEqual(self.ask("rate", PLAIN, self.eighth, "--states", states)["violation"], {"estimate": 0.25})
 
+    def test_states_are_found_by_name_and_counted(self):
+        rollouts = self.write("log.csv", "label,y,x\nok,-1,1\nbad,9,9\n")
+        done = self.call("rate", PLAIN, self.eighth, "--states", rollouts)
+        self.assertIn("the 1 of 2 states", done.stderr)
+        self.assertIn("Violation rate about 100%", done.stdout)
+        self.refuses('no column "y"', "rate", PLAIN, self.eighth, "--states", self.write("s.csv", "x,step\n0,0\n"))
+        unnamed = self.write("u.csv", "a,b\n0,0\n")
+        self.assertIn("taken in order", self.call("rate", PLAIN, self.eighth, "--states", unnamed).stderr)
+
+    def test_a_requirement_that_cannot_apply_is_pointed_out(self):
+        inputs = "inputs x, y from -1 to 1\noutputs left, right\n"
+        idle = self.write("idle.txt", inputs + "never left and x > 6\n")
+        partly = self.write("partly.txt", inputs + "never left > 5\nnever left and x > 6\n")
+        for command in ("verify", "rate", "rank", "preimage"):
+            self.assertIn("contradicts itself", self.call(command, PLAIN, idle, "--require-safe", status=1).stderr)
+            self.assertIn("requirement 2 holds", self.call(command, PLAIN, partly, "--require-safe").stderr)
+        self.refuses("write its name alone", "verify", PLAIN, self.write("p.txt", inputs + "never right = 1\n"))
+        slanted = self.write("slanted.txt", inputs + "when x + y >= 1\nnever left\n")
+        self.assertIn("share of the whole box", self.call("rate", PLAIN, slanted).stderr)
+
+    def test_regions_in_other_units_say_so(self):
+        scaled = self.write("scaled.txt", "inputs x, y from 0 to 9 scaled to -1 to 1\noutputs a, b\nnever b >= 1\n")
+        saved = self.folder / "regions.json"
+        answer = self.ask("preimage", PLAIN, scaled, "--method", "outer", "--save", saved)
+        self.assertEqual((answer["scaled"], answer["purity"]), (True, 0))
+        self.assertIn("units of their property", self.call("export", saved, self.folder / "r.hpp").stderr)
+        self.assertIn(".scaled = true", (self.folder / "r.hpp").read_text())
+        self.refuses("nor what", "export", scaled, self.folder / "r.hpp")
+
+    def test_a_checkpoint_is_never_taken_for_an_output(self):
+        first = shutil.copy(PLAIN, self.folder / "a.onnx")
+        self.refuses("looks like a network", "rank", "--csv", first, PLAIN, self.eighth)
+        self.assertEqual(first.read_bytes(), PLAIN.read_bytes())
+
     def test_rank_sorts_joins_scores_and_keeps_text_as_text(self):
         worse = shutil.copy(PLAIN, self.folder / "=a.onnx")
         better = shutil.copy(ROOT / "tests/io/files/normalise_and_clip.onnx", self.folder / "b.onnx")
@@ -104,6 +138,7 @@ class Regions(ProgramTest):
         table = self.folder / "out.csv"
         answer = self.ask("rank", worse, self.eighth, better, "--scores", scores, "--csv", table)["checkpoints"]
         self.assertEqual([row["safe"]["estimate"] for row in answer], sorted(rates, reverse=True))
+        self.assertIn(-3.5, [row["scores"]["Reward"] for row in answer])
         rows = {row["checkpoint"]: row for row in csv.DictReader(table.read_text().splitlines())}
         self.assertEqual((rows[str(better)]["Reward"], rows[str(worse)]["note"]), ("7", "'=1+1"))
         self.refuses("no row names", "rank", better, self.eighth, "--scores", self.write("t.csv", "name,reward\nc,1\n"))

@@ -108,7 +108,7 @@ class Risk(ProgramTest):
         for message, content in (
             ("checksum", text[: len(text) // 2]),
             ("checksum", text.replace("0.5", "0.6", 1)),
-            ("version 2", text.replace('"version":1', '"version":2')),
+            ("version 2", text.replace('"format_version":1', '"format_version":2')),
             ("not a risk model", log.read_text()),
             ("not a risk model", ""),
             ("sums to", sealed(initial=[0, 0.5])),

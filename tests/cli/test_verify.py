@@ -57,6 +57,10 @@ class Verify(ProgramTest):
         self.refuses("would overwrite", "verify", PLAIN, self.safe, "--result", self.safe)
         self.refuses("needs a network and a property", "verify", PLAIN)
 
+    def test_a_mistyped_first_row_is_no_title(self):
+        rows = self.write("rows.csv", f"a.onx,violated.vnnlib\n{PLAIN},safe.vnnlib\n")
+        self.assertIn("1 refused", self.call("verify", "--instances", rows, "--require-safe", status=2).stdout)
+
     def test_a_batch_goes_on_after_a_bad_row(self):
         shutil.copy(PLAIN, self.folder)
         rows = [

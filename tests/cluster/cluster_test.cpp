@@ -192,7 +192,7 @@ TEST_CASE("a fixed dimension gives the cells of the run-time one", "[cluster]") 
 
 TEST_CASE("a grid divides the widest axes and sends strays to the nearest occupied box", "[cluster]") {
   const Eigen::MatrixXd data{{0, 0.9, 1.1, 3.9, 4}, {0, 0.1, 0, 0.1, 0}, {5, 5, 5, 5, 5}};
-  const auto cells = fit(data, 4, grid{});
+  const auto cells = fit(data, 4, grid_clusterer{});
   REQUIRE(cells.size() == 3);
   CHECK(detail::assignment_of(cells, point_view{data}) == std::vector<std::uint32_t>{0, 0, 1, 2, 2});
   CHECK(cells.cell_of(Eigen::Vector3d{2.9, 0, 5}) == 2);

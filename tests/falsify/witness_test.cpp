@@ -21,7 +21,7 @@ TEST_CASE("a saved input comes back exactly, whatever its names", "[falsify]") {
   const scratch folder;
   save_witness(result, folder.path("found"));
 
-  const input_signal loaded = load_witness(result.input.space, folder.path("found.input.csv"));
+  const input_signal loaded = load_witness(folder.path("found.input.csv"), result.input.space);
 
   CHECK(loaded.values == result.input.values);
   CHECK(loaded.seed == result.input.seed);
@@ -34,14 +34,14 @@ TEST_CASE("a saved witness replays, and its trace is judged as the search judged
   const scratch folder;
   save_witness(result, folder.path("found"));
   for (const trace& run : {read_trace(folder.path("found.trace.csv")),
-                           running_sum(load_witness(pushes_over(4), folder.path("found.input.csv")))})
+                           running_sum(load_witness(folder.path("found.input.csv"), pushes_over(4)))})
     CHECK(stl::robustness(stl::parse(result.requirement), run) == result.judged->robustness);
 }
 
 TEST_CASE("a file is loaded only if it is an input of the space", "[falsify]") {
   const scratch folder;
   const auto load = [&](const std::string& rows, const std::string& header = "time,u,p,seed_high,seed_low\n") {
-    return load_witness({{{"u", -1, 1}}, 2, 4, {{"p", 0, 9}}}, folder.write("input.csv", header + rows)).values;
+    return load_witness(folder.write("input.csv", header + rows), {{{"u", -1, 1}}, 2, 4, {{"p", 0, 9}}}).values;
   };
   CHECK(load("0;7;3;1;0\r\n0;7;3;-0,5;2\r\n", "seed_high;seed_low;P;U;Time\r\n") == std::vector<double>{1, -0.5, 3});
   CHECK_THROWS_WITH(load("0,1,3,0,7\n"), says("1 rows, but the input has 2 segments"));

@@ -62,7 +62,7 @@ TEST_CASE("optima are those of the best of all strategies, and of an interval's 
       std::vector<bracket> all;
       all.reserve(32);
       for (unsigned bits = 0; bits < 32; ++bits)
-        all.push_back(value_of(induce(mdp, [&](state_id state) { return bits >> state & 1U; }).model, text));
+        all.push_back(value_of(induce_chain(mdp, [&](state_id state) { return bits >> state & 1U; }).model, text));
       const bracket best =
           most ? std::ranges::max(all, {}, &bracket::lower) : std::ranges::min(all, {}, &bracket::upper);
       for (const solver_method method :
@@ -80,7 +80,7 @@ TEST_CASE("optima are those of the best of all strategies, and of an interval's 
 
 TEST_CASE("LTL by refinement agrees with progression, stepping and an automaton", "[markov]") {
   const markov_model mdp = five_states(GENERATE(range(0U, 60U)), false, false);
-  const markov_model chain = induce(mdp, [](state_id) { return 1; }).model;
+  const markov_model chain = induce_chain(mdp, [](state_id) { return 1; }).model;
   for (const markov_model* model : {&mdp, &chain}) {
     CHECK(overlap(value_of(*model, R"(Pmax=? [("a" U[2,4] "b") & true])"),
                   value_of(*model, R"(Pmax=? ["a" U[2,4] "b"])")));
@@ -147,7 +147,7 @@ TEST_CASE("a hub serves two rooms only with memory, and a network's chain has it
   hub.end_state();
   hub.labels = {{"left", {false, true, false}}, {"right", {false, false, true}}};
   const pctl::formula both = pctl::parse(R"(Pmax=? [(G F "left") & (G F "right")])");
-  CHECK(check(induce(hub, optimal_strategy(hub, both)).model, both).value.value().lower == 1);
+  CHECK(check(induce_chain(hub, optimal_strategy(hub, both)).model, both).value.value().lower == 1);
   CHECK(overlap(value_of(hub, R"(Smax=? ["right"])"), {0.2, 0.2}));
 
   // The scores are 0.5 and relu(bias - state), so a bias of 1 goes right at the hub, and a bias of 0 left.
@@ -157,7 +157,7 @@ TEST_CASE("a hub serves two rooms only with memory, and a network's chain has it
   policy.get<2>().bias(0) = 0.5;
   for (const double bias : {0.0, 1.0}) {
     policy.get<0>().bias(0) = bias;
-    const induced_chain chain = induce(hub, [&](state_id state) { return policy.act(vec<1>{1.0 * state}); });
+    const induced_chain chain = induce_chain(hub, [&](state_id state) { return policy.act(vec<1>{1.0 * state}); });
     CHECK(chain.origin == std::vector<state_id>{0, bias == 0 ? 1U : 2U});
     CHECK_THAT(value_of(chain.model, R"(P=? [F<=2 "right"])").middle(), near(bias * (1 - 0.75 * 0.75)));
   }
@@ -273,7 +273,7 @@ TEST_CASE("counterexamples survive a long bound, a tie and several starts", "[ma
   CHECK(value_of(model, R"("named": P=? [false W[1,2] false] // As in PRISM.)").lower == 1);
   CHECK(
       check(model, P(G(implies(label("init"), F(label("hit"), up_to(9))))), {.time = budget::seconds(0)}).stopped_by ==
-      obstacle::time);
+      stop_reason::time);
   CHECK_THROWS_WITH(F(label("hit"), {5, 3}), says("from 5 to 3"));
 }
 

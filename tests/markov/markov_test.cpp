@@ -168,7 +168,8 @@ bool encloses(const reachability_result& result, const rational_row& exact, doub
 /// Haddad and Monmege's chain: two ladders whose rungs fall back to the middle. It reaches state 0 with probability
 /// 0.7, after about 2^rungs steps.
 dtmc ladders(state_id rungs) {
-  std::vector<transition> steps{{rungs, rungs - 1, 0.7}, {rungs, rungs + 1, 0.3}, {0, 0, 1}, {2 * rungs, 2 * rungs, 1}};
+  std::vector<chain_transition> steps{
+      {rungs, rungs - 1, 0.7}, {rungs, rungs + 1, 0.3}, {0, 0, 1}, {2 * rungs, 2 * rungs, 1}};
   for (state_id i = 1; i < rungs; ++i) {
     steps.insert(steps.end(),
                  {{i, i - 1, 0.5}, {i, rungs, 0.5}, {rungs + i, rungs + i + 1, 0.5}, {rungs + i, rungs, 0.5}});
@@ -218,7 +219,7 @@ TEST_CASE("a wide band gives the gambler's exact chances, whatever the numbering
   constexpr state_id size = (side + 1) * side;
   random_stream random{GENERATE(1U, 2U)};
   const auto name = [](state_id x, state_id y) { return (x * side + y) * 101 % size; };
-  std::vector<transition> steps;
+  std::vector<chain_transition> steps;
   state_set target(size);
   for (state_id x = 0; x <= side; ++x) {
     for (state_id y = 0; y < side; ++y) {
@@ -233,7 +234,7 @@ TEST_CASE("a wide band gives the gambler's exact chances, whatever the numbering
   markov_model model{dtmc{size, steps, {{name(5, 5), 1}}}};
   model.labels["won"] = target;
   CHECK(check(model, P(F(pctl::label("won"))), {.method = solver_method::elimination, .max_edges = 10}).stopped_by ==
-        obstacle::memory);
+        stop_reason::memory);
   for (state_id cell = 0; cell < size; ++cell) {
     const bracket value = result.from_state[name(cell / side, cell % side)];
     const rational exact = rational{cell / side} / side;
@@ -258,10 +259,10 @@ TEST_CASE("a bracket that stays wide says why", "[markov]") {
     CHECK((result.value.value().lower <= 0.7 && 0.7 <= result.value.value().upper));
     return result.stopped_by;
   };
-  CHECK(cause(plain, {}) == obstacle::none);
-  CHECK(cause(plain, {.method = solver_method::iteration, .max_sweeps = 10}) == obstacle::sweeps);
-  CHECK(cause(plain, {.time = budget::seconds(0)}) == obstacle::time);
-  CHECK(cause(doubled, {.method = solver_method::elimination}) == obstacle::rounding);
+  CHECK(cause(plain, {}) == stop_reason::none);
+  CHECK(cause(plain, {.method = solver_method::iteration, .max_sweeps = 10}) == stop_reason::sweeps);
+  CHECK(cause(plain, {.time = budget::seconds(0)}) == stop_reason::time);
+  CHECK(cause(doubled, {.method = solver_method::elimination}) == stop_reason::rounding);
 }
 
 TEST_CASE("iteration to the last bit, or for one sweep, stays sound", "[markov]") {
@@ -288,7 +289,7 @@ TEST_CASE("a chain too slow for iteration is bracketed by it and solved by elimi
 TEMPLATE_TEST_CASE("a probability too small for a double is not reported as zero", "[markov]", value_iteration,
                    elimination, component_checker) {
   const state_id length = GENERATE(3U, 40U);  // The second underflows a long double too.
-  std::vector<transition> steps{{length, length, 1}, {length + 1, length + 1, 1}};
+  std::vector<chain_transition> steps{{length, length, 1}, {length + 1, length + 1, 1}};
   for (state_id i = 0; i < length; ++i) steps.insert(steps.end(), {{i, i + 1, 1e-200}, {i, length + 1, 1}});
   const dtmc chain{length + 2, steps};
   state_set target(chain.size());
@@ -386,4 +387,18 @@ TEST_CASE("a fixed chain's brackets hold the exact probabilities, however early 
     chain.rows[0][7] += 0.1;
     REQUIRE(value_iteration{}.check(chain, target).from_state[0].width() == 1);
   }
+}
+
+TEST_CASE("answers about an estimated chain are of a learned model", "[markov]") {
+  transition_counts counts{2};
+  counts.add_start(0);
+  counts.add_step(0, 1);
+  const dtmc chain = frequency_estimator::estimate(counts);
+  CHECK(value_iteration{}.check(chain, {{false, true}}).rests_on == guarantee::learned_model);
+  CHECK(markov_model{chain}.rests_on == guarantee::learned_model);
+}
+
+TEST_CASE("a fixed chain that surely arrives gives exactly 1, however slowly", "[markov]") {
+  const fixed_chain<3> chain{{{{0, 1 - 0x1p-40, 0x1p-40}, {1, 0, 0}, {0, 0, 1}}}};
+  CHECK(value_iteration{.max_sweeps = 1}.check(chain, {false, false, true}).from_state[1].lower == 1);
 }

@@ -248,7 +248,7 @@ TEST_CASE("the online monitor gives the definition's interval after every sample
       const stl::online_result found = watch.result();
       const stl::monitor_result whole = stl::monitor(formula, prefix);
       REQUIRE(sign_of(found.verdict) == sign_of(whole.verdict));
-      REQUIRE(watch.result(true).lower == whole.robustness);
+      REQUIRE(watch.final_result().lower == whole.robustness);
       if (found.sample)
         REQUIRE((static_cast<double>(*found.sample) == whole.time && watch.atom_text(found.atom) == whole.atom));
       REQUIRE((found.lower <= stl::robustness(formula, run) && stl::robustness(formula, run) <= found.upper));
@@ -269,7 +269,7 @@ TEST_CASE("an online monitor of fixed size is plain memory, and claims nothing a
   watch.add(std::array{0.0, -0.5});
   CHECK((watch.result().upper == -0.5 && watch.result().sample == 1000U));
   CHECK_FALSE(watch.add(std::array{0.0, std::nan("")}));
-  CHECK((watch.error() == stl::online_error::bad_sample && !watch.result(true).verdict));
+  CHECK((watch.error() == stl::online_error::bad_sample && !watch.final_result().verdict));
   watch.reset();
   CHECK(watch.add(std::array{0.0, 1.0}));
   CHECK(fixed{formula, x_and_y, 0.01}.error() == stl::online_error::out_of_memory);

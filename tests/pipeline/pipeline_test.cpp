@@ -69,7 +69,7 @@ TEST_CASE("a frequency chain gives the observed rates at every size, however epi
     CHECK(result.model.likeliest.value().probability >= result.model.shortest.value().probability * (1 - 1e-12));
   };
   check(pipeline<>{.options = options}.run(data));
-  check(pipeline<dynamic, manhattan, grid, frequency_estimator, elimination>{.options = options}.run(data));
+  check(pipeline<dynamic, manhattan, grid_clusterer, frequency_estimator, elimination>{.options = options}.run(data));
 }
 
 TEST_CASE("a small log gives the model that can be worked out by hand", "[pipeline]") {
@@ -189,9 +189,9 @@ TEST_CASE("curves are recovered from their own values, and each rule picks its m
   CHECK(std::abs(found.a - 0.8) + std::abs(found.b - 0.1) + std::abs(found.c - 0.01) +
             std::abs(found.alpha - truth.alpha) + std::abs(found.beta - 3) <
         1e-5);
-  CHECK(detail::select_row(sweep, selection::weighted) == 6);  // 0.0500 against 0.0516 at 128.
-  CHECK(detail::select_row(sweep, selection::penalised) == 7);
-  CHECK(detail::select_row(sweep, selection::fitted, {.lambda = 0}) == 6);
+  CHECK(detail::select_row(sweep, multiplier_rule::weighted) == 6);  // 0.0500 against 0.0516 at 128.
+  CHECK(detail::select_row(sweep, multiplier_rule::penalised) == 7);
+  CHECK(detail::select_row(sweep, multiplier_rule::fitted, {.lambda = 0}) == 6);
   CHECK(std::isfinite(detail::evaluate_objectives(std::span{sweep}.first(1))[0].fitted));
 }
 

@@ -33,19 +33,21 @@ struct diamond_candidate {
 TEST_CASE("the largest level of a map is found from below, with the states that limit it", "[reach]") {
   // (x / 2 + x^2)^2 <= 0.81 x^2 up to x = 0.4.
   const reach::loop system{steps_by<1>([](const auto& x) { return x[0] / 2 + x[0] * x[0]; })};
-  const auto found = reach::lyapunov_level(system, squared_norm, {{-1, 1}}, {{-1e-3, 1e-3}}, 0.19);
+  const auto found = reach::lyapunov_level(system, squared_norm, {{-1, 1}}, {{-1e-3, 1e-3}}, {.decay = 0.19});
   CHECK((found.safe() && found.level <= 0.16 && found.level > 0.1597));
   CHECK(std::abs(found.counterexamples.at(0).state[0] - 0.4005) < 0.0005);
   CHECK_THAT(to_text(found), says("V < 0.1") && says("\"V falls\" fails"));
-  CHECK(std::isinf(reach::lyapunov_level(system, squared_norm, {{-0.3, 0.3}}, {{-1e-3, 1e-3}}, 0.19).level.value()));
+  CHECK(std::isinf(
+      reach::lyapunov_level(system, squared_norm, {{-0.3, 0.3}}, {{-1e-3, 1e-3}}, {.decay = 0.19}).level.value()));
 
-  const auto wrong = reach::lyapunov_level(system, squared_norm, {{-1, 1}}, {{-1e-3, 1e-3}}, 0.8);
+  const auto wrong = reach::lyapunov_level(system, squared_norm, {{-1, 1}}, {{-1e-3, 1e-3}}, {.decay = 0.8});
   CHECK((wrong.answer == verdict::violated && !wrong.level));
-  CHECK_FALSE(reach::lyapunov_level(system, squared_norm, {{-1, 1}}, {0}, 0.19, {.max_cells = 5000}).safe());
+  CHECK_FALSE(
+      reach::lyapunov_level(system, squared_norm, {{-1, 1}}, {{0, 0}}, {.max_cells = 5000, .decay = 0.19}).safe());
   // Failing states far out, which a search that is cut short also finds, do not refute it.
   for (const std::size_t cells : {1U, 20U}) {
-    CHECK(reach::lyapunov_level(system, squared_norm, {{-1, 1}}, {{-1e-3, 1e-3}}, 0.19, {.max_cells = cells}).answer ==
-          verdict::unknown);
+    CHECK(reach::lyapunov_level(system, squared_norm, {{-1, 1}}, {{-1e-3, 1e-3}}, {.max_cells = cells, .decay = 0.19})
+              .answer == verdict::unknown);
   }
   CHECK_THROWS_WITH(reach::lyapunov_level(system, squared_norm, {{-1, 1}}, {{0, 2}}), says("in the domain"));
 }
@@ -62,9 +64,11 @@ TEST_CASE("the level of a flow is limited by its basin, or else by the domain", 
     return vec<2, S>{pull * x[0] - x[1], pull * x[1] + x[0]};
   })};
   const box<> goal = ball(vec<2>::Zero(), 0.01);
-  const auto wide = reach::lyapunov_level(system, squared_norm, {{-2, 2}, {-2, 2}}, goal, 0.2, {.tolerance = 0.01});
+  const auto wide =
+      reach::lyapunov_level(system, squared_norm, {{-2, 2}, {-2, 2}}, goal, {.tolerance = 0.01, .decay = 0.2});
   CHECK((wide.level <= 0.9 && wide.level > 0.88));
-  const auto narrow = reach::lyapunov_level(system, squared_norm, {{-2, 2}, {-0.5, 2}}, goal, 0.2, {.tolerance = 0.01});
+  const auto narrow =
+      reach::lyapunov_level(system, squared_norm, {{-2, 2}, {-0.5, 2}}, goal, {.tolerance = 0.01, .decay = 0.2});
   CHECK((narrow.level <= 0.25 && narrow.level > 0.245));
 }
 
@@ -105,7 +109,7 @@ TEST_CASE("induction takes as many steps as a delay is long", "[reach]") {
   const box<> safe{{-1, 1}, interval::whole()};
   const box<> domain{{-5, 5}, {-5, 5}};
   CHECK(reach::k_induction(system, safe, domain, {{0, 1}, {0, 1}}).depth == 2);
-  const auto shallow = reach::k_induction(system, safe, domain, {{0, 1}, {0, 1}}, 1);
+  const auto shallow = reach::k_induction(system, safe, domain, {{0, 1}, {0, 1}}, {.max_depth = 1});
   CHECK((shallow.answer == verdict::unknown && std::abs(shallow.counterexamples.at(0).state[1]) > 1));
   CHECK(reach::k_induction(system, safe, domain, {{0, 1}, {0, 1.01}}).answer == verdict::violated);
 }
@@ -117,13 +121,15 @@ TEST_CASE("a stochastic barrier meets its closed form, and lies above simulation
   const auto outside = [](const auto& x) { return 1 - abs(x[0]); };
   const auto bound = [&](shape is, double scale, double shift = 0) {
     const auto candidate = [=](const auto& x) { return 3 * square(x[0]) - shift; };
-    return reach::stochastic_barrier(system, {is, {scale}, 64}, candidate, {{-3, 3}}, {{-0.1, 0.1}}, outside, 10,
-                                     {.tolerance = 0.01});
+    return reach::stochastic_barrier(system, candidate, {{-3, 3}}, {{-0.1, 0.1}}, outside, {is, {scale}, 64}, 10,
+                                     {.tolerance = 0.01, .max_probability = 0.2});
   };
   const double normal = bound(shape::normal, 0.1).probability.value();
   CHECK((normal >= 0.11 && normal < 0.114));
   const double uniform = bound(shape::uniform, 0.3).probability.value();
   CHECK((uniform >= 0.31 && uniform < 0.32));
+  CHECK(bound(shape::normal, 0.1).safe());
+  CHECK(bound(shape::uniform, 0.3).answer == verdict::unknown);
   CHECK(bound(shape::normal, 0.1, 0.01).answer == verdict::violated);
   const auto useless = bound(shape::uniform, 0.6);
   CHECK((useless.answer == verdict::unknown && !useless.probability));
@@ -133,7 +139,7 @@ TEST_CASE("a stochastic barrier meets its closed form, and lies above simulation
   const auto indicator = []<class S>(const vec<1, S>& x) { return x[0] >= 1 ? S{1} : S{0}; };
   const auto stopped = reach::loop{steps_by<1>([](const auto& x) { return 0 * x[0]; })};
   const auto found =
-      reach::stochastic_barrier(stopped, {shape::uniform, {2}, 10}, indicator, {{-3, 3}}, {0}, {{1.5, 3}}, 1);
+      reach::stochastic_barrier(stopped, indicator, {{-3, 3}}, {{0, 0}}, {{1.5, 3}}, {shape::uniform, {2}, 10}, 1);
   CHECK((found.probability >= 0.25 && found.probability < 0.31));
 }
 

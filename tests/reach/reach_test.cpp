@@ -105,10 +105,10 @@ TEST_CASE("flows stay in their sets and tubes, under noise that changes within a
 }
 
 TEST_CASE("a flow from a point meets its closed form, and one that escapes is not proved", "[reach]") {
-  const std::vector<box<>> sets = reach::enclose(plane_loop{{1}, {}, 0.25}, {1, 1}, 3);
+  const std::vector<box<>> sets = reach::enclose(plane_loop{{1}, {}, 0.25}, {{1, 1}, {1, 1}}, 3).sets;
   CHECK(sets.back().contains(vec<2>{4, 0.25}));  // 1 / (1 - t) and 1 - t.
   CHECK((sets.back().upper - sets.back().lower).maxCoeff() < 1e-4);
-  const auto escaped = reach::verify(plane_loop{{1}, {}, 0.25}, {1, 1},
+  const auto escaped = reach::verify(plane_loop{{1}, {}, 0.25}, {{1, 1}, {1, 1}},
                                      reach::remain({{0, HUGE_VAL}, anywhere}, {0, 5}), {.max_cells = 1});
   CHECK(escaped.answer == verdict::unknown);
   CHECK(escaped.step == 3);
@@ -122,7 +122,7 @@ TEST_CASE("a flow may multiply by a matrix of run-time size, but cannot test for
                                return tests && x[0] == 1 ? x : vec<2, S>{rate};
                              }),
                              reach::no_controller{}, 1.0};
-    return reach::enclose(system, {1, 0}, 1);
+    return reach::enclose(system, {{1, 1}, {0, 0}}, 1).sets;
   };
   CHECK(turning(false).at(1).contains(vec<2>{std::cos(1.0), -std::sin(1.0)}));
   CHECK(turning(false).at(1)[0].width() < 1e-4);
@@ -148,7 +148,7 @@ TEST_CASE("Eigen's absolute values and the scalar's limits mean the same on sets
 TEST_CASE("resonant noise, which no held noise imitates, is covered", "[reach]") {
   // Over one whole turn a constant push cancels, but one that follows the sign of the sine adds up to 4 times its size.
   const plane_loop system{{0}, {}, 2 * std::numbers::pi, {}, {0, {-0.01, 0.01}}};
-  CHECK(reach::enclose(system, {0, 0}, 1, {}).back()[0].upper >= 0.04);
+  CHECK(reach::enclose(system, {{0, 0}, {0, 0}}, 1, {}).sets.back()[0].upper >= 0.04);
 }
 
 TEST_CASE("what happens between two steps counts", "[reach]") {
@@ -207,7 +207,7 @@ TEST_CASE("splitting ends where only the noise keeps the sets wide", "[reach]") 
 TEST_CASE("merged branches lose no run", "[reach]") {
   const line_loop system{{3}, {}, 0, {}, {{-0.05, 0.05}}};
   const std::size_t branches = GENERATE(1U, 3U, 64U);
-  const std::vector<box<>> sets = reach::enclose(system, {{-1, 2}}, 20, {.max_branches = branches});
+  const std::vector<box<>> sets = reach::enclose(system, {{-1, 2}}, 20, {.max_branches = branches}).sets;
   REQUIRE(sets.size() == 21);
   CHECK(sets.back()[0].magnitude() < 0.36);
   random_stream random{2};
@@ -226,7 +226,8 @@ TEST_CASE("a run that violates only through rounding is no counterexample, howev
   // In doubles 1 / 49 * 49 is just below 1.
   const auto push = []<class S>(const vec<1, S>& x) { return vec<1, S>{x[0] / 49 * 49 <= 1 - 0x1p-53 ? S{5} : S{0}}; };
   const reach::loop system{flows_by<1>([](const auto&, const auto& u) { return u[0]; }), push, 1.0};
-  CHECK(reach::verify(system, {1}, reach::remain({{0, 2}}, {0, 1}), {.max_branches = 1}).answer == verdict::unknown);
+  CHECK(reach::verify(system, {{1, 1}}, reach::remain({{0, 2}}, {0, 1}), {.max_branches = 1}).answer ==
+        verdict::unknown);
 }
 
 TEST_CASE("every action that a network can take on an environment is followed, on any executor", "[reach]") {
@@ -271,9 +272,9 @@ TEST_CASE("a division by zero, an overflow and an empty set never give a proof",
   CHECK_THROWS_WITH(reach::verify(line_loop{}, {{1, 0}}, bounded), says("from 1 to 0, which is empty"));
   CHECK_THROWS_WITH(reach::verify(line_loop{}, {{0, 1}}, reach::avoid({{6, 5}}, {0, 1})), says("unsafe set"));
   CHECK_THROWS_WITH(reach::verify(line_loop{}, {{0, 1}}, reach::avoid({{5, 6}}, {2, 1})), says("2 to 1"));
-  CHECK_THROWS_WITH(reach::verify(line_loop{}, {0, 1}, bounded), says("2 sides"));
-  CHECK_THROWS_WITH(reach::verify(line_loop{}, {0}, {}), says("requirement is empty"));
-  CHECK_THROWS_WITH(reach::enclose(plane_loop{}, {0, 0}, 1), says("period"));
+  CHECK_THROWS_WITH(reach::verify(line_loop{}, {{0, 0}, {1, 1}}, bounded), says("2 sides"));
+  CHECK_THROWS_WITH(reach::verify(line_loop{}, {{0, 0}}, {}), says("requirement is empty"));
+  CHECK_THROWS_WITH(reach::enclose(plane_loop{}, {{0, 0}, {0, 0}}, 1), says("period"));
 }
 
 TEST_CASE("a team is as safe as its worst agent, and separation needs the product", "[reach]") {
@@ -303,7 +304,8 @@ TEST_CASE("reports on a loop give the verdict, and keep names as text", "[reach]
   const reach::result found = reach::verify(system, initial, required);
   CHECK_THAT(to_text(found, {"angle"}), says("violated by step") && says("angle = "));
   CHECK(nlohmann::json::parse(to_json(found))["counterexample"]["states"].size() == found.step.value() + 1);
-  const std::string page = to_html(found, {required, reach::simulate(system, initial, 8, 3), {"<script>"}}, {});
+  const std::string page =
+      to_html(found, {required, reach::simulate(system, initial, 8, {.runs = 3}), {"<script>"}}, {});
   CHECK_THAT(page, says("&lt;script&gt;") && !says("<script>") && says("to avoid"));
 }
 

@@ -87,7 +87,7 @@ TEST_CASE("the share of a box below a plane holds the exact one", "[regions]") {
 TEST_CASE("the formal rate brackets a known volume, however it splits and however early it stops", "[regions]") {
   const split_rule split = GENERATE(split_rule::sensitivity, split_rule::widest, split_rule::random);
   const std::size_t leaves = GENERATE(1U, 10U, 100'000U);
-  const violation_rate found = rate(diamond(4), in_diamond(4), {.width = 1e-3, .split = split, .max_leaves = leaves});
+  const rate_result found = rate(diamond(4), in_diamond(4), {.width = 1e-3, .split = split, .max_leaves = leaves});
   CHECK(found.rests_on == guarantee::proved);
   CHECK(interval{found.lower, found.upper}.contains(1.0 / 24));
   CHECK(found.complete == (leaves > 10));
@@ -98,10 +98,10 @@ TEST_CASE("on random networks every method agrees with counting points", "[regio
   for (std::uint64_t seed = 0; seed < 24; ++seed) {
     CAPTURE(seed);
     const random_task task{seed, seed % 3 == 0};
-    const violation_rate formal = rate(task.net, task.required, {.width = 0.02});
+    const rate_result formal = rate(task.net, task.required, {.width = 0.02});
     REQUIRE(formal.complete);
     REQUIRE(interval{formal.lower - 0.035, formal.upper + 0.035}.contains(task.share()));
-    const violation_rate semi = rate(task.net, task.required, {.method = rate_method::sfv});
+    const rate_result semi = rate(task.net, task.required, {.method = rate_method::sfv});
     REQUIRE(semi.rests_on == guarantee::sampled);
     REQUIRE(interval{formal.lower - 0.01, formal.upper + 0.01}.contains(semi.estimate));
     REQUIRE_THAT(rate_on_states(task.net, task.required, task.points).estimate, near(task.share(), 1e-3));
@@ -136,12 +136,12 @@ TEST_CASE("a violation without volume, a spent budget or a tie never proves a ra
     CHECK_FALSE(preimage(wide, on_edge, {.method = preimage_method::outer, .time = time}).empty);
   }
   const network dead = network{1}.then(detail::activation_alone(1, relu{}));
-  const violation_rate tied = rate(dead, within({{-1, 1}}).never(output(0) <= 0));
+  const rate_result tied = rate(dead, within({{-1, 1}}).never(output(0) <= 0));
   CHECK((!tied.complete && tied.upper >= 0.5 && tied.tied > 0.49 && tied.leaves < 1000));
 }
 
 TEST_CASE("samples resolve a box far from zero, and states keep to strict and fixed bounds", "[regions]") {
-  const property band = within({{5e6, 5e6 + 1}}).never(between(output(0), 5e6 + 0.55, 5e6 + 0.95));
+  const property band = within({{5e6, 5e6 + 1}}).never(lies_in(output(0), 5e6 + 0.55, 5e6 + 0.95));
   CHECK_THAT(rate(network{1}, band, {.method = rate_method::sample}).estimate, near(0.4, 0.01));
   Eigen::MatrixXd states{2, 3};
   states << 0, 1, 0.5, 0.1F, 0.1F, 0.1;
@@ -150,12 +150,12 @@ TEST_CASE("samples resolve a box far from zero, and states keep to strict and fi
 }
 
 TEST_CASE("a mean of rates rests on the weakest", "[regions]") {
-  const violation_rate proved{guarantee::proved, 0.2, 0.125, 0.25, 1, true};
-  const violation_rate likely{guarantee::statistical, 0.6, 0.5, 0.75, 0.75, true};
-  const violation_rate mean = average(std::array{proved, likely, likely, proved});
+  const rate_result proved{guarantee::proved, 0.2, 0.125, 0.25, 1, true};
+  const rate_result likely{guarantee::statistical, 0.6, 0.5, 0.75, 0.75, true};
+  const rate_result mean = mean_rate(std::array{proved, likely, likely, proved});
   CHECK(
       (mean.rests_on == guarantee::statistical && mean.lower == 0.3125 && mean.upper == 0.5 && mean.confidence == 0.5));
-  CHECK(average(std::array{proved, violation_rate{}}).upper == 1);
+  CHECK(mean_rate(std::array{proved, rate_result{}}).upper == 1);
 }
 
 TEST_CASE("stated confidences hold when repeated against a known truth", "[regions]") {
@@ -163,7 +163,7 @@ TEST_CASE("stated confidences hold when repeated against a known truth", "[regio
   thread_pool alone{1};
   const network net = diamond(3);
   const std::size_t missed = wrong_claims(200, [&](std::uint64_t seed) {
-    const violation_rate found =
+    const rate_result found =
         rate(net, in_diamond(3), {.method = rate_method::sample, .width = 0.1, .confidence = 0.8, .seed = seed}, alone);
     REQUIRE(found.upper - found.lower <= 0.1);
     return !interval{found.lower, found.upper}.contains(1.0 / 6);
@@ -222,12 +222,12 @@ TEST_CASE("a sampled box is as pure as it claims, and coverage is as high", "[re
 TEST_CASE("tail bounds hold the chance of a violation under each kind of noise", "[regions]") {
   const network net = network{2}.then({vec<2>{3, 4}.transpose(), vec<1>{20}, relu{}});
   const property high = within(ball(vec<2>::Zero(), 1)).never(output(0) >= 25);
-  const violation_rate uniform = rate_under_noise(net, high);
+  const rate_result uniform = rate_under_noise(net, high);
   CHECK((uniform.lower <= 1.0 / 24 && uniform.upper >= 1.0 / 24 && uniform.upper - uniform.lower < 1e-6));
-  const violation_rate any = rate_under_noise(net, high, {input_noise::law::bounded});  // Coin flips give 1/4.
+  const rate_result any = rate_under_noise(net, high, {input_noise::law::bounded});  // Coin flips give 1/4.
   CHECK((any.lower == 0 && any.upper >= 0.25 && any.upper < 0.61));
-  const violation_rate normal = rate_under_noise(net, within(ball(vec<2>::Zero(), 1)).never(output(0) >= 21),
-                                                 {input_noise::law::gaussian, vec<2>{0.2, 0.2}});
+  const rate_result normal = rate_under_noise(net, within(ball(vec<2>::Zero(), 1)).never(output(0) >= 21),
+                                              {input_noise::law::gaussian, vec<2>{0.2, 0.2}});
   CHECK((normal.lower <= 0.15865525 && normal.upper >= 0.15865526 && normal.upper - normal.lower < 1e-5));
 }
 
@@ -283,10 +283,10 @@ TEST_CASE("threads, and the room for reduced networks, never break a rate", "[re
   const random_task task{6, true};
   thread_pool one{1};
   thread_pool three{3};
-  const violation_rate alone = rate(task.net, task.required, {.width = 1e-3}, one);
-  const violation_rate shared = rate(task.net, task.required, {.width = 1e-3}, three);
+  const rate_result alone = rate(task.net, task.required, {.width = 1e-3}, one);
+  const rate_result shared = rate(task.net, task.required, {.width = 1e-3}, three);
   CHECK(alone.leaves > 500);
   CHECK((alone.lower == shared.lower && alone.upper == shared.upper));
-  const violation_rate cramped = rate(task.net, task.required, {.width = 1e-3, .memory_bytes = 0}, three);
+  const rate_result cramped = rate(task.net, task.required, {.width = 1e-3, .memory_bytes = 0}, three);
   CHECK((cramped.complete && cramped.lower <= alone.upper && alone.lower <= cramped.upper));
 }

@@ -234,7 +234,7 @@ TEST_CASE("a calibrated alarm sounds falsely no more often than was asked", "[ri
   double rate = 0;
   constexpr int repetitions = 200;
   for (std::uint64_t seed = 0; seed < repetitions; ++seed) {
-    const risk_alarm alarm = calibrate_alarm(model, gamblers(40, 100 + seed), 0.2);
+    const risk_alarm alarm = calibrate_alarm(model, gamblers(40, 100 + seed), {.false_alarms = 0.2});
     double sounded = 0;
     double good = 0;
     for (std::size_t i = 0; i < unseen.episodes().size(); ++i) {
@@ -245,7 +245,7 @@ TEST_CASE("a calibrated alarm sounds falsely no more often than was asked", "[ri
     rate += sounded / good / repetitions;
   }
   CHECK((rate > 0.14 && rate < 0.21));
-  CHECK_THROWS_WITH(calibrate_alarm(model, gamblers(10, 4), 0.01), says("takes 99 episodes"));
+  CHECK_THROWS_WITH(calibrate_alarm(model, gamblers(10, 4), {.false_alarms = 0.01}), says("takes 99 episodes"));
 }
 
 TEST_CASE("two ways to fail are found, with their shares, their moment and their cause", "[risk]") {
@@ -331,7 +331,7 @@ TEST_CASE("the interval of a difference covers it, by exact enumeration", "[risk
   std::vector<proportion_difference> intervals;
   for (std::size_t a = 0; a <= first; ++a) {
     for (std::size_t b = 0; b <= second; ++b)
-      intervals.push_back(difference_of(clopper_pearson(b, second), clopper_pearson(a, first)));
+      intervals.push_back(difference_of(clopper_pearson(a, first), clopper_pearson(b, second)));
   }
   for (const double p : {0.01, 0.1, 0.3, 0.5, 0.9}) {
     for (const double q : {0.001, 0.05, 0.3, 0.6, 0.99}) {

@@ -73,7 +73,7 @@ TEST_CASE("noise is what is added to the truth", "[shield]") {
 }
 
 TEST_CASE("readings and noise that make no sense go to the fallback", "[shield]") {
-  const condition_guard anything{[](const auto& /*x*/, int /*action*/) { return -1.0; }};
+  const condition_guard anything{[](const auto& /*x*/, int /*action*/) { return interval{-1}; }};
   for (const double seen : {no_number, detail::infinity, 1e300}) {
     const shield_decision chosen = shield{sign_policy, box<1>{{0, 0}}, stand_still, anything}(vec<1>{seen});
     CHECK(chosen.source == action_source::fallback);
@@ -141,6 +141,13 @@ TEST_CASE("scores that move together stay apart behind a softmax", "[shield]") {
   policy.get<0>().weight(0, 0) = policy.get<0>().weight(1, 0) = 10;
   policy.get<0>().bias(0) = lead;
   CHECK(shield{policy, box<1>{{-0.05, 0.05}}, stand_still, robust_guard{}}(vec<1>{0}).overridden() == (lead < 0.5F));
+}
+
+TEST_CASE("regions in other units than the policy's allow nothing", "[shield]") {
+  const mlp<float, dense<1, 2>> policy;
+  const bool scaled = GENERATE(false, true);
+  const region_set none{.claim = region_claim::outer, .dimension = 1, .scaled = scaled};
+  CHECK(shield{policy, box<1>{}, stand_still, region_guard{none, 1}}(vec<1>{0}).overridden() == scaled);
 }
 
 TEST_CASE("a box that holds a point of a polytope may meet it, in a set and in a table", "[shield]") {

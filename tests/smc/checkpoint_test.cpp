@@ -75,7 +75,7 @@ TEST_CASE("a checkpoint of other work is refused and left as it is", "[smc]") {
   CHECK_THROWS_WITH(smc::estimate_rate(coin_of(0.99), chosen), says("other episodes"));
   std::vector others(4, chosen);
   others[0].seed = 1;
-  others[1].label = "policy 2";
+  others[1].checkpoint_key = "policy 2";
   others[2].confidence = 0.9;
   others[3].plan = smc::fixed_runs{101};
   for (const smc::options& other : others)

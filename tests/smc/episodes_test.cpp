@@ -53,7 +53,7 @@ TEST_CASE("the rate of a formula is that of counting coin flips, whole or step b
   CAPTURE(text);
   const auto runs = stair_violations({.top = top}, text);
   const smc::rate_result found = smc::estimate_rate(runs, {.plan = smc::fixed_runs{5000}, .confidence = 0.999});
-  CHECK((found.rate.lower <= of_256 / 256 && of_256 / 256 <= found.rate.upper));
+  CHECK((found.lower <= of_256 / 256 && of_256 / 256 <= found.upper));
 
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     random_stream whole{seed};

@@ -26,8 +26,7 @@ TEST_CASE("every plan's interval holds a known rate as often as it claims", "[sm
   CAPTURE(plan.index(), p);
   CHECK(errs_at_most(0.1, 300, [&](std::uint64_t seed) {
     const smc::rate_result found = coin_rate(p, {.plan = plan, .confidence = 0.9, .seed = seed});
-    return !found.complete || found.rate.upper - found.rate.lower > 0.25 || p < found.rate.lower ||
-           p > found.rate.upper;
+    return !found.complete || found.upper - found.lower > 0.25 || p < found.lower || p > found.upper;
   }));
 }
 
@@ -99,7 +98,7 @@ TEST_CASE("slow failures are not overtaken by quick successes on other threads",
 
 TEST_CASE("a spent budget gives the interval so far", "[smc]") {
   const smc::rate_result none = coin_rate(0, {.threshold = 0.5, .time = budget::seconds(0)});
-  CHECK((none.runs == 0 && none.rate.lower == 0 && none.rate.upper == 1 && !none.below && !none.complete));
+  CHECK((none.runs == 0 && none.lower == 0 && none.upper == 1 && !none.below && !none.complete));
   const smc::rate_result few = coin_rate(0, {.plan = smc::anytime{.max_runs = 100}, .threshold = 1e-3});
   CHECK(to_text(few) ==
         "0 of 100 runs failed: a rate of 0, or 0 to 0.0733 (statistical, 95% confidence).\n"
@@ -107,7 +106,7 @@ TEST_CASE("a spent budget gives the interval so far", "[smc]") {
 }
 
 TEST_CASE("a high confidence is not printed as certainty", "[smc]") {
-  CHECK_THAT(to_text(smc::rate_result{.rate = {.confidence = 0.9999999}}), says("99.99999% confidence"));
+  CHECK_THAT(to_text(smc::rate_result{.confidence = 0.9999999}), says("99.99999% confidence"));
   CHECK_THAT(to_text(smc::mean_result{.upper = 1, .confidence = 0.9999999}), says("99.99999% confidence"));
   CHECK_THAT(to_text(smc::rare_result{.confidence = 0.9999999}), says("99.99999% confidence"));
 }
@@ -127,7 +126,7 @@ TEST_CASE("a fixed plan that is stopped when it looks best still keeps its confi
     };
     const smc::options chosen{
         .plan = smc::fixed_runs{5000}, .confidence = 0.9, .seed = seed, .time = budget{}.or_until(stop)};
-    return smc::estimate_rate(watched, chosen, workers).rate.upper < 0.5;
+    return smc::estimate_rate(watched, chosen, workers).upper < 0.5;
   }));
 }
 

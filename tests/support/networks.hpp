@@ -30,9 +30,9 @@ Number apply_exactly(const activation& function, const Number& z) {
   if (std::holds_alternative<tanh_activation>(function)) return Number{std::tanh(x)};
   if (const auto* curved = std::get_if<elu>(&function)) return z > 0 ? z : Number{curved->scale * std::expm1(x)};
   if (std::holds_alternative<square_activation>(function)) return z * z;
-  if (std::holds_alternative<reciprocal>(function)) return 1 / z;
-  if (std::holds_alternative<sine>(function)) return Number{std::sin(x)};
-  if (std::holds_alternative<cosine>(function)) return Number{std::cos(x)};
+  if (std::holds_alternative<reciprocal_activation>(function)) return 1 / z;
+  if (std::holds_alternative<sine_activation>(function)) return Number{std::sin(x)};
+  if (std::holds_alternative<cosine_activation>(function)) return Number{std::cos(x)};
   if (std::holds_alternative<sigmoid>(function)) return Number{1 / (1 + std::exp(-x))};
   return Number{std::holds_alternative<softplus>(function) ? std::log1p(std::exp(x)) : std::exp(x)};
 }

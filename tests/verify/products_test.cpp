@@ -22,7 +22,8 @@ TEMPLATE_TEST_CASE("bounds hold products, quotients and waves", "[verify]", inte
   for (std::uint64_t seed = 0; seed < 120; ++seed) {
     CAPTURE(seed);
     random_stream random{seed};
-    const std::array<activation, 4> functions{identity{}, sine{}, cosine{}, reciprocal{}};
+    const std::array<activation, 4> functions{identity{}, sine_activation{}, cosine_activation{},
+                                              reciprocal_activation{}};
     network net = compose(random_network(random, 2, 2, true, 2), times_function(functions.at(seed % 4)));
     net.then(random_layer(random, 1, 1, tanh_activation{}));
     const box<> inputs = random_box(random, 2, std::array{0.0, 1e-6, 0.1, 0.5, 2.0}[seed % 5]);
@@ -41,9 +42,9 @@ TEST_CASE("products, quotients and waves are decided on both sides of their exac
     };
     return answer(most * 1.001) == verdict::safe && answer(most * 0.999) == verdict::violated;
   };
-  CHECK(decided_at(sine{}, {{-3, 2}, {0, 4}}, -3 * std::sin(4.0)));
-  CHECK(decided_at(cosine{}, {{1, 2}, {4, 20}}, 2));
-  CHECK(decided_at(reciprocal{}, {{-3, 1}, {-4, -0.5}}, 6));
+  CHECK(decided_at(sine_activation{}, {{-3, 2}, {0, 4}}, -3 * std::sin(4.0)));
+  CHECK(decided_at(cosine_activation{}, {{1, 2}, {4, 20}}, 2));
+  CHECK(decided_at(reciprocal_activation{}, {{-3, 1}, {-4, -0.5}}, 6));
   CHECK(decided_at(identity{}, {{-0.125, 0.0625}, {-64, 16}}, 8));
 }
 
@@ -62,7 +63,7 @@ TEST_CASE("a product runs as one, where a difference of squares would cancel", "
 }
 
 TEST_CASE("a quotient that may divide by zero is never proved, whatever bounds it later", "[verify]") {
-  network net = times_function(reciprocal{});
+  network net = times_function(reciprocal_activation{});
   net.then(detail::activation_alone(1, clip{0, 1}));
   const box<> inputs{{-1, 1}, {-1, 2}};
   CHECK_FALSE(verify(net, within(inputs).never(output(0) > 1)).safe());

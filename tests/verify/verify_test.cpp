@@ -1,4 +1,5 @@
 #include <rlverif/nn/mlp.hpp>
+#include <rlverif/verify/team.hpp>
 #include <rlverif/verify/verify.hpp>
 
 #include "../support/catch.hpp"
@@ -160,7 +161,7 @@ TEST_CASE("the tie rule decides who wins a tie", "[verify]") {
 TEST_CASE("a clipped action is within its limits, and does reach them", "[verify]") {
   const network policy = with_action_clipping(network{1}.then({vec<1>{3.3}, vec<1>{0.1}}), {{-2, 2}});
   const bool float32 = GENERATE(false, true);
-  CHECK(answer(policy, within({{-1, 1}}).always(between(output(0), -2, 2)), {.float32 = float32}) == verdict::safe);
+  CHECK(answer(policy, within({{-1, 1}}).always(lies_in(output(0), -2, 2)), {.float32 = float32}) == verdict::safe);
   CHECK(answer(policy, within({{-1, 1}}).always(output(0) < 2), {.float32 = float32}) == verdict::violated);
 }
 
@@ -193,7 +194,8 @@ TEST_CASE("a proof that needs no network is vacuous", "[verify]") {
        {input(0) >= 2, input(0) > 1, output(0) >= 3 && output(0) <= 2, output(0) < output(1) && output(1) < output(0),
         output(0) >= input(0) + 1 && output(0) <= input(0)}) {
     const verify_result result = verify(net, region.never(absurd));
-    CHECK((result.safe() && result.vacuous));
+    CHECK((result.answer == verdict::safe && result.vacuous && !result.safe()));
+    CHECK(verify_team(1, [&](std::size_t, auto&) { return result; }).answer == verdict::unknown);
   }
   for (const condition& unreached : {output(0) >= 1e7, 1e-9 * output(0) >= 1, output(1) > output(0),
                                      output(0) >= 1 && output(1) >= 1e5 * output(0)}) {
@@ -203,7 +205,7 @@ TEST_CASE("a proof that needs no network is vacuous", "[verify]") {
 }
 
 TEST_CASE("a strict bound that a looser one replaces does not empty the box", "[verify]") {
-  const condition pinned = input(0) > 0 && between(input(1), 1, 1) && input(0) >= input(1) && input(0) <= input(1);
+  const condition pinned = input(0) > 0 && lies_in(input(1), 1, 1) && input(0) >= input(1) && input(0) <= input(1);
   CHECK(answer(network{2}, {pinned && output(0) >= 0.5}) == verdict::violated);
   CHECK(verify(network{2}, within({{0, 1}, {0, 1}}).where(input(0) + input(1) >= 3).never(action(0))).vacuous);
 }
@@ -218,18 +220,18 @@ TEST_CASE("a masked score does not disturb a softmax", "[verify]") {
 
 TEST_CASE("a counterexample is found among many clauses, and beside an overflow", "[verify]") {
   condition bands{.is = condition::form::any};
-  for (int i = 1000; i >= 0; --i) bands.parts.push_back(between(output(0), i, i + 0.5));
+  for (int i = 1000; i >= 0; --i) bands.parts.push_back(lies_in(output(0), i, i + 0.5));
   CHECK(answer(network{1}, within({{-1, 0.25}}).never(bands)) == verdict::violated);
   CHECK(answer(network{1}, within({{600.6, 600.9}}).never(bands)) == verdict::safe);
-  const network steep = network{1}.then(detail::activation_alone(1, exponential{}));
-  CHECK(answer(steep, within({{0, 1000}}).never(between(output(0), 7, 8))) == verdict::violated);
+  const network steep = network{1}.then(detail::activation_alone(1, exponential_activation{}));
+  CHECK(answer(steep, within({{0, 1000}}).never(lies_in(output(0), 7, 8))) == verdict::violated);
 }
 
 TEST_CASE("a property that does not fit is refused", "[verify]") {
   const network net{2};
   CHECK_THROWS_WITH(verify(net, within({{0, 1}}).never(action(0))), says("has 1 input, but the network has 2"));
-  CHECK_THROWS_WITH(verify(net, {between(input(0), 0, 1) && input(1) >= 0}), says("X_1 has no upper bound"));
-  CHECK(answer(net, {between(input(0), 0, 1) && input(1) >= 0 && input(1) <= input(0) && output(1) >= 1.1}) ==
+  CHECK_THROWS_WITH(verify(net, {lies_in(input(0), 0, 1) && input(1) >= 0}), says("X_1 has no upper bound"));
+  CHECK(answer(net, {lies_in(input(0), 0, 1) && input(1) >= 0 && input(1) <= input(0) && output(1) >= 1.1}) ==
         verdict::safe);
   const within square{{{0, 1}, {0, 1}}};
   CHECK_THROWS_WITH(verify(net, square.never(action(2))), says("output 2"));

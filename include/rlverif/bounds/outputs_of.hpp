@@ -29,12 +29,12 @@ struct activation_formula {
   S operator()(tanh_activation /*f*/) const { return tanh(z); }
   S operator()(sigmoid /*f*/) const { return 0.5 + 0.5 * tanh(0.5 * z); }
   S operator()(softplus /*f*/) const { return log(1 + exp(z)); }
-  S operator()(exponential /*f*/) const { return exp(z); }
+  S operator()(exponential_activation /*f*/) const { return exp(z); }
   S operator()(elu f) const { return max(z, S{0}) + f.scale * (exp(min(z, S{0})) - 1); }
   S operator()(square_activation /*f*/) const { return square(z); }
-  S operator()(reciprocal /*f*/) const { return 1 / z; }
-  S operator()(sine /*f*/) const { return sin(z); }
-  S operator()(cosine /*f*/) const { return cos(z); }
+  S operator()(reciprocal_activation /*f*/) const { return 1 / z; }
+  S operator()(sine_activation /*f*/) const { return sin(z); }
+  S operator()(cosine_activation /*f*/) const { return cos(z); }
 };
 
 template <class S>

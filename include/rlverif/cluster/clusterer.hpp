@@ -36,7 +36,7 @@ struct cluster_request {
 /// Law: the partition has at most `request.cells` cells, and depends on the seed but not on the executor.
 /// Optional, for speed: the partition's `assignment()` gives the cell of each fitted point, and the clusterer's
 /// `prepare(points, metric, executor)` returns an object whose `fit(request, executor)` shares work between requests.
-/// Models: `kmeans`, `grid`, `outcome_trees`.
+/// Models: `kmeans`, `grid_clusterer`, `outcome_trees`.
 template <class C, int Dim, class Metric>
 concept clusterer = requires(const C& method, const point_view<Dim>& points, const Metric& measure,
                              const cluster_request& request, serial_executor& workers) {

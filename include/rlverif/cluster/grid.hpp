@@ -91,7 +91,7 @@ class grid_partition {
 
 /// A `clusterer` with boxes for cells. It needs no seed and its cells are easy to state, but it wastes them in more
 /// than a few dimensions.
-struct grid {
+struct grid_clusterer {
   template <int Dim, metric<Dim> Metric, executor Executor>
   [[nodiscard]] static grid_partition<Dim, Metric> fit(const point_view<Dim>& points, const Metric& measure,
                                                        const cluster_request& request, Executor& /*workers*/) {

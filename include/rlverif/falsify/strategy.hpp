@@ -14,9 +14,7 @@ struct search_score {
   double guide = 0;       ///< The robustness that was chosen to guide the search.
 };
 
-namespace detail {
-
-/// What a strategy may ask of a search.
+/// What a strategy may ask of a search. The real one has another type, so take it as a template parameter.
 struct search_outline {
   [[nodiscard]] const input_space& space() const;
   /// Simulates the input whose numbers are these shares, from 0 to 1, of their ranges. A repeat costs nothing.
@@ -29,6 +27,8 @@ struct search_outline {
   [[nodiscard]] std::size_t simulations_left() const;
 };
 
+namespace detail {
+
 template <class Strategy>
 concept prefers_averaged = Strategy::prefers_averaged;
 
@@ -37,13 +37,12 @@ concept prefers_averaged = Strategy::prefers_averaged;
 /// Chooses the inputs to simulate.
 ///
 /// Law: `run(search, random)` returns once `search.done()`, and draws only from `random`. If it returns sooner, it is
-/// started again. `detail::search_outline` lists what a search offers. The search does the counting and the judging, so
+/// started again. `search_outline` lists what a search offers. The search does the counting and the judging, so
 /// no strategy can cause a wrong result. Optional: `prefers_averaged` makes that robustness its default guide.
 /// Models: `portfolio_search`, `uniform_search`, `corner_search`, `hill_climbing`, `staged_tree_search`,
 /// `las_vegas_search`, `coverage_search`.
 template <class S>
-concept search_strategy = requires(const S& strategy, detail::search_outline& search, random_stream& random) {
-  strategy.run(search, random);
-};
+concept search_strategy =
+    requires(const S& strategy, search_outline& search, random_stream& random) { strategy.run(search, random); };
 
 }  // namespace rlverif

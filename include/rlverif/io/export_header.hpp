@@ -180,6 +180,12 @@ inline export_result export_header(const region_set& set, const std::filesystem:
   out.array<double>("numbers", "double", numbers);
   out.member("purity", set.purity);
   out.member("confidence", set.confidence);
+  if (set.scaled) {
+    out.add(".scaled = true");
+    out.result.warnings.emplace_back(
+        "these regions are in the units of their property, which differ from those that the policy takes; for a "
+        "shield, find them with a property that scales nothing");
+  }
   if (set.claim != region_claim::outer)
     out.result.warnings.emplace_back("these regions need not cover the preimage: an input outside them may be in it");
   return out.write(path, "regions/region_table.hpp");

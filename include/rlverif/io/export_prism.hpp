@@ -84,7 +84,7 @@ template <int Dim>
 
 [[nodiscard]] inline std::vector<abstract_state> named_states(const risk_model& model) {
   const phase_chain& chain = model.parts().chain;
-  std::vector<abstract_state> states(model.states());
+  std::vector<abstract_state> states(model.size());
   for (std::size_t state = 0; state < states.size(); ++state) {
     if (const std::string* label = model.label_of(state)) states[state].label = *label;
     if (state < chain.under_way()) {

@@ -14,33 +14,41 @@
 namespace rlverif {
 
 /// A network and a property to verify it against.
-struct instance {
+struct instance_files {
   std::filesystem::path network_file;
   std::filesystem::path property_file;
   double seconds = std::numeric_limits<double>::infinity();
 };
 
 /// Reads the competition's instances.csv: a network, a property and perhaps a time limit in each row, with paths
-/// relative to the file. Lines before the first that names an ONNX file are a title or a header.
-[[nodiscard]] inline std::vector<instance> read_instances(const std::filesystem::path& path) {
+/// relative to the file. Lines before the first that names an ONNX file, or a property that exists, are a title or a
+/// header.
+[[nodiscard]] inline std::vector<instance_files> read_instances(const std::filesystem::path& path) {
   detail::line_reader lines{path};
-  std::vector<instance> all;
+  std::vector<instance_files> all;
   while (const auto line = lines.next()) {
     const auto refuse = [&](const std::string& cause) {
       throw input_error{fmt::format("{}: line {}: {}", lines.name(), lines.line(), cause)};
     };
     const std::size_t model = detail::lower_case(*line).find(".onnx");
     if (detail::trim(*line).starts_with('#') || line->find_first_not_of(" \t,;\"") == std::string_view::npos) continue;
-    if (model == std::string::npos && all.empty()) continue;
+
     const std::size_t separator = line->find_first_of(",;\t|", model == std::string::npos ? 0 : model);
     detail::csv_splitter splitter{separator == std::string_view::npos ? ',' : (*line)[separator]};
-    if (!splitter.feed(*line)) refuse("a quote is not closed");
+    const bool closed = splitter.feed(*line);
+    if (model == std::string::npos && all.empty()) {
+      std::error_code absent;
+      if (!closed || splitter.cells().size() < 2 || !is_regular_file(path.parent_path() / splitter.cells()[1], absent))
+        continue;
+    }
+    if (!closed) refuse("a quote is not closed");
     std::vector<std::string> cells{splitter.cells().begin(), splitter.cells().end()};
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
     if (cells.size() < 2 || cells.size() > 3 || cells[0].empty() || cells[1].empty())
       refuse("expected a network, a property and perhaps a time limit in seconds");
     for (std::string& cell : cells) std::ranges::replace(cell, '\\', '/');
-    instance& next = all.emplace_back(instance{path.parent_path() / cells[0], path.parent_path() / cells[1]});
+    instance_files& next =
+        all.emplace_back(instance_files{path.parent_path() / cells[0], path.parent_path() / cells[1]});
     if (cells.size() == 2) continue;
     next.seconds = detail::parse_number(cells[2]).value_or(detail::parse_comma_number(cells[2]).value_or(-1));
     if (!(next.seconds >= 0)) refuse("the time limit " + detail::quote(cells[2]) + " is not a number of seconds");

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <filesystem>
+#include <numeric>
 #include <rlverif/core/error.hpp>
 #include <rlverif/core/types.hpp>
 #include <rlverif/io/detail/cell_text.hpp>
@@ -30,13 +31,19 @@ struct point_table {
   std::vector<std::string> names;  ///< Of the file's columns; empty if it has no header.
 };
 
+struct point_options {
+  /// If the header has any of these it must have all, and they alone are read, in this order. Letter case and
+  /// punctuation do not matter.
+  std::vector<std::string> columns{};
+};
+
 namespace detail {
 
 class point_reader {
  public:
   explicit point_reader(const std::filesystem::path& path) : lines_{path} {}
 
-  [[nodiscard]] point_table read() && {
+  [[nodiscard]] point_table read(const point_options& options) && {
     std::vector<std::string> sample;
     for (std::size_t bytes = 0; sample.size() < 300 && bytes < (1U << 20U); bytes += sample.back().size()) {
       const auto line = lines_.next();
@@ -50,16 +57,34 @@ class point_reader {
     std::vector<text_row> rows;
     rows.reserve(sample.size());
     for (const std::string& line : sample) rows.push_back(cells_of(line, splitter));
-    for (line_ = read_head(rows); line_ < rows.size();) add(rows[line_++]);
+    line_ = read_head(rows);
+    std::vector<std::string> names = choose(options.columns);
+    while (line_ < rows.size()) add(rows[line_++]);
     while (const auto line = lines_.next()) add(cells_of(*line, splitter));
-    const auto width = static_cast<Eigen::Index>(width_ - skipped_);
-    header_.erase(header_.begin(), header_.begin() + static_cast<std::ptrdiff_t>(skipped_));
-    return {Eigen::Map<Eigen::MatrixXd>{numbers_.data(), width, std::ssize(numbers_) / width}, std::move(header_)};
+    const Eigen::Index width = std::ssize(chosen_);
+    return {Eigen::Map<Eigen::MatrixXd>{numbers_.data(), width, std::ssize(numbers_) / width}, std::move(names)};
   }
 
  private:
   [[noreturn]] void fail(const std::string& cause) const {
     throw input_error{fmt::format("{}: line {}: {}", lines_.name(), line_, cause)};
+  }
+
+  /// Settles which columns are read, and returns their names.
+  [[nodiscard]] std::vector<std::string> choose(const std::vector<std::string>& wanted) {
+    std::vector<std::string> missing;
+    for (const std::string& name : wanted) {
+      const auto found = std::ranges::find(header_, name_key(name), name_key);
+      if (found == header_.end()) missing.push_back(name);
+      chosen_.push_back(static_cast<std::size_t>(found - header_.begin()));
+    }
+    if (missing.size() < wanted.size()) {
+      if (!missing.empty()) throw input_error{lines_.name() + ": there is no column " + quote_all(missing)};
+      return wanted;
+    }
+    chosen_.resize(width_ - skipped_);
+    std::iota(chosen_.begin(), chosen_.end(), skipped_);
+    return {header_.begin() + static_cast<std::ptrdiff_t>(skipped_), header_.end()};
   }
 
   /// The items of a line that is one list of numbers, as Python or NumPy prints it.
@@ -147,7 +172,7 @@ class point_reader {
     if (row.size() != width_) fail(fmt::format("the row has {} cells, but the first had {}", row.size(), width_));
     if (numbers_.size() + width_ > limits::point_numbers)
       fail(fmt::format("there are more than the limit of {} numbers", limits::point_numbers));
-    for (std::size_t i = skipped_; i < width_; ++i) {
+    for (const std::size_t i : chosen_) {
       const auto refuse = [&](std::string_view cause) {
         fail(fmt::format("column {} holds {}, which is {}", header_.empty() ? std::to_string(i + 1) : quote(header_[i]),
                          quote(row[i]), cause));
@@ -168,6 +193,7 @@ class point_reader {
   text_row header_;
   std::size_t width_ = 0;
   std::size_t skipped_ = 0;  // Leading columns that only number the rows.
+  std::vector<std::size_t> chosen_;
   std::vector<double> numbers_;
 };
 
@@ -175,8 +201,8 @@ class point_reader {
 
 /// Reads a table of finite numbers with a point in each row, gzipped or not. A header, titles above it, comments and
 /// the unnamed index column of pandas or R are allowed. Throws `input_error` with the file, the line and the cause.
-[[nodiscard]] inline point_table read_points(const std::filesystem::path& path) {
-  return detail::point_reader{path}.read();
+[[nodiscard]] inline point_table read_points(const std::filesystem::path& path, const point_options& options = {}) {
+  return detail::point_reader{path}.read(options);
 }
 
 }  // namespace rlverif

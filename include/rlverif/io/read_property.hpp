@@ -25,15 +25,33 @@ inline constexpr std::size_t typed_property_names = 1024;  ///< Inputs, and outp
 }  // namespace limits
 
 /// A property as a file states it, perhaps in other units than the network's.
-struct stated_property {
-  property required;
-  std::optional<network> scaling{};  ///< From the property's inputs to the network's, if they differ.
+class stated_property {
+ public:
+  struct problem {
+    network net;        ///< The policy, after any scaling.
+    property required;  ///< Of `net`. Counterexamples and regions are in the property's units.
+  };
 
-  /// The network that `required` is about. Its counterexamples and regions are in the property's units.
-  [[nodiscard]] network applied_to(network policy) const {
-    if (!scaling || scaling->output_size() != policy.input_size()) return policy;  // `required` then refuses it.
-    return compose(*scaling, policy);
+  /// `scaling` leads from the property's inputs to the policy's.
+  explicit stated_property(property required, std::optional<network> scaling = {})
+      : required_{std::move(required)}, scaling_{std::move(scaling)} {
+    required_.scaled = scaling_.has_value();
   }
+
+  /// The two come together, because the property would fit the bare policy too, and mean something else.
+  [[nodiscard]] problem applied_to(network policy) const& {
+    return stated_property{*this}.applied_to(std::move(policy));
+  }
+
+  [[nodiscard]] problem applied_to(network policy) && {
+    // The property itself refuses a policy of another size.
+    if (scaling_ && scaling_->output_size() == policy.input_size()) policy = compose(*scaling_, policy);
+    return {std::move(policy), std::move(required_)};
+  }
+
+ private:
+  property required_;
+  std::optional<network> scaling_;
 };
 
 namespace detail {
@@ -74,6 +92,8 @@ class typed_property_reader {
     }
     if (words.rest().starts_with(','))
       words.fail("the end of the line (write decimals with a point, and join conditions with `and`)");
+    if (words.take({"when", "if"}))
+      throw input_error{"join the conditions with `and`, or give `when` a line of its own"};
     if (!words.rest().empty()) words.fail("the end of the line");
   }
 
@@ -81,13 +101,13 @@ class typed_property_reader {
     if (listed_.inputs.empty())
       throw input_error{"no input is declared; start with a line like `input speed from -1 to 1`"};
     if (unwanted_.parts.empty()) throw input_error{"nothing is required; add a line that starts with never or always"};
-    stated_property made{{domain_ && std::move(unwanted_), listed_.inputs.size(), std::nullopt, listed_, domain_}};
-    if (!listed_.outputs.empty()) made.required.outputs = listed_.outputs.size();
-    if (!scaled_) return made;
-    made.scaling.emplace(scales_.size());
-    add_scaling(*made.scaling, [](const scale& own) { return std::pair{interval{1}, -own.origin}; });
-    add_scaling(*made.scaling, [](const scale& own) { return std::pair{own.factor, own.offset}; });
-    return made;
+    property required{domain_ && std::move(unwanted_), listed_.inputs.size(), std::nullopt, listed_, domain_};
+    if (!listed_.outputs.empty()) required.outputs = listed_.outputs.size();
+    if (!scaled_) return stated_property{std::move(required)};
+    network scaling{scales_.size()};
+    add_scaling(scaling, [](const scale& own) { return std::pair{interval{1}, -own.origin}; });
+    add_scaling(scaling, [](const scale& own) { return std::pair{own.factor, own.offset}; });
+    return stated_property{std::move(required), std::move(scaling)};
   }
 
  private:
@@ -187,7 +207,7 @@ class typed_property_reader {
   const std::string_view start = detail::trim(text);
   if (start.empty() || start[0] == '(' || start[0] == ';' || text.find('\0') != std::string_view::npos ||
       start.find("\n(assert") != std::string_view::npos)
-    return {parse_vnnlib(text, name)};
+    return stated_property{parse_vnnlib(text, name)};
   if (text.size() > limits::typed_property_bytes)
     throw input_error{
         fmt::format("{}: a typed property may have at most {} bytes", name, limits::typed_property_bytes)};

@@ -53,16 +53,17 @@ namespace detail {
     });
     if (!stored.is_object() || stored.value("format", "") != detail::regions_format)
       throw input_error{"it is not a file of regions"};
-    if (stored.at("version") != detail::regions_version)
+    if (stored.at("format_version") != detail::regions_version)
       throw input_error{fmt::format("its format is version {}, but this release reads version {}",
-                                    stored.at("version").dump(), detail::regions_version)};
+                                    stored.at("format_version").dump(), detail::regions_version)};
     const auto* claim = std::ranges::find(detail::claim_names, stored.at("claim").get<std::string>());
     if (claim == detail::claim_names.end()) throw input_error{"its claim is not known"};
     region_set set{static_cast<region_claim>(claim - detail::claim_names.begin()),
                    stored.at("dimension").get<std::size_t>(),
                    {},
                    stored.at("purity").get<double>(),
-                   stored.at("confidence").get<double>()};
+                   stored.at("confidence").get<double>(),
+                   stored.at("scaled").get<bool>()};
     if (!stored.at("regions").is_array()) throw input_error{"its regions are not a list"};
     for (const json& region : stored.at("regions")) {
       if (set.regions.emplace_back(detail::polytope_from(region)).bounds.size() != set.dimension)

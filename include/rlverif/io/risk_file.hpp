@@ -32,7 +32,7 @@ namespace detail {
 
 using json = nlohmann::ordered_json;
 
-inline constexpr std::string_view risk_format = "rlverif risk model";
+inline constexpr std::string_view risk_format = "rlverif-risk-model";
 inline constexpr int risk_version = 1;
 
 [[nodiscard]] inline std::uint64_t checksum_of(std::string_view text) noexcept {
@@ -193,9 +193,9 @@ class risk_reader {
   if (first_line.size() > 4096 || first_line.find(risk_format) == std::string_view::npos)
     throw input_error{"it is not a risk model; `rlverif analyze --save` writes one"};
   const json header = parse(first_line);
-  if (header.at("version") != risk_version) {
+  if (header.at("format_version") != risk_version) {
     throw input_error{fmt::format("its format is version {}, but this release reads version {}",
-                                  printable(header.at("version").dump()), risk_version)};
+                                  printable(header.at("format_version").dump()), risk_version)};
   }
   const std::string_view body = trim(text.substr(first_line.size()));
   if (header.at("crc32") != checksum_of(body))
@@ -208,8 +208,8 @@ class risk_reader {
 /// Writes a model that `load_risk_model` reads back exactly.
 inline void save_risk_model(const risk_model& model, const std::filesystem::path& path) {
   const std::string body = detail::stored_model(model).dump();
-  detail::output_file{path, fmt::format("{{\"format\":\"{}\",\"version\":{},\"crc32\":{}}}\n{}\n", detail::risk_format,
-                                        detail::risk_version, detail::checksum_of(body), body)}
+  detail::output_file{path, fmt::format("{{\"format\":\"{}\",\"format_version\":{},\"crc32\":{}}}\n{}\n",
+                                        detail::risk_format, detail::risk_version, detail::checksum_of(body), body)}
       .commit();
 }
 

@@ -102,7 +102,7 @@ inline void save_witness(const falsify_result& result, const std::filesystem::pa
 }
 
 /// Reads PREFIX.input.csv back exactly, for a simulator to replay. Throws unless it is an input of `space`.
-[[nodiscard]] inline input_signal load_witness(const input_space& space, const std::filesystem::path& path) {
+[[nodiscard]] inline input_signal load_witness(const std::filesystem::path& path, const input_space& space) {
   space.check();
   const detail::witness_table table{path};
   const std::size_t rows = space.channels.empty() ? 1 : space.segments;

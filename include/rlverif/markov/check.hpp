@@ -36,10 +36,10 @@ namespace detail {
 template <class Solve>
 [[nodiscard]] check_result refining(const check_options& options, const Solve& solve) {
   solver_plan plan = plan_for(options);
-  obstacle met = obstacle::rounding;
+  stop_reason met = stop_reason::rounding;
   plan.met = &met;
   check_result result = solve(plan);
-  const obstacle first = met;  // The later runs ask for more than the user did.
+  const stop_reason first = met;  // The later runs ask for more than the user did.
   for (const double precision : {options.precision * 1e-4, 0.0}) {
     if (result.converged || plan.time.spent()) break;
     plan.precision = precision;
@@ -47,7 +47,7 @@ template <class Solve>
     check_result finer = solve(plan);
     if (finer.converged || (finer.value && finer.value->width() < result.value->width())) result = std::move(finer);
   }
-  if (!result.converged) result.stopped_by = plan.time.spent() ? obstacle::time : first;
+  if (!result.converged) result.stopped_by = plan.time.spent() ? stop_reason::time : first;
   return result;
 }
 

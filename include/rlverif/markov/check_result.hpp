@@ -14,7 +14,7 @@ namespace rlverif {
 enum class solver_method : std::uint8_t { automatic, iteration, elimination };
 
 /// What kept a bracket from the precision that was asked for.
-enum class obstacle : std::uint8_t {
+enum class stop_reason : std::uint8_t {
   none,
   time,
   sweeps,    ///< Iteration used up `max_sweeps`, and elimination was ruled out or did not help.
@@ -32,14 +32,14 @@ struct check_options {
 
 struct check_result {
   guarantee rests_on = guarantee::proved;  ///< The model's own: the answer is proved of it.
-  double confidence = 0;                   ///< Likewise, if it is statistical.
+  double confidence = 1;                   ///< Likewise, if it is statistical.
   std::optional<bracket> value{};          ///< For a query.
   std::optional<bool> holds{};             ///< For a state formula, unless it is undecided.
   bool converged = false;                  ///< The precision was reached, or the formula decided.
-  bool spans_starts = false;             ///< The verdict, or a `value` that differs among them, covers several starts.
-  std::vector<bracket> from_state{};     ///< For a query. The precision is sought only at the initial states.
-  std::vector<state_id> fails_at{};      ///< For a state formula, the initial states where it is known to be false.
-  obstacle stopped_by = obstacle::none;  ///< Unless it has converged.
+  bool spans_starts = false;          ///< The verdict, or a `value` that differs among them, covers several starts.
+  std::vector<bracket> from_state{};  ///< For a query. The precision is sought only at the initial states.
+  std::vector<state_id> fails_at{};   ///< For a state formula, the initial states where it is known to be false.
+  stop_reason stopped_by = stop_reason::none;  ///< Unless it has converged.
 };
 
 }  // namespace rlverif

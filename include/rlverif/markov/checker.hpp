@@ -28,9 +28,9 @@ struct reachability {
 };
 
 struct reachability_result {
-  static constexpr guarantee rests_on = guarantee::proved;  ///< Of the chain that was given.
-  bracket initial;                                          ///< From the initial distribution.
+  bracket initial;  ///< From the initial distribution.
   std::vector<bracket> from_state;
+  guarantee rests_on = guarantee::proved;  ///< The chain's own: the brackets are proved of it.
 };
 
 /// Computes probabilities in a chain.

@@ -23,7 +23,7 @@ struct induced_chain {
 /// The chain that a policy makes of an MDP. The policy is asked only about states that it reaches. It is either
 /// `act(state)`, giving a choice, or `act(state, memory)`, giving a `controller_step`; the memory starts at 0.
 template <class Policy>
-[[nodiscard]] induced_chain induce(const markov_model& mdp, const Policy& act) {
+[[nodiscard]] induced_chain induce_chain(const markov_model& mdp, const Policy& act) {
   mdp.validate();
   const detail::choice_graph& graph = mdp.graph();
   detail::numbering<std::pair<state_id, state_id>> pairs;

@@ -7,6 +7,7 @@
 #include <limits>
 #include <rlverif/core/detail/sparse_rows.hpp>
 #include <rlverif/core/error.hpp>
+#include <rlverif/core/guarantee.hpp>
 #include <span>
 #include <string>
 #include <utility>
@@ -25,7 +26,7 @@ struct weighted_state {
   double probability = 0;
 };
 
-struct transition {
+struct chain_transition {
   state_id from = 0;
   state_id to = 0;
   double probability = 0;
@@ -68,8 +69,10 @@ void tidy_distribution(std::vector<weighted_state>& entries, std::size_t states,
 /// rounding error of one double, so their brackets hold for the fractions that the entries were rounded from.
 class dtmc {
  public:
+  guarantee rests_on = guarantee::proved;  ///< Passed on to answers. Estimators set it to `learned_model`.
+
   /// Transitions may come in any order; repeats add up.
-  dtmc(std::size_t states, const std::vector<transition>& transitions,
+  dtmc(std::size_t states, const std::vector<chain_transition>& transitions,
        std::vector<weighted_state> initial = {{0, 1.0}}) {
     if (states > transitions.size() || states >= std::numeric_limits<state_id>::max()) {
       detail::throw_input_error("a chain of " + std::to_string(states) +

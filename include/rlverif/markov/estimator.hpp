@@ -79,12 +79,14 @@ struct dirichlet_estimator {
       throw input_error{"smoothing over all states is limited to " + std::to_string(max_dense_states) +
                         ", but there are " + std::to_string(counts.size())};
     }
-    std::vector<transition> transitions;
+    std::vector<chain_transition> transitions;
     for (state_id from = 0; from < counts.size(); ++from) add_row(from, counts, transitions);
     std::vector<weighted_state> initial;
     const double starts = total(counts.starts());
     for (const auto [state, count] : counts.starts()) initial.push_back({state, static_cast<double>(count) / starts});
-    return {counts.size(), transitions, std::move(initial)};
+    dtmc chain{counts.size(), transitions, std::move(initial)};
+    chain.rests_on = guarantee::learned_model;
+    return chain;
   }
 
  private:
@@ -94,7 +96,7 @@ struct dirichlet_estimator {
     return static_cast<double>(sum);
   }
 
-  void add_row(state_id from, const transition_counts& counts, std::vector<transition>& transitions) const {
+  void add_row(state_id from, const transition_counts& counts, std::vector<chain_transition>& transitions) const {
     const auto row = counts.successors(from);
     if (row.empty()) return transitions.push_back({from, from, 1});
     const bool dense = support == prior_support::all;

@@ -5,9 +5,11 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <numeric>
 #include <ranges>
 #include <rlverif/markov/checker.hpp>
+#include <rlverif/markov/detail/bracket_step.hpp>
 #include <span>
 #include <type_traits>
 
@@ -59,9 +61,40 @@ class fixed_successors {
   std::array<index, States> counts_{};
 };
 
-/// The states outside the target that can reach it, the nearest first, written to `room`.
+/// A state's bracket from those of its other successors, with its self-loop solved. A sweep is one long chain of such
+/// steps, each waiting for the last, so the divisions are done beforehand. Rounding is as in `weighted_mean`.
+template <std::size_t States>
+class fixed_step {
+ public:
+  explicit fixed_step(const fixed_chain<States>& chain) noexcept : successors_{chain} {
+    for (state_id from = 0; from < States; ++from) {
+      double total = 0;
+      for (const auto [to, probability] : successors_(from)) total += to == from ? 0 : probability;
+      const double slack = (static_cast<double>(successors_(from).size()) + 8) * limits::epsilon();
+      if (total >= 1e-280) scales_[from] = {(1 - slack) / (total + underflow), (1 + slack) / (total - underflow)};
+    }
+  }
+
+  [[nodiscard]] bracket operator()(state_id from, std::span<const bracket> values) const noexcept {
+    if (scales_[from].lower == 0) return weighted_mean(successors_(from), values, from);
+    bracket sum{-underflow, underflow};
+    for (const auto [to, probability] : successors_(from)) {
+      if (to != from) sum = {sum.lower + probability * values[to].lower, sum.upper + probability * values[to].upper};
+    }
+    return {sum.lower * scales_[from].lower, sum.upper * scales_[from].upper};
+  }
+
+ private:
+  using limits = std::numeric_limits<double>;
+  static constexpr double underflow = 2 * (States + 8) * limits::min();
+  fixed_successors<States> successors_;
+  std::array<bracket, States> scales_{};
+};
+
+/// The states that can reach those `reached` without entering the `avoided`, the nearest first, written to `room`.
 template <std::size_t States>
 [[nodiscard]] std::span<const state_id> by_distance(const fixed_chain<States>& chain, std::array<bool, States> reached,
+                                                    const std::array<bool, States>& avoided,
                                                     std::array<state_id, States>& room) noexcept {
   std::size_t count = 0;
   for (state_id state = 0; state < States; ++state) {
@@ -70,7 +103,7 @@ template <std::size_t States>
   const std::size_t targets = count;
   for (std::size_t i = 0; i < count; ++i) {
     for (state_id from = 0; from < States; ++from) {
-      if (reached[from] || chain.rows[from][room[i]] == 0) continue;
+      if (reached[from] || avoided[from] || chain.rows[from][room[i]] == 0) continue;
       reached[from] = true;
       room[count++] = from;
     }

@@ -117,11 +117,11 @@ class markov_model {
   std::vector<state_id> initial{0};
   std::vector<double> initial_probability;  ///< One for each of `initial`; empty if the model may start in any.
   guarantee rests_on = guarantee::proved;   ///< Passed on to answers. Set it to `learned_model` for an estimate.
-  double confidence = 0;                    ///< Likewise, if it is statistical.
+  double confidence = 1;                    ///< Likewise, if it is statistical.
 
   markov_model() = default;
 
-  explicit markov_model(const dtmc& chain) : initial{} {
+  explicit markov_model(const dtmc& chain) : initial{}, rests_on{chain.rests_on} {
     for (std::size_t state = 0; state < chain.size(); ++state) {
       add_choice(chain.successors(state));
       end_state();

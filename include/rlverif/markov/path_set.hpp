@@ -23,9 +23,9 @@ struct path_set_options {
 };
 
 struct path_set {
-  static constexpr guarantee rests_on = guarantee::proved;  ///< Of the chain that was given.
-  std::vector<chain_path> paths{};                          ///< The likeliest first.
-  double mass = 0;                                          ///< Their total probability, rounded down.
+  guarantee rests_on = guarantee::proved;  ///< The chain's own.
+  std::vector<chain_path> paths{};         ///< The likeliest first.
+  double mass = 0;                         ///< Their total probability, rounded down.
 };
 
 namespace detail {
@@ -130,7 +130,7 @@ class path_enumerator {
 /// Lists paths until the options are met. `too_long` is set, and the list ended, by a path past their step bound.
 [[nodiscard]] inline path_set list_paths(const dtmc& chain, path_enumerator source, const path_set_options& options,
                                          bool& too_long) {
-  path_set result;
+  path_set result{.rests_on = chain.rests_on};
   while (result.paths.size() < options.max_paths && result.mass <= options.exceed.value_or(2) &&
          !options.time.spent()) {
     std::optional<chain_path> path = source.next();
@@ -156,7 +156,7 @@ class path_enumerator {
                                               const path_set_options& options = {}) {
   detail::check_state_set(chain, target);
   if (!options.through.empty()) detail::check_state_set(chain, options.through);
-  if (options.max_paths == 0) return {};
+  if (options.max_paths == 0) return {.rests_on = chain.rests_on};
   // Likely paths are mostly short, so the bound is written out only once it bites.
   bool too_long = false;
   path_set within = detail::list_paths(chain, {chain, target, {.through = options.through}}, options, too_long);
@@ -203,7 +203,7 @@ struct refutation {
   if (starts.empty()) return std::nullopt;
 
   const bool is_chain = model.graph().is_chain();
-  std::vector<transition> steps;
+  std::vector<chain_transition> steps;
   for (state_id state = 0; state < model.size(); ++state) {
     const auto row = model.graph().successors(state);
     if (!through[state]) steps.push_back({state, state, 1});
@@ -211,6 +211,7 @@ struct refutation {
       steps.push_back({state, next, is_chain ? probability : 1 / static_cast<double>(row.size())});
   }
   dtmc chain{model.size(), steps, std::move(starts)};
+  chain.rests_on = model.rests_on;
   const auto shortest = shortest_path(chain, target, {.max_steps = path.body->steps.last.value_or(model.size())});
   if (!shortest) return std::nullopt;
   if (!weighted) chain.set_initial({{shortest->states[0], 1}});

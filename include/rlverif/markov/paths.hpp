@@ -18,7 +18,7 @@ struct chain_path {
 };
 
 struct path_options {
-  std::size_t max_steps = std::numeric_limits<std::size_t>::max();
+  std::optional<std::size_t> max_steps{};
   state_set starts{};  ///< If given, only initial states in this set begin a path.
 };
 
@@ -103,7 +103,7 @@ class path_search {
 [[nodiscard]] inline std::optional<chain_path> shortest_path(const dtmc& chain, const state_set& target,
                                                              const path_options& options = {}) {
   detail::path_search search{chain, target, options.starts};
-  for (std::size_t steps = 0; steps < options.max_steps && !search.found() && search.step(); ++steps) {
+  for (std::size_t steps = 0; steps != options.max_steps && !search.found() && search.step(); ++steps) {
   }
   return search.best();
 }
@@ -112,7 +112,7 @@ class path_search {
 [[nodiscard]] inline std::optional<chain_path> likeliest_path(const dtmc& chain, const state_set& target,
                                                               const path_options& options = {}) {
   detail::path_search search{chain, target, options.starts};
-  for (std::size_t steps = 0; steps < options.max_steps && search.step(); ++steps) {
+  for (std::size_t steps = 0; steps != options.max_steps && search.step(); ++steps) {
   }
   return search.best();
 }

@@ -14,7 +14,7 @@
 namespace rlverif {
 
 /// A controller for `induce`. It is memoryless and has `choices`, or it has `rules`.
-struct strategy {
+struct mdp_strategy {
   std::vector<std::size_t> choices{};  ///< For each state, counted from 0 there.
   /// By state and memory, for the pairs that are reached from an initial state while the choice still matters.
   std::map<std::pair<state_id, state_id>, controller_step> rules{};
@@ -39,10 +39,10 @@ using pair_policy = std::function<std::pair<std::size_t, state_id>(state_id pair
 /// Follows a policy on a product from the initial states, and writes down what it does as rules for the model. The
 /// controller remembers the counter and `kept(memory)`, which with the next state must determine the next pair. The
 /// start has the memory 0, which it shares with the kept memory `at_start`.
-[[nodiscard]] inline strategy rules_of(const markov_model& mdp, const product& joint, const pair_policy& policy,
-                                       const std::function<state_id(state_id)>& kept = std::identity{},
-                                       state_id at_start = no_state) {
-  strategy result;
+[[nodiscard]] inline mdp_strategy rules_of(const markov_model& mdp, const product& joint, const pair_policy& policy,
+                                           const std::function<state_id(state_id)>& kept = std::identity{},
+                                           state_id at_start = no_state) {
+  mdp_strategy result;
   numbering<std::pair<state_id, state_id>> memories;
   memories({at_start, 0});
   std::vector<std::pair<state_id, state_id>> due;  // Pairs, each with the controller's memory on entering it.
@@ -74,7 +74,7 @@ class strategy_finder {
     plan_.precision = std::min(plan_.precision, 1e-11);
   }
 
-  [[nodiscard]] strategy find(const pctl::formula& asked) {
+  [[nodiscard]] mdp_strategy find(const pctl::formula& asked) {
     if ((asked.kind != op::probability && asked.kind != op::reward) || !asked.numeric() || !over_labels(asked.parts[0]))
       throw input_error{"a strategy needs Pmin=?, Pmax=?, Rmin=? or Rmax=? of a formula over labels, and not of S"};
     const bool maximise = evaluator_.maximises(asked);
@@ -86,7 +86,7 @@ class strategy_finder {
     }
   }
 
-  [[nodiscard]] strategy find(const omega_automaton& automaton, pctl::optimum goal) const {
+  [[nodiscard]] mdp_strategy find(const omega_automaton& automaton, pctl::optimum goal) const {
     const automaton_product both{*mdp_, automaton, goal, plan_};
     const auto state_after = [&](state_id edge) {
       return edge < automaton.edges.size() ? automaton.edges[edge].to : no_state;
@@ -103,7 +103,7 @@ class strategy_finder {
 
   [[nodiscard]] const state_set& states(const pctl::formula& of) { return evaluator_.truth(of).surely; }
 
-  [[nodiscard]] strategy for_path(const pctl::formula& path, bool maximise) {
+  [[nodiscard]] mdp_strategy for_path(const pctl::formula& path, bool maximise) {
     const signed_formula top{path};
     if (top.simple() && top.body->kind == op::until) {
       const state_set& through = states(top.body->parts[0]);
@@ -119,7 +119,7 @@ class strategy_finder {
     return rules_of(*mdp_, joint, recurrence_choices{joint.graph, ways, plan_});
   }
 
-  [[nodiscard]] strategy to_win(const product& joint, bool negated, bool maximise) const {
+  [[nodiscard]] mdp_strategy to_win(const product& joint, bool negated, bool maximise) const {
     const state_set everywhere(joint.pairs.size(), true);
     return rules_of(
         *mdp_, joint,
@@ -138,7 +138,7 @@ class strategy_finder {
             plan_.time};
   }
 
-  [[nodiscard]] strategy for_reward(const pctl::formula& asked, bool maximise) {
+  [[nodiscard]] mdp_strategy for_reward(const pctl::formula& asked, bool maximise) {
     const pctl::formula& path = asked.parts[0];
     const std::vector<double> gains = evaluator_.gains(asked);
     if (path.kind != op::cumulative && path.kind != op::instant)
@@ -172,20 +172,20 @@ class strategy_finder {
 /// A strategy for Pmin or Pmax of any path formula that `check` takes, or for Rmin or Rmax of F, C<=k or I=k. One
 /// unbounded operator needs no memory; otherwise the memory stands for the step, or for what remains to be shown. It
 /// takes choices that tight brackets cannot tell from the best; `attains` is what it is proved to be worth.
-[[nodiscard]] inline strategy optimal_strategy(const markov_model& mdp, const pctl::formula& asked,
-                                               const check_options& options = {}) {
-  strategy result = detail::strategy_finder{mdp, options}.find(asked);
-  result.attains = check(induce(mdp, result).model, asked, options);
+[[nodiscard]] inline mdp_strategy optimal_strategy(const markov_model& mdp, const pctl::formula& asked,
+                                                   const check_options& options = {}) {
+  mdp_strategy result = detail::strategy_finder{mdp, options}.find(asked);
+  result.attains = check(induce_chain(mdp, result).model, asked, options);
   result.attains.from_state.clear();  // They are of the chain's states.
   return result;
 }
 
 /// The same for acceptance by an automaton. The memory stands for the automaton's state and, where several sets must
 /// be visited again and again, for whose turn it is.
-[[nodiscard]] inline strategy optimal_strategy(const markov_model& mdp, const omega_automaton& automaton,
-                                               pctl::optimum goal, const check_options& options = {}) {
-  strategy result = detail::strategy_finder{mdp, options}.find(automaton, goal);
-  result.attains = check(induce(mdp, result).model, automaton, goal, options);
+[[nodiscard]] inline mdp_strategy optimal_strategy(const markov_model& mdp, const omega_automaton& automaton,
+                                                   pctl::optimum goal, const check_options& options = {}) {
+  mdp_strategy result = detail::strategy_finder{mdp, options}.find(automaton, goal);
+  result.attains = check(induce_chain(mdp, result).model, automaton, goal, options);
   result.attains.from_state.clear();
   return result;
 }

@@ -25,8 +25,11 @@ struct value_iteration {
     detail::reach_graph graph = detail::analyse_graph(chain, property.target);
     std::vector<bracket> values = detail::graph_brackets(graph);
     std::erase_if(graph.by_distance, [&](state_id state) { return graph.certain[state]; });
+    const auto step = [&](state_id state, std::span<const bracket> now) {
+      return detail::weighted_mean(chain.successors(state), now, state);
+    };
     for (std::size_t sweep = 0; sweep < max_sweeps && !time.spent(); ++sweep) {
-      if (!improve(graph.by_distance, values, [&](state_id state) { return chain.successors(state); })) break;
+      if (!improve(graph.by_distance, values, step)) break;
     }
     return detail::with_initial(chain, std::move(values));
   }
@@ -41,32 +44,39 @@ struct value_iteration {
     if (!chain.valid()) return result;
     std::array<bracket, States>& values = result.from_state;
     std::array<state_id, States> order{};
-    const std::span<const state_id> open = detail::by_distance(chain, target, order);
-    const detail::fixed_successors successors{chain};
+    std::span<const state_id> open = detail::by_distance(chain, target, {}, order);
     for (std::size_t state = 0; state < States; ++state) values[state] = target[state] ? bracket{1, 1} : bracket{0, 0};
     if (steps) {
+      const detail::fixed_successors successors{chain};
       for (std::size_t step = 0; step < *steps; ++step) {
         const std::array before = values;
         for (const state_id state : open) values[state] = detail::weighted_mean(successors(state), before);
       }
       return result;
     }
-    for (const state_id state : open) values[state].upper = 1;
+    // A state is certain to get there unless it can reach one that cannot.
+    std::array<bool, States> settled{};
+    for (const state_id state : open) values[state] = {1, 1};
+    for (std::size_t state = 0; state < States; ++state) settled[state] = values[state].upper == 0;
+    for (const state_id state : detail::by_distance(chain, settled, target, order)) values[state].lower = 0;
+    for (std::size_t state = 0; state < States; ++state) settled[state] = values[state].lower == 1;
+    open = detail::by_distance(chain, settled, {}, order);
+    const detail::fixed_step step{chain};
     for (std::size_t sweep = 0; sweep < max_sweeps; ++sweep) {
-      if (!improve(open, values, successors)) break;
+      if (!improve(open, values, step)) break;
     }
     return result;
   }
 
  private:
   /// One sweep. Returns whether another is worth making.
-  template <class Successors>
+  template <class Step>
   [[nodiscard]] bool improve(std::span<const state_id> open, std::span<bracket> values,
-                             const Successors& successors) const noexcept {
+                             const Step& step) const noexcept {
     bool narrow = true;
     bool moved = false;
     for (const state_id state : open) {
-      const bracket next = detail::weighted_mean(successors(state), values, state);
+      const bracket next = step(state, values);
       bracket& value = values[state];
       moved = moved || next.lower > value.lower || next.upper < value.upper;
       value = {std::max(value.lower, next.lower), std::min(value.upper, next.upper)};

@@ -28,6 +28,9 @@ struct online_result {
   std::optional<bool> verdict{};          ///< Empty while it is open.
   std::optional<std::uint64_t> sample{};  ///< Which one settled the verdict, from 0.
   std::size_t atom = 0;                   ///< With `sample`; for `online_monitor::atom_text`.
+
+  [[nodiscard]] bool satisfied() const noexcept { return verdict == true; }
+  [[nodiscard]] bool violated() const noexcept { return verdict == false; }
 };
 
 /// The `Capacity` that an `online_monitor` needs, in numbers; 0 if the formula cannot be monitored.
@@ -97,9 +100,24 @@ class online_monitor {
     return true;
   }
 
-  /// What the samples so far show, or with `complete` the answer if the run ends here.
-  /// The time that it takes is linear in the inner windows.
-  [[nodiscard]] online_result result(bool complete = false) noexcept {
+  /// What the samples so far show. The time that it takes is linear in the inner windows.
+  [[nodiscard]] online_result result() noexcept { return judged(false); }
+
+  /// The answer if the run ends here.
+  [[nodiscard]] online_result final_result() noexcept { return judged(true); }
+
+  /// For logs; this allocates.
+  [[nodiscard]] std::string atom_text(std::size_t atom) const {
+    const auto& steps = formula_.steps();
+    return detail::print(steps, atom);
+  }
+
+ private:
+  struct summary {
+    double lower, upper, code;
+  };
+
+  [[nodiscard]] online_result judged(bool complete) noexcept {
     if (error() != online_error::none || count_ == 0) return {};
     summary all = fold(count_, complete);
     if (!complete && static_cast<double>(count_) <= plan_.over.upper)
@@ -113,17 +131,6 @@ class online_monitor {
     found.atom = codes.atom(all.code);
     return found;
   }
-
-  /// For logs; this allocates.
-  [[nodiscard]] std::string atom_text(std::size_t atom) const {
-    const auto& steps = formula_.steps();
-    return detail::print(steps, atom);
-  }
-
- private:
-  struct summary {
-    double lower, upper, code;
-  };
 
   template <class T>
   [[nodiscard]] static auto for_each_step() {

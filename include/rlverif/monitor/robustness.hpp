@@ -24,6 +24,9 @@ struct monitor_result {
   std::optional<double> time{};  ///< Of the sample that settled the verdict; empty if no atom did.
   std::string atom{};            ///< The atom that settled it at that sample.
   bool capped = false;           ///< A time robustness was cut short by an end of the trace.
+
+  [[nodiscard]] bool satisfied() const noexcept { return verdict == true; }
+  [[nodiscard]] bool violated() const noexcept { return verdict == false; }
 };
 
 /// AvSTL's pair. Both parts can be non-zero, so a negative part is no counterexample.

@@ -21,6 +21,7 @@ using one_activation_of = std::variant<Functions...>;
 /// The activation of a layer chosen at run time. Passes dispatch on it once a layer, never once a neuron.
 /// To add one, write a model of `activation_function` and list it last.
 using activation = detail::one_activation_of<identity, relu, leaky_relu, clip, tanh_activation, sigmoid, softplus,
-                                             exponential, elu, square_activation, reciprocal, sine, cosine>;
+                                             exponential_activation, elu, square_activation, reciprocal_activation,
+                                             sine_activation, cosine_activation>;
 
 }  // namespace rlverif

@@ -47,7 +47,7 @@ struct analysis_options {
   elbow_options elbow{};
   std::vector<std::size_t> multipliers{1, 2, 4, 8, 16, 32, 64, 128};
   start_from start = start_from::recorded;
-  selection select = selection::largest;
+  multiplier_rule select = multiplier_rule::largest;
   objective_weights weights{};
   bool with_risk = true;                     ///< Whether to fit a risk model, where the episodes allow one.
   chain_kind chain = chain_kind::risk;       ///< The one to report. Without a risk model it is the clusters'.
@@ -95,7 +95,7 @@ struct analysis {
   std::vector<label_clusters> base_clusters;  ///< For each label that occurs, in order of appearance.
   std::vector<sweep_row> sweep;               ///< By ascending multiplier.
   start_from start = start_from::recorded;
-  selection select = selection::largest;
+  multiplier_rule select = multiplier_rule::largest;
   objective_weights weights;
   cluster_model<Dim> model;
   std::optional<risk_result> risk;

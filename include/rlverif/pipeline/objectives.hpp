@@ -14,19 +14,19 @@
 namespace rlverif {
 
 /// Which row of the sweep is reported.
-enum class selection : std::uint8_t {
+enum class multiplier_rule : std::uint8_t {
   largest,    ///< The largest multiplier.
   weighted,   ///< The least w1 P + w2 / L.
   penalised,  ///< The least P + lambda L / k.
   fitted,     ///< The same, on curves fitted to P and L.
 };
 
-[[nodiscard]] constexpr std::string_view to_string(selection rule) noexcept {
+[[nodiscard]] constexpr std::string_view to_string(multiplier_rule rule) noexcept {
   switch (rule) {
-    case selection::weighted: return "weighted";
-    case selection::penalised: return "penalised";
-    case selection::fitted: return "fitted";
-    case selection::largest: break;
+    case multiplier_rule::weighted: return "weighted";
+    case multiplier_rule::penalised: return "penalised";
+    case multiplier_rule::fitted: return "fitted";
+    case multiplier_rule::largest: break;
   }
   return "largest";
 }
@@ -137,13 +137,13 @@ template <class Value, class Term>
 }
 
 /// The index of the row that a rule picks from a sweep in ascending order, which is not empty. Ties go to the first.
-[[nodiscard]] inline std::size_t select_row(std::span<const sweep_row> sweep, selection rule,
+[[nodiscard]] inline std::size_t select_row(std::span<const sweep_row> sweep, multiplier_rule rule,
                                             const objective_weights& weights = {}) {
-  if (rule == selection::largest) return sweep.size() - 1;
+  if (rule == multiplier_rule::largest) return sweep.size() - 1;
   const auto values = evaluate_objectives(sweep, weights);
   const auto score = [&](std::size_t row) {
-    if (rule == selection::weighted) return values[row].weighted;
-    return rule == selection::penalised ? values[row].penalised : values[row].fitted;
+    if (rule == multiplier_rule::weighted) return values[row].weighted;
+    return rule == multiplier_rule::penalised ? values[row].penalised : values[row].fitted;
   };
   std::size_t best = 0;
   for (std::size_t row = 1; row < sweep.size(); ++row) best = score(row) < score(best) ? row : best;

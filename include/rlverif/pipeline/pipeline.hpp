@@ -48,11 +48,8 @@ struct pipeline {
   Estimator estimator{};
   Checker checker{};
 
-  /// Runs on all cores.
-  [[nodiscard]] analysis<Dim> run(const rollouts<Dim>& data) const {
-    thread_pool workers;
-    return run(data, workers);
-  }
+  /// Runs on all cores. After `extern template struct rlverif::pipeline<8>;` a file calls it without compiling it.
+  [[nodiscard]] analysis<Dim> run(const rollouts<Dim>& data) const;
 
   /// The result depends on the seed, but not on the executor.
   template <executor Executor>
@@ -139,7 +136,7 @@ struct pipeline {
       const std::scoped_lock lock{guard};
       candidates.emplace(row.multiplier, std::move(found));
       // Cells hold a number for every recorded row, so keep few.
-      if (options.select == selection::largest) candidates.erase(candidates.begin(), std::prev(candidates.end()));
+      if (options.select == multiplier_rule::largest) candidates.erase(candidates.begin(), std::prev(candidates.end()));
       return row;
     };
     std::size_t checked = 0;
@@ -164,13 +161,19 @@ struct pipeline {
   }
 };
 
+template <int Dim, class Metric, class Clusterer, class Estimator, class Checker>
+analysis<Dim> pipeline<Dim, Metric, Clusterer, Estimator, Checker>::run(const rollouts<Dim>& data) const {
+  thread_pool workers;
+  return run(data, workers);
+}
+
 /// The published recipe as written: plain k-means++ run until the centres stand still, the elbow on all points, a
 /// uniform start, and the multiplier that minimises the weighted objective.
 template <int Dim = dynamic>
 [[nodiscard]] pipeline<Dim> paper_pipeline() {
   return {.options = {.elbow = {.max_points = std::numeric_limits<std::size_t>::max()},
                       .start = start_from::uniform,
-                      .select = selection::weighted,
+                      .select = multiplier_rule::weighted,
                       .with_risk = false},
           .clusterer = {{.restarts = 4, .min_gain = 0, .seed_trials = 1}}};
 }

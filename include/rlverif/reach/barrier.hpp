@@ -15,10 +15,10 @@ namespace rlverif::reach {
 /// B is at most 0 on the initial set and above 0 on the unsafe one. From B <= 0, a step leads to B <= 0 in the domain.
 /// Along a flow B falls wherever it is 0, and it is above 0 on the domain's edge. `candidate` is B, generic in the
 /// scalar.
-template <class Plant, class Controller, class Candidate>
+template <class Plant, class Controller, class Candidate, executor Executor>
 [[nodiscard]] certificate_result barrier(const loop<Plant, Controller>& system, const Candidate& candidate,
                                          const box<>& domain, const box<>& initial, const state_region& unsafe,
-                                         const certificate_options& asked = {}) {
+                                         const certificate_options& asked, Executor& workers) {
   using namespace detail;
   using loop_type = loop<Plant, Controller>;
   using variables = std::span<const affine>;
@@ -27,7 +27,7 @@ template <class Plant, class Controller, class Candidate>
   if (!has_unsafe_states(unsafe, true, domain)) return {.reason = nothing_unsafe};
   const auto value_at = [&](variables all) -> affine { return candidate(state_in<loop_type>(all)); };
 
-  prover work{asked, Plant::state_dim};
+  prover work{asked, Plant::state_dim, workers};
   work.prove({initial},
              [&](obligations& stated, variables all) { stated.require("B <= 0 at the start", value_at(all)); });
   work.prove({domain}, [&](obligations& stated, variables all) {
@@ -53,20 +53,30 @@ template <class Plant, class Controller, class Candidate>
   return std::move(work.result);
 }
 
+/// The same on all cores.
+template <class Plant, class Controller, class Candidate>
+[[nodiscard]] certificate_result barrier(const loop<Plant, Controller>& system, const Candidate& candidate,
+                                         const box<>& domain, const box<>& initial, const state_region& unsafe,
+                                         const certificate_options& asked = {}) {
+  thread_pool workers;
+  return barrier(system, candidate, domain, initial, unsafe, asked, workers);
+}
+
 /// Proves that no run from `initial` ever leaves `safe` or `domain`: the first k states do not, and any k in a row that
 /// do not are followed by another. It tries each k up to `max_depth` (Sheeran, Singh and Stålmarck, 2000).
 ///
 /// `violated` means that a run from the initial set leaves. If no k suffices the answer is unknown, and the
 /// counterexamples are states, perhaps never reached, from which the last induction step fails.
-template <class Plant, class Controller>
+template <class Plant, class Controller, executor Executor>
 [[nodiscard]] certificate_result k_induction(const loop<Plant, Controller>& system, const state_region& safe,
-                                             const box<>& domain, const box<>& initial, std::size_t max_depth = 8,
-                                             const certificate_options& asked = {}) {
+                                             const box<>& domain, const box<>& initial,
+                                             const certificate_options& asked, Executor& workers) {
   using namespace detail;
   using loop_type = loop<Plant, Controller>;
   static_assert(!has_flow<loop_type>, "k-induction needs a plant with a step");
   check_certified(system, domain);
   check_within("the initial set", initial, domain);
+  const std::size_t max_depth = asked.max_depth;
   if (max_depth == 0 || max_depth > 1000)
     throw input_error{"a depth must be from 1 to 1000, but is " + std::to_string(max_depth)};
   if (!has_unsafe_states(safe, false, domain)) return {.reason = nothing_unsafe};
@@ -83,7 +93,7 @@ template <class Plant, class Controller>
     };
   };
 
-  prover work{asked, Plant::state_dim};
+  prover work{asked, Plant::state_dim, workers};
   for (std::size_t k = 1; work.result.safe(); ++k) {
     work.prove({with_noise(system, initial, k - 1)}, after(k - 1));
     if (!work.result.safe()) break;
@@ -97,6 +107,15 @@ template <class Plant, class Controller>
     work.result.counterexamples = std::move(found.failures);
   }
   return std::move(work.result);
+}
+
+/// The same on all cores.
+template <class Plant, class Controller>
+[[nodiscard]] certificate_result k_induction(const loop<Plant, Controller>& system, const state_region& safe,
+                                             const box<>& domain, const box<>& initial,
+                                             const certificate_options& asked = {}) {
+  thread_pool workers;
+  return k_induction(system, safe, domain, initial, asked, workers);
 }
 
 }  // namespace rlverif::reach

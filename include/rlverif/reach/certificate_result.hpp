@@ -15,7 +15,9 @@ struct certificate_options {
   std::size_t counterexamples = 16;   ///< How many to gather. They come from different cells.
   double tolerance = 1e-3;            ///< Relative, of a level or a probability beside the best that could be proved.
   std::size_t max_cells = 2'000'000;  ///< For each condition.
-  std::size_t threads = 0;            ///< 0 for all cores. They do not change the result.
+  double decay = 1e-3;                ///< For `lyapunov_level`.
+  std::size_t max_depth = 8;          ///< For `k_induction`.
+  double max_probability = 0;         ///< For `stochastic_barrier`: the chance of failing that counts as safe.
   budget time{};
 };
 

@@ -33,21 +33,22 @@ namespace detail {
 /// their signs. Outside it V must be positive, and fall by the share `decay` in each step; or for a flow, at that rate.
 /// `candidate` is V, generic in the scalar. The counterexamples are the lowest failing states found, which limit the
 /// level.
-template <class Plant, class Controller, class Candidate>
+template <class Plant, class Controller, class Candidate, executor Executor>
 [[nodiscard]] certificate_result lyapunov_level(const loop<Plant, Controller>& system, const Candidate& candidate,
-                                                const box<>& domain, const box<>& goal, double decay = 1e-3,
-                                                const certificate_options& asked = {}) {
+                                                const box<>& domain, const box<>& goal,
+                                                const certificate_options& asked, Executor& workers) {
   using namespace detail;
   using loop_type = loop<Plant, Controller>;
   check_certified(system, domain);
   check_within("the goal", goal, domain);
+  const double decay = asked.decay;
   if (!(decay > 0) || !(has_flow<loop_type> ? std::isfinite(decay) : decay <= 1))
     throw input_error{"a decay must be above 0, and for steps at most 1, but is " + shortest_text(decay)};
   const state_region inside{domain};
   std::vector<box<>> parts = around(domain, goal);
   for (box<>& part : parts) part = with_noise(system, part);
 
-  prover work{asked, Plant::state_dim};
+  prover work{asked, Plant::state_dim, workers};
   search_finding found = work.search(
       parts,
       [&](obligations& stated, std::span<const affine> variables) {
@@ -107,6 +108,15 @@ template <class Plant, class Controller, class Candidate>
   }
   work.fail(std::move(found));
   return std::move(work.result);
+}
+
+/// The same on all cores.
+template <class Plant, class Controller, class Candidate>
+[[nodiscard]] certificate_result lyapunov_level(const loop<Plant, Controller>& system, const Candidate& candidate,
+                                                const box<>& domain, const box<>& goal,
+                                                const certificate_options& asked = {}) {
+  thread_pool workers;
+  return lyapunov_level(system, candidate, domain, goal, asked, workers);
 }
 
 }  // namespace rlverif::reach

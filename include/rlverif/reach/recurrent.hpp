@@ -49,11 +49,12 @@ inline void check_fit(const property& required, const recurrent_network& policy)
   check_fit(required.unwanted, policy);
 }
 
+template <executor Executor>
 class history_search {
  public:
   history_search(const recurrent_network& policy, const box<>& observations, const property& required,
-                 const recurrent_options& asked)
-      : policy_{policy}, observations_{observations}, required_{required}, asked_{asked} {}
+                 const recurrent_options& asked, Executor& workers)
+      : policy_{policy}, observations_{observations}, required_{required}, asked_{asked}, workers_{workers} {}
 
   [[nodiscard]] recurrent_result run() && {
     if (refuted_by_samples()) return std::move(found_);
@@ -72,7 +73,7 @@ class history_search {
     for (std::size_t& depth = found_.depth; !asked_.time.spent(); ++depth) {
       const verify_result exact = ask(depth, &policy_.initial);
       if (exact.counterexample) refute(exact.counterexample->input, {});
-      if (exact.vacuous || !exact.safe()) {
+      if (!exact.safe()) {
         found_.reason = exact.vacuous ? nothing_unsafe
                                       : "histories of length " + std::to_string(depth + 1) + " could not be decided";
         if (found_.history) found_.reason.clear();
@@ -98,7 +99,7 @@ class history_search {
     std::size_t next = policy_.input_size();
     const auto bound = [&](const box<>& sides) {
       for (std::size_t i = 0; i < sides.size(); ++i)
-        unwanted = std::move(unwanted) && between(input(next++), sides[i].lower, sides[i].upper);
+        unwanted = std::move(unwanted) && lies_in(input(next++), sides[i].lower, sides[i].upper);
     };
     for (std::size_t step = 0; step < before; ++step) bound(observations_);
     if (fixed == nullptr) bound(found_.hidden.value());
@@ -151,7 +152,7 @@ class history_search {
   const box<>& observations_;
   const property& required_;
   const recurrent_options& asked_;
-  thread_pool workers_;
+  Executor& workers_;
   recurrent_result found_;
 };
 
@@ -162,24 +163,33 @@ class history_search {
 ///
 /// The hidden states are enclosed in a box. That holds states which no history reaches, so a violation from it is only
 /// an alarm: the last steps are then unrolled, until it goes or a real history shows it.
-[[nodiscard]] inline recurrent_result verify_recurrent(const recurrent_network& policy, const box<>& observations,
-                                                       const property& required, const recurrent_options& asked = {}) {
+template <executor Executor>
+[[nodiscard]] recurrent_result verify_recurrent(const recurrent_network& policy, const box<>& observations,
+                                                const property& required, const recurrent_options& asked,
+                                                Executor& workers) {
   detail::check_fit(required, policy);
   detail::check_sides("the box of observations", observations, policy.input_size());
   if (asked.horizon > limits::reach_steps)
     throw input_error{"the horizon is past the limit of " + std::to_string(limits::reach_steps) + "; leave it out"};
-  return detail::history_search{policy, observations, required, asked}.run();
+  return detail::history_search{policy, observations, required, asked, workers}.run();
+}
+
+/// The same on all cores.
+[[nodiscard]] inline recurrent_result verify_recurrent(const recurrent_network& policy, const box<>& observations,
+                                                       const property& required, const recurrent_options& asked = {}) {
+  thread_pool workers;
+  return verify_recurrent(policy, observations, required, asked, workers);
 }
 
 /// The share of histories in which the policy violates the property at some step, with a Clopper-Pearson interval.
 /// `draw(random)` gives a feasible history, such as a simulated episode's observations, with a column for each step.
-template <class Draw>
+template <class Draw, executor Executor>
 [[nodiscard]] proportion rate_on_histories(const recurrent_network& policy, const Draw& draw, const property& required,
-                                           const history_options& asked = {}) {
+                                           const history_options& asked, Executor& workers) {
   detail::check_fit(required, policy);
   rlverif::detail::check_confidence(asked.confidence);
   std::vector<std::uint8_t> violated(asked.histories);
-  thread_pool{}.for_each(asked.histories, [&](std::size_t i) {
+  workers.for_each(asked.histories, [&](std::size_t i) {
     random_stream random = random_stream{asked.seed}.split(i);
     const point_matrix<dynamic> history = draw(random);
     const Eigen::MatrixXd outputs = evaluate(policy, history);
@@ -189,6 +199,14 @@ template <class Draw>
       violated[i] = detail::meets(required.unwanted, history.col(k), outputs.col(k), policy.step.ties) ? 1 : 0;
   });
   return clopper_pearson(static_cast<std::size_t>(std::ranges::count(violated, 1)), asked.histories, asked.confidence);
+}
+
+/// The same on all cores.
+template <class Draw>
+[[nodiscard]] proportion rate_on_histories(const recurrent_network& policy, const Draw& draw, const property& required,
+                                           const history_options& asked = {}) {
+  thread_pool workers;
+  return rate_on_histories(policy, draw, required, asked, workers);
 }
 
 }  // namespace rlverif::reach

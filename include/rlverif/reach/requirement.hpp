@@ -23,6 +23,7 @@ class state_region {
   template <int Dim>
   state_region(const box<Dim>& sides) : sides_{sides} {}  // NOLINT(*-explicit-*): it is one
   state_region(std::initializer_list<interval> sides) : sides_(sides) {}
+  state_region(std::initializer_list<double>) = delete;  ///< As in `box`.
 
   /// `margin` takes a vector of any scalar, and gives one such scalar. Join sets with `min`, and cut them with `max`.
   template <class Margin>

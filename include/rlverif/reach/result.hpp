@@ -34,6 +34,20 @@ struct trajectory {
   point_matrix<dynamic> process_noise;
 };
 
+/// Box k holds every state at step k, and for a flow tube k every state from there to the next.
+struct enclosure {
+  static constexpr guarantee rests_on = guarantee::proved;
+
+  std::vector<box<>> sets{};
+  std::vector<box<>> tubes{};
+  bool complete = false;  ///< Otherwise the sets were lost, and end before the last step.
+};
+
+struct simulation_options {
+  std::size_t runs = 20;
+  std::uint64_t seed = 0;
+};
+
 struct result {
   /// Of `safe`, `violated`, and the boxes whatever the answer.
   static constexpr guarantee rests_on = guarantee::proved;

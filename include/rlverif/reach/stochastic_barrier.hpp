@@ -120,12 +120,13 @@ template <class Candidate, int Dim>
 /// B is `given`, generic in the scalar. It must be at least 0 on the domain and above 0 on the unsafe set, and is
 /// scaled to be at least 1 there. The `probability` is then the largest B at the start, plus `steps` times the most by
 /// which the mean of B can rise in a step. The loop's own bounded noise is chosen against it, before the random noise
-/// is drawn. `safe` says that a bound below 1 is proved, not that it is small.
-template <class Plant, class Controller, class Candidate>
-[[nodiscard]] certificate_result stochastic_barrier(const loop<Plant, Controller>& system, const random_noise& noise,
-                                                    const Candidate& given, const box<>& domain, const box<>& initial,
-                                                    const state_region& unsafe, std::size_t steps,
-                                                    const certificate_options& asked = {}) {
+/// is drawn. It is `safe` only if that bound is at most `max_probability`.
+template <class Plant, class Controller, class Candidate, executor Executor>
+[[nodiscard]] certificate_result stochastic_barrier(const loop<Plant, Controller>& system, const Candidate& given,
+                                                    const box<>& domain, const box<>& initial,
+                                                    const state_region& unsafe, const random_noise& noise,
+                                                    std::size_t steps, const certificate_options& asked,
+                                                    Executor& workers) {
   using namespace detail;
   using loop_type = loop<Plant, Controller>;
   using variables = std::span<const affine>;
@@ -135,7 +136,7 @@ template <class Plant, class Controller, class Candidate>
   const std::vector<noise_piece> pieces = pieces_of(noise, domain.size());
   if (!has_unsafe_states(unsafe, true, domain)) return {.reason = nothing_unsafe};
 
-  prover work{asked, Plant::state_dim};
+  prover work{asked, Plant::state_dim, workers};
   work.prove({domain}, [&](obligations& stated, variables all) {
     const auto x = state_in<loop_type>(all);
     const affine value = given(x);
@@ -174,10 +175,22 @@ template <class Plant, class Controller, class Candidate>
   const double each = std::max(0.0, -work.search({with_noise(system, domain)}, rise, slack).least_rank);
   if (const double bound = (first + count * each).upper; bound < 1) {
     work.result.probability = bound;
+    if (!(bound <= asked.max_probability))
+      work.fail({.failures = {}, .doubt = "the bound " + shortest_text(bound) + " is above `max_probability`"});
   } else {
     work.fail({.failures = {}, .doubt = "no probability below 1 could be proved"});
   }
   return std::move(work.result);
+}
+
+/// The same on all cores.
+template <class Plant, class Controller, class Candidate>
+[[nodiscard]] certificate_result stochastic_barrier(const loop<Plant, Controller>& system, const Candidate& given,
+                                                    const box<>& domain, const box<>& initial,
+                                                    const state_region& unsafe, const random_noise& noise,
+                                                    std::size_t steps, const certificate_options& asked = {}) {
+  thread_pool workers;
+  return stochastic_barrier(system, given, domain, initial, unsafe, noise, steps, asked, workers);
 }
 
 }  // namespace rlverif::reach

@@ -8,6 +8,7 @@
 #include <rlverif/reach/requirement.hpp>
 #include <rlverif/reach/result.hpp>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace rlverif::reach {
@@ -60,26 +61,35 @@ template <class Plant, class Controller>
   return verify(system, initial, required, asked, workers);
 }
 
-/// Boxes that hold every state at steps 0 to `steps`, or fewer if the sets were lost. Set a `tolerance` for tight ones.
-template <class Plant, class Controller>
-[[nodiscard]] std::vector<box<>> enclose(const loop<Plant, Controller>& system, const box<>& initial, std::size_t steps,
-                                         const options& asked = {.tolerance = 0.1}) {
+/// Boxes that hold every state at steps 0 to `steps`. Set a `tolerance` for tight ones.
+template <class Plant, class Controller, executor Executor>
+[[nodiscard]] enclosure enclose(const loop<Plant, Controller>& system, const box<>& initial, std::size_t steps,
+                                const options& asked, Executor& workers) {
   detail::check_runs(system, initial, steps);
   detail::check_options(asked);
   const requirement nothing;
   const detail::problem<loop<Plant, Controller>> job{system, nothing, steps, asked};
+  result found = detail::search{job, initial}.run(workers);
+  const bool complete = found.sets.size() == steps + 1;
+  return {std::move(found.sets), std::move(found.tubes), complete};
+}
+
+/// The same on all cores.
+template <class Plant, class Controller>
+[[nodiscard]] enclosure enclose(const loop<Plant, Controller>& system, const box<>& initial, std::size_t steps,
+                                const options& asked = {.tolerance = 0.1}) {
   thread_pool workers;
-  return detail::search{job, initial}.run(workers).sets;
+  return enclose(system, initial, steps, asked, workers);
 }
 
 /// Runs from uniform starts under uniform noise, in plain doubles, with 32 Runge-Kutta steps to a period.
 template <class Plant, class Controller>
 [[nodiscard]] std::vector<trajectory> simulate(const loop<Plant, Controller>& system, const box<>& initial,
-                                               std::size_t steps, std::size_t count, std::uint64_t seed = 0) {
+                                               std::size_t steps, const simulation_options& asked = {}) {
   detail::check_runs(system, initial, steps);
-  std::vector<trajectory> runs(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    random_stream random = random_stream{seed}.split(i);
+  std::vector<trajectory> runs(asked.runs);
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    random_stream random = random_stream{asked.seed}.split(i);
     runs[i] = detail::planned(system, initial, steps, [&](Eigen::Index) { return random.uniform(); });
     detail::play(system, {}, runs[i], 32);
   }

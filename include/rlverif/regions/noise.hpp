@@ -45,8 +45,10 @@ namespace detail {
 
 /// A proved bracket on the probability that noise makes the network violate the property, from one pass of linear
 /// bounds and a tail bound on each, as in PROVEN (Weng et al., 2019). For uniform noise `rate` goes on to narrow it.
-[[nodiscard]] inline violation_rate rate_under_noise(const network& net, const property& required,
-                                                     const input_noise& noise = {}) {
+[[nodiscard]] inline rate_result rate_under_noise(const network& net, const property& required,
+                                                  const input_noise& noise = {}) {
+  if (noise.is != input_noise::law::gaussian && noise.deviations.size() > 0)
+    throw input_error{"deviations are for Gaussian noise, so set `is` to that law too"};
   const detail::domain inputs{net, required};
   if (inputs.parts().size() != 1 || inputs.parts()[0].weight != 1)
     throw input_error{"noise needs a property with one box of inputs, which its condition does not narrow"};
@@ -61,7 +63,7 @@ namespace detail {
       ++k;
     }
   }
-  violation_rate bracket{.rests_on = guarantee::proved, .estimate = 0.5, .confidence = 1, .leaves = 1};
+  rate_result bracket{.rests_on = guarantee::proved, .estimate = 0.5, .confidence = 1, .leaves = 1};
   const auto whole = detail::whole_inheritance(net, asked, false);
   detail::reducer bounds;
   if (bounds.run(whole->net, {sides, whole->targets}) != detail::reducer::outcome::bounded) return bracket;
@@ -86,10 +88,10 @@ namespace detail {
 /// For each level, the share of the box where an output is at most that level: its distribution function under uniform
 /// inputs. With the formal method each is a proved bracket.
 template <executor Executor>
-[[nodiscard]] std::vector<violation_rate> output_distribution(const network& net, const box<>& inputs,
-                                                              std::size_t index, std::span<const double> levels,
-                                                              const rate_options& options, Executor& workers) {
-  std::vector<violation_rate> shares;
+[[nodiscard]] std::vector<rate_result> output_distribution(const network& net, const box<>& inputs, std::size_t index,
+                                                           std::span<const double> levels, const rate_options& options,
+                                                           Executor& workers) {
+  std::vector<rate_result> shares;
   for (const double level : levels)
     shares.push_back(rate(net, within(inputs).never(output(index) <= level), options, workers));
   for (std::size_t i = 0; i < levels.size() && options.method == rate_method::formal; ++i) {

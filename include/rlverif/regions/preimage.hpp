@@ -20,7 +20,7 @@ void grow_regions(Judge& judge, const domain& inputs, const coverage_test& test,
     tree.add(judge.root(whole_part(inputs, part, options.seed), test.in_part(part)));
   // The leaves' own bracket can prove the coverage, which settles a preimage too small for the test points to find.
   const auto proved_coverage = [&](const measure& total) {
-    const violation_rate volume = proved_rate(total, tree.leaves(), inputs);
+    const rate_result volume = proved_rate(total, tree.leaves(), inputs);
     if (!std::is_same_v<Judge, proved_judge>) return 0.0;
     return volume.upper == 0 ? 1 : volume.lower / volume.upper;
   };
@@ -77,6 +77,8 @@ template <executor Executor>
   detail::check_share("the confidence", options.confidence);
   preimage_result result{
       .found = {options.method == outer ? region_claim::outer : region_claim::inner, net.input_size()}};
+  result.found.purity = options.method == outer ? 0 : 1;
+  result.found.scaled = required.scaled;
   if (options.method != exact) detail::check_share("the coverage, for any but the exact method,", options.coverage);
   const detail::domain inputs{net, required};
   if (options.method != sampled && options.method != forest && detail::refuted_at_once(net, inputs, options)) {
@@ -96,7 +98,7 @@ template <executor Executor>
     return result;
   }
   detail::check_share("the purity", options.purity);
-  result.found = {region_claim::sampled, net.input_size(), {}, options.purity, options.confidence};
+  result.found = {region_claim::sampled, net.input_size(), {}, options.purity, options.confidence, required.scaled};
   if (test.targets() == 0) {  // Samples found nothing to cover.
     test.record(0, result);
   } else if (options.method == forest) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <rlverif/core/detail/text.hpp>
 #include <rlverif/core/thread_pool.hpp>
 #include <rlverif/regions/detail/counting.hpp>
 #include <rlverif/regions/detail/proved_judge.hpp>
@@ -16,7 +17,7 @@ namespace detail {
 
 inline void check_share(const char* what, double share) {
   if (share > 0 && share < 1) return;
-  throw input_error{std::string{what} + " must be above 0 and below 1, but is " + std::to_string(share)};
+  throw input_error{std::string{what} + " must be above 0 and below 1, but is " + shortest_text(share)};
 }
 
 [[nodiscard]] inline subarea whole_part(const domain& inputs, std::size_t part, std::uint64_t seed) {
@@ -24,8 +25,7 @@ inline void check_share(const char* what, double share) {
 }
 
 /// The leaves' bracket, widened for the rounding of their volumes and of their sum.
-[[nodiscard]] inline violation_rate proved_rate(const measure& total, std::size_t leaves,
-                                                const domain& inputs) noexcept {
+[[nodiscard]] inline rate_result proved_rate(const measure& total, std::size_t leaves, const domain& inputs) noexcept {
   const double error = 1e-9 + accumulated_error(2 * leaves);
   const double lower = std::max(0.0, total.lower * (1 - error) - inputs.doubt());
   const double upper = total.upper > 0 ? std::min(1.0, total.upper * (1 + error) + inputs.doubt()) : 0;
@@ -33,18 +33,18 @@ inline void check_share(const char* what, double share) {
 }
 
 template <executor Executor>
-[[nodiscard]] violation_rate formal_rate(const network& net, const domain& inputs, const rate_options& options,
-                                         Executor& workers) {
+[[nodiscard]] rate_result formal_rate(const network& net, const domain& inputs, const rate_options& options,
+                                      Executor& workers) {
   proved_judge judge{net, inputs, proved_judge::aim::volume, options.memory_bytes, options.time};
   subarea_tree tree{judge, options.split, false};
   for (std::size_t part = 0; part < inputs.parts().size(); ++part)
     tree.add(judge.root(whole_part(inputs, part, options.seed)));
   const auto narrow = [&](const measure& total) {
-    const violation_rate now = proved_rate(total, tree.leaves(), inputs);
+    const rate_result now = proved_rate(total, tree.leaves(), inputs);
     return now.upper - now.lower <= options.width + (total.tied > options.width / 2 ? total.tied : 0);
   };
   tree.grow(workers, narrow, options.max_leaves, options.time);
-  violation_rate rate = proved_rate(tree.total(), tree.leaves(), inputs);
+  rate_result rate = proved_rate(tree.total(), tree.leaves(), inputs);
   rate.complete = rate.upper - rate.lower <= options.width;
   rate.tied = tree.total().tied;
   if (rate.complete && rate.lower > 0) return rate;
@@ -57,8 +57,8 @@ template <executor Executor>
 }
 
 template <executor Executor>
-[[nodiscard]] violation_rate semi_formal_rate(const network& net, const domain& inputs, const rate_options& options,
-                                              Executor& workers) {
+[[nodiscard]] rate_result semi_formal_rate(const network& net, const domain& inputs, const rate_options& options,
+                                           Executor& workers) {
   if (options.leaf_samples < 2 || options.leaf_samples > 100'000)
     throw input_error{"a leaf needs from 2 to 100000 samples, but was given " + std::to_string(options.leaf_samples)};
   sampled_judge judge{net, inputs, options.leaf_samples, options.width / 2};
@@ -84,8 +84,8 @@ template <executor Executor>
 /// to a point do not count. It is the rate of the network over the reals, which samples run in doubles.
 /// Throws `input_error` if the property does not fit the network, or its box is empty.
 template <executor Executor>
-[[nodiscard]] violation_rate rate(const network& net, const property& required, const rate_options& options,
-                                  Executor& workers) {
+[[nodiscard]] rate_result rate(const network& net, const property& required, const rate_options& options,
+                               Executor& workers) {
   detail::check_share("the width", options.width);
   detail::check_share("the confidence", options.confidence);
   const detail::domain inputs{net, required};
@@ -99,16 +99,15 @@ template <executor Executor>
 }
 
 /// The same on all cores.
-[[nodiscard]] inline violation_rate rate(const network& net, const property& required,
-                                         const rate_options& options = {}) {
+[[nodiscard]] inline rate_result rate(const network& net, const property& required, const rate_options& options = {}) {
   thread_pool workers;
   return rate(net, required, options, workers);
 }
 
 /// Weighted by recorded states instead of volume: of the columns of `states` that lie in the property's box, the share
 /// that violate it. States of one episode are not independent, so this has no interval. Throws if none lies there.
-[[nodiscard]] inline violation_rate rate_on_states(const network& net, const property& required,
-                                                   const Eigen::Ref<const Eigen::MatrixXd>& states) {
+[[nodiscard]] inline rate_result rate_on_states(const network& net, const property& required,
+                                                const Eigen::Ref<const Eigen::MatrixXd>& states) {
   if (static_cast<std::size_t>(states.rows()) != net.input_size()) {
     throw input_error{"the network has " + std::to_string(net.input_size()) + " inputs, but a state has " +
                       std::to_string(states.rows())};

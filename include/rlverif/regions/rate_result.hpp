@@ -35,7 +35,7 @@ struct rate_options {
 };
 
 /// The share of a property's inputs at which it is violated. The safe rate is one minus that.
-struct violation_rate {
+struct rate_result {
   /// `proved`: the share is between `lower` and `upper`. `statistical`: it is, with the `confidence`.
   /// `sampled`: there is only the `estimate`, and the ends are 0 and 1.
   guarantee rests_on = guarantee::sampled;
@@ -49,8 +49,10 @@ struct violation_rate {
   double tied = 0;  ///< The part of a proved bracket where outputs tie to within rounding, which no effort can decide.
 };
 
+namespace detail {
+
 /// The share of the inputs that keep the property, on the same footing.
-[[nodiscard]] inline violation_rate complement(violation_rate rate) noexcept {
+[[nodiscard]] inline rate_result complement(rate_result rate) noexcept {
   const interval kept = 1 - interval{rate.lower, rate.upper};
   rate.estimate = 1 - rate.estimate;
   rate.lower = std::abs(kept.lower);  // Never a negative zero.
@@ -58,14 +60,16 @@ struct violation_rate {
   return rate;
 }
 
+}  // namespace detail
+
 /// The mean over several properties. It rests on the weakest of their guarantees, and holds if all of theirs do, so
 /// the chances of error add up.
-[[nodiscard]] inline violation_rate average(std::span<const violation_rate> rates) {
+[[nodiscard]] inline rate_result mean_rate(std::span<const rate_result> rates) {
   if (rates.empty()) throw input_error{"an average needs at least one property"};
-  violation_rate mean{.rests_on = guarantee::proved, .confidence = 1, .complete = true};
+  rate_result mean{.rests_on = guarantee::proved, .confidence = 1, .complete = true};
   interval total;
-  for (const violation_rate& next : rates) {
-    mean.rests_on = std::max(mean.rests_on, next.rests_on);
+  for (const rate_result& next : rates) {
+    mean.rests_on = weakest(mean.rests_on, next.rests_on);
     mean.estimate += next.estimate / static_cast<double>(rates.size());
     total += interval{next.lower, next.upper};
     mean.confidence = std::max(0.0, mean.confidence - (1 - next.confidence));

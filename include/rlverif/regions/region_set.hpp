@@ -25,10 +25,12 @@ struct polytope {
   /// False only if it is proved to hold no point of the box.
   template <int Dim>
   [[nodiscard]] bool may_meet(const box<Dim>& points) const noexcept {
-    return view().may_meet(points);
+    return detail::is_misfit(points, bounds.size()) || view().may_meet(points);
   }
 
  private:
+  friend struct region_set;
+
   [[nodiscard]] detail::polytope_view view() const noexcept {
     return {bounds.lower.data(), bounds.upper.data(), a.data(), b.data(), bounds.lower.size(), b.size()};
   }
@@ -46,8 +48,9 @@ struct region_set {
   region_claim claim = region_claim::inner;
   std::size_t dimension = 0;
   std::vector<polytope> regions{};
-  double purity = 1;
+  double purity = 1;  ///< It is 0 for outer regions.
   double confidence = 1;
+  bool scaled = false;  ///< They are in the units of a property, which differ from those that the policy takes.
 
   [[nodiscard]] guarantee rests_on() const noexcept {
     return claim == region_claim::sampled ? guarantee::statistical : guarantee::proved;
@@ -62,7 +65,9 @@ struct region_set {
   /// False only if no region holds a point of the box, which is then proved.
   template <int Dim>
   [[nodiscard]] bool may_meet(const box<Dim>& points) const noexcept {
-    return std::ranges::any_of(regions, [&](const polytope& region) { return region.may_meet(points); });
+    return detail::is_misfit(points, dimension) || std::ranges::any_of(regions, [&](const polytope& region) {
+             return region.bounds.size() != dimension || region.view().may_meet(points);
+           });
   }
 };
 

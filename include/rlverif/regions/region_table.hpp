@@ -16,6 +16,7 @@ struct region_table {
   std::span<const double> numbers;      ///< For each region: `lower`, `upper`, `a` row by row, and `b`.
   double purity = 1;
   double confidence = 1;
+  bool scaled = false;
 
   [[nodiscard]] constexpr guarantee rests_on() const noexcept {
     return claim == region_claim::sampled ? guarantee::statistical : guarantee::proved;
@@ -29,7 +30,8 @@ struct region_table {
   /// False only if no region holds a point of the box, which is then proved.
   template <int Dim>
   [[nodiscard]] bool may_meet(const box<Dim>& points) const noexcept {
-    return any([&](const detail::polytope_view& region) { return region.may_meet(points); });
+    return detail::is_misfit(points, dimension) ||
+           any([&](const detail::polytope_view& region) { return region.may_meet(points); });
   }
 
  private:

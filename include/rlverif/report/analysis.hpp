@@ -48,9 +48,9 @@ namespace detail {
   return text;
 }
 
-[[nodiscard]] inline std::string sweep_text(std::span<const sweep_row> sweep, std::size_t reported, selection rule,
-                                            const objective_weights& weights) {
-  const bool scored = rule != selection::largest;
+[[nodiscard]] inline std::string sweep_text(std::span<const sweep_row> sweep, std::size_t reported,
+                                            multiplier_rule rule, const objective_weights& weights) {
+  const bool scored = rule != multiplier_rule::largest;
   const std::vector<detail::objective_values> objectives =
       scored ? detail::evaluate_objectives(sweep, weights) : std::vector<detail::objective_values>{};
   std::string text = fmt::format("  multiplier  states         SSE  P(fail)  path{}\n",

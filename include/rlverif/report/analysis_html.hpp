@@ -127,7 +127,7 @@ inline void add_sweep(html_page& page, const analysis_view& view) {
   html_table table{
       {{"Multiplier"}, {"States", true}, {"SSE", true}, {"P(fail)", true}, {"States on the shortest path", true}}};
   std::vector<detail::objective_values> objectives;
-  if (view.select != selection::largest) {
+  if (view.select != multiplier_rule::largest) {
     objectives = detail::evaluate_objectives(view.sweep, view.weights);
     table.columns.insert(table.columns.end(), {{"Weighted", true}, {"Penalised", true}, {"Fitted", true}});
   }

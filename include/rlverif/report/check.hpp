@@ -16,11 +16,11 @@ namespace rlverif {
 namespace detail {
 
 /// Its name in JSON, and what to tell a person.
-[[nodiscard]] inline std::pair<const char*, const char*> words_for(obstacle met) {
+[[nodiscard]] inline std::pair<const char*, const char*> words_for(stop_reason met) {
   switch (met) {
-    case obstacle::time: return {"time", "the time ran out"};
-    case obstacle::sweeps: return {"sweeps", "iteration used up its sweeps, since the model settles too slowly"};
-    case obstacle::memory: return {"memory", "elimination passed its limit of memory or work"};
+    case stop_reason::time: return {"time", "the time ran out"};
+    case stop_reason::sweeps: return {"sweeps", "iteration used up its sweeps, since the model settles too slowly"};
+    case stop_reason::memory: return {"memory", "elimination passed its limit of memory or work"};
     default:
       return {"rounding",
               "rounding hides the rest, as when choices or intervals take very many steps to settle, or an inner "
@@ -72,7 +72,8 @@ namespace detail {
   if (!against) return text;
   text += fmt::format("Shortest path, {}: {}\n", detail::counted(against->shortest.size() - 1, "step"),
                       fmt::join(against->shortest, " "));
-  const auto& [paths, mass] = against->likeliest;
+  const std::vector<chain_path>& paths = against->likeliest.paths;
+  const double mass = against->likeliest.mass;
   if (!paths.empty())
     text += fmt::format("Likeliest {}, with probability {:.7g} in all:\n", detail::counted(paths.size(), "path"), mass);
   for (const auto& [states, probability] : paths)

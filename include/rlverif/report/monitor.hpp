@@ -45,9 +45,9 @@ inline constexpr std::array<std::string_view, 3> interpolation_words{"sampled", 
 
 inline void describe_monitoring(json& answer, const monitor_subject& subject) {
   answer["formula"] = subject.formula;
-  answer["kind"] = robustness_words.at(static_cast<std::size_t>(subject.options.kind));
+  answer["robustness_kind"] = robustness_words.at(static_cast<std::size_t>(subject.options.kind));
   answer["interpolation"] = interpolation_words.at(static_cast<std::size_t>(subject.options.interpolation));
-  answer["complete"] = subject.options.complete;
+  answer["run_ended"] = subject.options.complete;
   answer["time_column"] = subject.time_column.empty() ? json() : json(subject.time_column);
   answer["rests_on"] = to_string(stl::monitor_result::rests_on);
 }

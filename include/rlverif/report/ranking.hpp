@@ -16,9 +16,9 @@ namespace rlverif {
 struct ranking {
   struct entry {
     std::string checkpoint;
-    violation_rate mean;
-    std::vector<violation_rate> rates;  ///< For each property.
-    std::vector<std::string> scores;    ///< For each of `score_names`; possibly empty.
+    rate_result mean;
+    std::vector<rate_result> rates;   ///< For each property.
+    std::vector<std::string> scores;  ///< For each of `score_names`; possibly empty.
   };
   std::vector<std::string> properties{};
   std::vector<std::string> score_names{};
@@ -41,12 +41,12 @@ namespace detail {
   for (const std::string& name : ranked.score_names) text += ',' + detail::csv_cell(name);
   for (const std::string& name : ranked.properties) text += ',' + detail::csv_cell("safe_rate " + name);
   for (const auto& [checkpoint, mean, rates, scores] : ranked.entries) {
-    const violation_rate safe = complement(mean);
+    const rate_result safe = detail::complement(mean);
     text += fmt::format("\n{},{},{},{},{}", detail::csv_cell(checkpoint), safe.estimate,
                         safe.rests_on == guarantee::sampled ? "," : fmt::format("{},{}", safe.lower, safe.upper),
                         to_string(safe.rests_on), safe.complete);
     for (const std::string& score : scores) text += ',' + detail::csv_cell(score);
-    for (const violation_rate& rate : rates) text += fmt::format(",{}", 1 - rate.estimate);
+    for (const rate_result& rate : rates) text += fmt::format(",{}", 1 - rate.estimate);
   }
   return text + '\n';
 }
@@ -58,11 +58,11 @@ namespace detail {
     row.update(detail::json_of(mean));
     row["scores"] = detail::json::object();
     for (std::size_t i = 0; i < scores.size(); ++i) {
-      const auto number = detail::parse_number(scores[i]);
+      const auto number = detail::parse_lone_number(scores[i]);
       row["scores"][ranked.score_names[i]] =
-          number && !std::isinf(*number) ? detail::json(*number) : detail::json(scores[i]);
+          number ? detail::json_array(std::array{*number})[0] : detail::json(scores[i]);
     }
-    for (const violation_rate& rate : rates) row["rates"].push_back(detail::json_of(rate));
+    for (const rate_result& rate : rates) row["rates"].push_back(detail::json_of(rate));
     rows.push_back(std::move(row));
   }
   return detail::dump({{"properties", ranked.properties}, {"checkpoints", rows}});
@@ -72,8 +72,8 @@ namespace detail {
   std::vector<std::vector<std::string>> table{{"checkpoint", "safe rate"}};
   table[0].insert(table[0].end(), ranked.score_names.begin(), ranked.score_names.end());
   for (const ranking::entry& next : ranked.entries) {
-    table.push_back(
-        {next.checkpoint, detail::share_text(complement(next.mean)) + (next.mean.complete ? "" : " (stopped early)")});
+    table.push_back({next.checkpoint, detail::share_text(detail::complement(next.mean)) +
+                                          (next.mean.complete ? "" : " (stopped early)")});
     table.back().insert(table.back().end(), next.scores.begin(), next.scores.end());
   }
   std::vector<std::size_t> widths(table[0].size());

@@ -22,12 +22,12 @@ namespace detail {
 
 /// Calls the first the safest only if that is proved. A confidence is that of one interval, and chances of error add
 /// up.
-[[nodiscard]] inline page_verdict ranking_verdict(const std::string& first, std::span<const violation_rate> safe) {
-  const violation_rate all = average(safe);
-  const violation_rate& best = safe[0];
+[[nodiscard]] inline page_verdict ranking_verdict(const std::string& first, std::span<const rate_result> safe) {
+  const rate_result all = mean_rate(safe);
+  const rate_result& best = safe[0];
   page_verdict verdict{"", all.rests_on, best.confidence, verdict_tone::neutral, rate_basis(all.rests_on)};
   const bool sampled = all.rests_on == guarantee::sampled;
-  const auto rivals = static_cast<std::size_t>(std::ranges::count_if(safe.subspan(1), [&](const violation_rate& next) {
+  const auto rivals = static_cast<std::size_t>(std::ranges::count_if(safe.subspan(1), [&](const rate_result& next) {
     return sampled ? next.estimate == best.estimate : next.upper >= best.lower;
   }));
   if (safe.size() == 1) {
@@ -56,9 +56,9 @@ namespace detail {
     plot chart{"Safe rate against " + name, {name}, {.name = "Safe rate", .unit = axis_unit::percent}};
     std::size_t count = 0;
     for (const ranking::entry& next : ranked.entries) {
-      const auto score = parse_number(column < next.scores.size() ? next.scores[column] : "");
+      const auto score = parse_lone_number(column < next.scores.size() ? next.scores[column] : "");
       if (!score || !std::isfinite(*score)) continue;
-      const violation_rate safe = complement(next.mean);
+      const rate_result safe = detail::complement(next.mean);
       if (safe.rests_on != guarantee::sampled)
         chart.error_bars(std::array{*score}, std::array{safe.lower}, std::array{safe.upper});
       chart.points(std::array{*score}, std::array{safe.estimate}, {.colour = colours::black, .width = 1.5});
@@ -81,8 +81,9 @@ namespace detail {
   for (const std::string& name : ranked.score_names) table.columns.push_back({name, true});
   for (std::size_t i = 0; i < names.size(); ++i) {
     const ranking::entry& next = ranked.entries[i];
-    std::vector<std::string> row{std::to_string(i + 1), names[i],
-                                 share_text(complement(next.mean)) + (next.mean.complete ? "" : " (stopped early)")};
+    std::vector<std::string> row{
+        std::to_string(i + 1), names[i],
+        share_text(detail::complement(next.mean)) + (next.mean.complete ? "" : " (stopped early)")};
     for (std::size_t k = 0; k < apart; ++k)
       row.push_back(k < next.rates.size() ? percent(1 - next.rates[k].estimate) : "");
     row.insert(row.end(), next.scores.begin(), next.scores.end());
@@ -101,14 +102,14 @@ namespace detail {
   std::ranges::sort(ranked.entries, {},
                     [](const ranking::entry& next) { return std::tie(next.mean.estimate, next.checkpoint); });
   std::vector<std::string> names;
-  std::vector<violation_rate> safe;
+  std::vector<rate_result> safe;
   for (const ranking::entry& next : ranked.entries) {
     names.push_back(next.checkpoint);
-    safe.push_back(complement(next.mean));
+    safe.push_back(detail::complement(next.mean));
   }
   names = without_common_folder(names);
   html_page page{"Checkpoints by safe rate", ranking_verdict(names[0], safe)};
-  if (const auto early = std::ranges::count(safe, false, &violation_rate::complete); early > 0)
+  if (const auto early = std::ranges::count(safe, false, &rate_result::complete); early > 0)
     page.warnings({fmt::format("{} of {} did not reach the width that was asked for.", early,
                                counted(safe.size(), "checkpoint"))});
   page.section("Safe rates");

@@ -17,7 +17,7 @@ namespace rlverif {
 
 namespace detail {
 
-[[nodiscard]] inline page_verdict rate_verdict(const violation_rate& mean, std::size_t properties, bool on_states) {
+[[nodiscard]] inline page_verdict rate_verdict(const rate_result& mean, std::size_t properties, bool on_states) {
   const std::string whole = on_states ? "the recorded states in the input box" : "the input box";
   const std::string what = properties == 1 ? "the property" : fmt::format("the {} properties", properties);
   const bool sampled = mean.rests_on == guarantee::sampled;
@@ -33,10 +33,10 @@ namespace detail {
   return verdict;
 }
 
-[[nodiscard]] inline std::vector<key_figure> rate_keys(const violation_rate& mean) {
+[[nodiscard]] inline std::vector<key_figure> rate_keys(const rate_result& mean) {
   const std::string footing = mean.rests_on == guarantee::sampled ? "sampled" : interval_name(mean.rests_on);
   std::vector<key_figure> keys{{"Violation rate", share_text(mean), footing},
-                               {"Safe rate", share_text(complement(mean)), footing}};
+                               {"Safe rate", share_text(detail::complement(mean)), footing}};
   if (mean.rests_on != guarantee::sampled) {
     keys.push_back({"Estimated violation", percent(mean.estimate), "no guarantee"});
     keys.push_back({"Undecided", percent(mean.upper - mean.lower), "between the two ends"});
@@ -48,10 +48,10 @@ namespace detail {
 
 /// A self-contained page about one policy's rates, which are in the order of the subject's properties.
 /// Throws if there are none.
-[[nodiscard]] inline std::string to_html(std::span<const violation_rate> rates, const report_subject& subject,
+[[nodiscard]] inline std::string to_html(std::span<const rate_result> rates, const report_subject& subject,
                                          const provenance& made) {
   using namespace detail;
-  const violation_rate mean = rates.size() == 1 ? rates[0] : average(rates);
+  const rate_result mean = rates.size() == 1 ? rates[0] : mean_rate(rates);
   html_page page{page_title("Violation rate", subject), rate_verdict(mean, rates.size(), !subject.states.empty())};
   if (!mean.complete) page.warnings({std::string{trim(shortfall_text(mean))}});
   page.key_figures(rate_keys(mean));
@@ -75,7 +75,7 @@ namespace detail {
   }
   html_table table{
       {{"Property"}, {"Violation rate", true}, {"Estimate", true}, {"Rests on"}, {"Boxes", true}, {"Samples", true}}};
-  for (std::size_t i = 0; const violation_rate& rate : rates) {
+  for (std::size_t i = 0; const rate_result& rate : rates) {
     table.rows.push_back({names[i++], share_text(rate) + (rate.complete ? "" : " (stopped early)"),
                           percent(rate.estimate), footing_text(rate), std::to_string(rate.leaves),
                           std::to_string(rate.samples)});
@@ -85,7 +85,7 @@ namespace detail {
   return page.finish(made);
 }
 
-[[nodiscard]] inline std::string to_html(const violation_rate& rate, const report_subject& subject,
+[[nodiscard]] inline std::string to_html(const rate_result& rate, const report_subject& subject,
                                          const provenance& made) {
   return to_html(std::span{&rate, 1}, subject, made);
 }

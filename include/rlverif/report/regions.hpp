@@ -13,25 +13,26 @@ namespace rlverif {
 
 namespace detail {
 
-[[nodiscard]] inline json share_json(const violation_rate& rate) {
+[[nodiscard]] inline json share_json(const rate_result& rate) {
   if (rate.rests_on == guarantee::sampled) return {{"estimate", rate.estimate}};
   return {{"estimate", rate.estimate}, {"lower", rate.lower}, {"upper", rate.upper}};
 }
 
-[[nodiscard]] inline json json_of(const violation_rate& rate) {
-  json all{
-      {"violation", share_json(rate)}, {"safe", share_json(complement(rate))}, {"rests_on", to_string(rate.rests_on)}};
+[[nodiscard]] inline json json_of(const rate_result& rate) {
+  json all{{"violation", share_json(rate)},
+           {"safe", share_json(detail::complement(rate))},
+           {"rests_on", to_string(rate.rests_on)}};
   if (rate.rests_on == guarantee::statistical) all["confidence"] = rate.confidence;
   all.update({{"complete", rate.complete}, {"tied", rate.tied}, {"leaves", rate.leaves}, {"samples", rate.samples}});
   return all;
 }
 
-[[nodiscard]] inline std::string share_text(const violation_rate& rate) {
+[[nodiscard]] inline std::string share_text(const rate_result& rate) {
   if (rate.rests_on == guarantee::sampled) return "about " + percent(rate.estimate);
   return rate.lower == rate.upper ? percent(rate.lower) : percent_range(rate.lower, rate.upper);
 }
 
-[[nodiscard]] inline std::string shortfall_text(const violation_rate& rate) {
+[[nodiscard]] inline std::string shortfall_text(const rate_result& rate) {
   if (rate.complete) return "";
   if (rate.tied > 1e-6)
     return "On " + percent(rate.tied) +
@@ -39,7 +40,7 @@ namespace detail {
   return "It stopped before reaching the width that was asked for.\n";
 }
 
-[[nodiscard]] inline std::string footing_text(const violation_rate& rate) {
+[[nodiscard]] inline std::string footing_text(const rate_result& rate) {
   if (rate.rests_on == guarantee::statistical)
     return fmt::format("statistical, with {:.4g}% confidence", 100 * rate.confidence);
   return rate.rests_on == guarantee::proved ? "proved" : "sampled, with no guarantee";
@@ -47,11 +48,12 @@ namespace detail {
 
 }  // namespace detail
 
-[[nodiscard]] inline std::string to_json(const violation_rate& rate) { return detail::dump(detail::json_of(rate)); }
+[[nodiscard]] inline std::string to_json(const rate_result& rate) { return detail::dump(detail::json_of(rate)); }
 
-[[nodiscard]] inline std::string to_text(const violation_rate& rate) {
+[[nodiscard]] inline std::string to_text(const rate_result& rate) {
   return fmt::format("Violation rate {}; safe rate {} ({}).\n{}", detail::share_text(rate),
-                     detail::share_text(complement(rate)), detail::footing_text(rate), detail::shortfall_text(rate));
+                     detail::share_text(detail::complement(rate)), detail::footing_text(rate),
+                     detail::shortfall_text(rate));
 }
 
 /// `load_regions` reads this too.

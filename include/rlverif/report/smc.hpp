@@ -52,8 +52,8 @@ template <class Result>
 
 [[nodiscard]] inline std::string to_text(const smc::rate_result& result) {
   return fmt::format("{} of {} failed: a rate of {:.3g}, or {} (statistical, {:.12g}% confidence).\n{}",
-                     result.failures, detail::counted(result.runs, "run"), result.rate.estimate,
-                     detail::outward_range(result.rate.lower, result.rate.upper), 100 * result.rate.confidence,
+                     result.failures, detail::counted(result.runs, "run"), result.estimate,
+                     detail::outward_range(result.lower, result.upper), 100 * result.confidence,
                      detail::closing_words(result));
 }
 
@@ -78,7 +78,8 @@ template <class Result>
 
 [[nodiscard]] inline std::string to_json(const smc::rate_result& result) {
   using detail::json;
-  json object = detail::json_of(result.rate);
+  json object = detail::json_of(proportion{
+      .estimate = result.estimate, .lower = result.lower, .upper = result.upper, .confidence = result.confidence});
   object["failures"] = result.failures;
   object["first_failure"] = result.first_failure ? json(*result.first_failure) : json();
   return detail::dump_with_answer(object, result);

@@ -42,7 +42,7 @@ namespace detail {
 }
 
 [[nodiscard]] inline json json_of(const verify_result& result) {
-  const bool decided = result.safe() || result.counterexample;
+  const bool decided = result.answer == verdict::safe || result.counterexample;
   json all{{"result", to_vnnlib(result.answer)},
            {"rests_on", decided ? json(to_string(verify_result::rests_on)) : json()}};
   if (result.counterexample) {
@@ -66,7 +66,7 @@ namespace detail {
 [[nodiscard]] inline std::string to_text(const verify_result& result, const variable_names& names = {}) {
   if (result.counterexample)
     return "Violated (sat), by this replayed input:\n" + detail::listed(*result.counterexample, names);
-  if (result.safe()) {
+  if (result.answer == verdict::safe) {
     return fmt::format(
         "Safe (unsat): proved over the reals{}.\n{}", result.covers_float32 ? " and for every float32 execution" : "",
         result.vacuous ? "The proof is vacuous: the property contradicts itself, whatever the network.\n" : "");

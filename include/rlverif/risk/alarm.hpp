@@ -24,6 +24,11 @@ struct risk_alarm {
   double median_lead = 0;   ///< Steps from the first alarm to the failure, among those caught.
 };
 
+struct alarm_options {
+  double false_alarms = 0.1;
+  double confidence = 0.95;  ///< Of the rates that are reported.
+};
+
 namespace detail {
 
 /// 0 for no values.
@@ -88,8 +93,9 @@ template <class Risk>
 /// `false_alarms`. That holds if the model was not fitted to `data`, and new episodes are like those.
 /// Throws unless at least 1 / false_alarms - 1 of them did not fail.
 template <int Dim>
-[[nodiscard]] risk_alarm calibrate_alarm(const risk_model& model, const rollouts<Dim>& data, double false_alarms = 0.1,
-                                         double confidence = 0.95) {
+[[nodiscard]] risk_alarm calibrate_alarm(const risk_model& model, const rollouts<Dim>& data,
+                                         const alarm_options& options = {}) {
+  const auto [false_alarms, confidence] = options;
   const detail::course_table table{data};
   const std::vector<double> risks = score_risk(model, data).risk;
   const auto risk = [&](const detail::course& run, std::size_t step) { return risks[run.first + step]; };

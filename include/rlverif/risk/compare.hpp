@@ -87,8 +87,8 @@ inline void add_importance(std::vector<double>& sums, const course_table& table,
     compared_mode& mode = modes.emplace_back();
     mode.definition = group.definition;
     for (const std::size_t member : group.members) ++(member < before.failures ? mode.before : mode.after);
-    mode.difference = difference_of(clopper_pearson(mode.after, after.courses.size(), confidence),
-                                    clopper_pearson(mode.before, before.courses.size(), confidence));
+    mode.difference = difference_of(clopper_pearson(mode.before, before.courses.size(), confidence),
+                                    clopper_pearson(mode.after, after.courses.size(), confidence));
     if (mode.difference.excludes_zero())
       mode.change = mode.difference.lower > 0 ? mode_change::rose : mode_change::fell;
     if (mode.before == 0 || mode.after == 0) mode.change = mode.before == 0 ? mode_change::came : mode_change::went;
@@ -108,13 +108,13 @@ template <int Dim>
   result.feature_names = before.feature_names();
   result.before = observe(before, options.confidence);
   result.after = observe(after, options.confidence);
-  result.difference = difference_of(result.after.failure_rate, result.before.failure_rate);
+  result.difference = difference_of(result.before.failure_rate, result.after.failure_rate);
   const auto worst = [&](const observed_outcomes& seen) {
     return clopper_pearson(seen.failures + seen.cut_off, seen.episodes, options.confidence);
   };
   result.difference_with_cut_off = result.difference;
-  result.difference_with_cut_off.lower = difference_of(result.after.failure_rate, worst(result.before)).lower;
-  result.difference_with_cut_off.upper = difference_of(worst(result.after), result.before.failure_rate).upper;
+  result.difference_with_cut_off.lower = difference_of(worst(result.before), result.after.failure_rate).lower;
+  result.difference_with_cut_off.upper = difference_of(result.before.failure_rate, worst(result.after)).upper;
   result.modes = detail::compare_modes(detail::course_table{before}, detail::course_table{after}, options);
   for (const rollouts<Dim>* data : {&before, &after}) {
     const std::string which = data == &before ? "first policy: " : "second policy: ";

@@ -31,7 +31,7 @@ struct risk_parts {
 
 /// A finite Markov chain that predicts failure, and the map from a state and its step into that chain.
 ///
-/// A point is anything with `x[i]` for each of `features()`, in that order. Threads may share a model.
+/// A point is anything with `x[i]` for each of `feature_names()`, in that order. Threads may share a model.
 /// `fit_risk` makes one, and `load_risk_model` reads one.
 class risk_model {
  public:
@@ -53,8 +53,8 @@ class risk_model {
     risks_ = parts_.chain.risks();
   }
 
-  [[nodiscard]] const std::vector<std::string>& features() const noexcept { return parts_.features; }
-  [[nodiscard]] std::size_t states() const noexcept { return risks_.size(); }
+  [[nodiscard]] const std::vector<std::string>& feature_names() const noexcept { return parts_.features; }
+  [[nodiscard]] std::size_t size() const noexcept { return risks_.size(); }
 
   /// The most steps of an episode that it was fitted to.
   [[nodiscard]] std::size_t longest_episode() const noexcept { return parts_.longest; }
@@ -92,7 +92,7 @@ class risk_model {
   /// The states in which episodes have this outcome.
   [[nodiscard]] state_set states_with(outcome end) const {
     const detail::phase_chain& inner = parts_.chain;
-    state_set ended(states());
+    state_set ended(size());
     for (std::size_t k = 0; k < inner.ends.size(); ++k) ended[inner.under_way() + k] = inner.ends[k].end == end;
     return ended;
   }
@@ -101,16 +101,16 @@ class risk_model {
   /// user's labels it has those that occur only at episodes' ends, and the one under way if there is just one.
   [[nodiscard]] markov_model labelled() const {
     markov_model model{chain()};
-    model.rests_on = rests_on;
-    for (std::size_t state = 0; state < states(); ++state) {
+
+    for (std::size_t state = 0; state < size(); ++state) {
       if (const std::string* label = label_of(state))
-        model.labels.try_emplace(*label, states()).first->second[state] = true;
+        model.labels.try_emplace(*label, size()).first->second[state] = true;
     }
     model.labels["fail"] = states_with(outcome::failed);
     for (const outcome end : {outcome::finished, outcome::cut_off}) {
       if (const std::string name{to_string(end)}; !is_under_way(name)) model.labels.try_emplace(name, states_with(end));
     }
-    model.rewards.push_back({.name = "steps", .of_state = std::vector<double>(states(), 1)});
+    model.rewards.push_back({.name = "steps", .of_state = std::vector<double>(size(), 1)});
     return model;
   }
 

@@ -81,7 +81,7 @@ inline void score_row(const risk_model& model, const std::vector<double>& x, std
 /// episodes well.
 template <int Dim>
 [[nodiscard]] risk_scores score_risk(const risk_model& model, const rollouts<Dim>& data) {
-  const std::vector<Eigen::Index> places = detail::match_features(model.features(), data.feature_names());
+  const std::vector<Eigen::Index> places = detail::match_features(model.feature_names(), data.feature_names());
   const std::vector<std::optional<outcome>> shown = detail::outcomes_shown(model, data.labels());
   risk_scores scores{.risk = std::vector<double>(data.size()),
                      .far_from_data = std::vector<bool>(data.size()),

@@ -29,6 +29,9 @@ struct box {
     for (const interval side : sides) set(i++, side);
   }
 
+  /// `{-1, 1}` looks like one side, but would be a point with two coordinates.
+  box(std::initializer_list<double>) = delete;
+
   template <int Other>
     requires(Other != Dim && (Other == dynamic || Dim == dynamic))
   explicit(Dim != dynamic) box(const box<Other>& other)  // NOLINT(*-explicit-*): forgetting the size loses nothing

@@ -40,10 +40,8 @@ struct condition_guard {
   template <class Net>
   void strike(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const {
     const auto possible = detail::as_intervals(now.possible);
-    using result = decltype(excess(possible, 0));
-    static_assert(
-        std::is_same_v<result, interval> || std::is_same_v<result, double>,
-        "an rlverif::condition_guard needs a number that is at most 0 where an action is allowed, not a bool");
+    static_assert(std::is_same_v<decltype(excess(possible, 0)), interval>,
+                  "an rlverif::condition_guard needs an interval that is at most 0 where an action is allowed");
     for (int action = 0; bool& open : allowed) {
       const interval found = excess(possible, action++);
       open = found.lower <= found.upper && found.upper <= 0;
@@ -55,7 +53,8 @@ template <class Excess>
 condition_guard(Excess) -> condition_guard<Excess>;
 
 /// Objects unless the true input is proved to be in none of the regions, a `region_set` or a `region_table`. A preimage
-/// speaks only of the policy's own action, on readings in the box for which it was found.
+/// speaks only of the policy's own action, on readings in the box for which it was found. With `scaled` regions it
+/// objects to everything; clear that flag if the shield's network has the scaling in front.
 template <class Regions>
 struct region_guard {
   Regions regions;
@@ -65,8 +64,8 @@ struct region_guard {
 
   template <class Net>
   void strike(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const noexcept {
-    if (!regions.may_meet(now.possible)) return;
-    if (action && *action >= 0 && *action < Net::output_dim) {
+    if (!regions.scaled && !regions.may_meet(now.possible)) return;
+    if (!regions.scaled && action && *action >= 0 && *action < Net::output_dim) {
       allowed[static_cast<std::size_t>(*action)] = false;
     } else {
       allowed.fill(false);
@@ -105,8 +104,7 @@ struct monitor_guard {
 
   template <class Net>
   void strike(const shield_situation<Net>& now, allowed_actions<Net>& allowed) noexcept {
-    if (!monitor.add(std::span{now.seen.data(), Net::input_dim}) || !monitor.result().verdict.value_or(true))
-      allowed.fill(false);
+    if (!monitor.add(std::span{now.seen.data(), Net::input_dim}) || monitor.result().violated()) allowed.fill(false);
   }
 
   void reset() noexcept { monitor.reset(); }

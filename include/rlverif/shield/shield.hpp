@@ -78,23 +78,23 @@ class shield {
     const shield_situation<Net> now{*policy_, seen, detail::possible_states(seen, noise_), step_++, proposed};
     allowed_actions<Net> allowed;
     allowed.fill(seen.allFinite() && scores.allFinite());
-    guarantee weakest = guarantee::proved;
+    guarantee basis = guarantee::proved;
     const auto ask = [&](auto& guard) {
       allowed_actions<Net> own;
       own.fill(true);
       guard.strike(now, own);
       std::ranges::transform(allowed, own, allowed.begin(), std::logical_and{});
-      weakest = std::max(weakest, guarantee{guard.rests_on});
+      basis = weakest(basis, guard.rests_on);
     };
     std::apply([&](auto&... guard) { (ask(guard), ...); }, guards_);
-    if (allowed[static_cast<std::size_t>(proposed)]) return {proposed, action_source::policy, weakest};
+    if (allowed[static_cast<std::size_t>(proposed)]) return {proposed, action_source::policy, basis};
     int best = -1;
     const bool last = policy_->ties == tie_rule::last;
     for (int i = 0; const bool open : allowed) {
       if (open && (best < 0 || scores[i] > scores[best] || (last && scores[i] == scores[best]))) best = i;
       ++i;
     }
-    if (best >= 0) return {best, action_source::substitute, weakest};
+    if (best >= 0) return {best, action_source::substitute, basis};
     return {static_cast<int>(fallback_(seen))};
   }
 

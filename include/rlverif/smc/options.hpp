@@ -44,7 +44,7 @@ struct options {
   /// If set, progress is kept in this file, and taken up from it. A file of other options or episodes is refused.
   std::filesystem::path checkpoint{};
   /// Part of what the file must match. Change it with anything that the first few runs may not show.
-  std::string label{};
+  std::string checkpoint_key{};
 };
 
 }  // namespace rlverif::smc

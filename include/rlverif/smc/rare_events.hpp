@@ -20,7 +20,7 @@ struct rare_options {
   std::uint64_t seed = 0;
   budget time{};
   std::filesystem::path checkpoint{};  ///< If set, each repetition is added to this file, and none in it is redone.
-  std::string label{};                 ///< A repetition that was stored under another label is not used.
+  std::string checkpoint_key{};        ///< A repetition that was stored under another key is not used.
 };
 
 struct rare_result {

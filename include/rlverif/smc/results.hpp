@@ -3,13 +3,15 @@
 #include <cstddef>
 #include <optional>
 #include <rlverif/core/guarantee.hpp>
-#include <rlverif/stats/binomial.hpp>
 
 namespace rlverif::smc {
 
 struct rate_result {
   static constexpr guarantee rests_on = guarantee::statistical;
-  proportion rate{};
+  double estimate = 0;
+  double lower = 0;
+  double upper = 1;
+  double confidence = 0;
   std::size_t runs = 0;
   std::size_t failures = 0;
   std::optional<std::size_t> first_failure{};  ///< The number of that run, from 0.

@@ -63,7 +63,7 @@ struct formula_judge {
   [[nodiscard]] bool settled(const trace& run) const noexcept { return run.size() > last_step; }
   [[nodiscard]] bool conclude(trace& run, const state_of<Env>& last) const {
     while (!settled(run)) record(run, last);
-    return !stl::monitor(requirement, run, {.complete = true}).verdict.value_or(false);
+    return !stl::monitor(requirement, run, {.complete = true}).satisfied();
   }
   [[nodiscard]] std::string description() const { return stl::to_string(requirement); }
 };
@@ -102,9 +102,9 @@ class monitored_episodes : public episode_runner<Env, Policy, formula_judge<Env,
     check_state(run.state, run.step);
     if (!run.monitor.add(this->judge_.sample(run.state))) explain(run);
     const bool last = run.step >= this->judge_.last_step;
-    const stl::online_result seen = run.monitor.result(last);
+    const stl::online_result seen = last ? run.monitor.final_result() : run.monitor.result();
     run.status = {.robustness = seen.upper,
-                  .failed = last ? seen.verdict != true : seen.verdict == false,
+                  .failed = last ? !seen.satisfied() : seen.violated(),
                   .ended = last || seen.verdict.has_value()};
   }
 

@@ -19,7 +19,7 @@ struct proportion_difference {
 
 /// `after - before`, for independent samples at one confidence, by Newcombe's (1998) rule: the distances to the
 /// intervals' ends add in squares. The rule is approximate, but on Clopper-Pearson intervals it errs on the wide side.
-[[nodiscard]] inline proportion_difference difference_of(const proportion& after, const proportion& before) noexcept {
+[[nodiscard]] inline proportion_difference difference_of(const proportion& before, const proportion& after) noexcept {
   const double estimate = after.estimate - before.estimate;
   return {.estimate = estimate,
           .lower = estimate - std::hypot(after.estimate - after.lower, before.upper - before.estimate),

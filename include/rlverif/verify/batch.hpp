@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
 #include <limits>
 #include <optional>
 #include <rlverif/core/run_batch.hpp>
@@ -51,19 +50,21 @@ inline void describe_into(std::string& text, const condition& part) {
 
 }  // namespace detail
 
-/// Verifies each instance, on threads or machines. A result is missing if `options.time` ran out before it.
-/// With a `checkpoint`, an instance is redone only if its network, property, time limit or options have changed.
+/// Verifies each instance, on threads or machines. A result is missing if either deadline passed before it.
+/// With a checkpoint, an instance is redone only if its network, property, time limit or options have changed.
 template <executor Executor>
 [[nodiscard]] std::vector<std::optional<verify_result>> verify_batch(std::span<const verify_instance> instances,
-                                                                     const verify_options& options, Executor& workers,
-                                                                     const std::filesystem::path& checkpoint = {}) {
+                                                                     const verify_options& each,
+                                                                     const batch_options& batch, Executor& workers) {
+  batch_options whole = batch;
+  if (each.time.limited()) whole.time = batch.time.at_most(each.time.seconds_left());
   const auto one = [&](std::size_t i) {
-    verify_options own = options;
-    own.time = options.time.at_most(instances[i].seconds);
+    verify_options own = each;
+    own.time = whole.time.at_most(instances[i].seconds);
     return verify(instances[i].net, instances[i].required, own, workers);
   };
-  const auto describe = [&](std::size_t i) { return detail::description_of(instances[i], options); };
-  return run_batch(instances.size(), one, describe, {.time = options.time, .checkpoint = checkpoint}, workers);
+  const auto describe = [&](std::size_t i) { return detail::description_of(instances[i], each); };
+  return run_batch(instances.size(), one, describe, whole, workers);
 }
 
 }  // namespace rlverif

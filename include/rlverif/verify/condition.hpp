@@ -133,7 +133,7 @@ struct condition {
 [[nodiscard]] inline condition operator>(const linear_term& a, const linear_term& b) { return b < a; }
 
 /// `lower <= term <= upper`.
-[[nodiscard]] inline condition between(const linear_term& term, double lower, double upper) {
+[[nodiscard]] inline condition lies_in(const linear_term& term, double lower, double upper) {
   return term >= lower && term <= upper;
 }
 

@@ -29,6 +29,9 @@ struct property {
   /// The part of `unwanted` that says which inputs are meant; its box is what a rate is a share of. Without it that is
   /// the box which `unwanted` asserts outright or, if there is none, the union of its alternatives' boxes.
   std::optional<condition> domain{};
+
+  /// Its inputs are in other units than the policy takes, and the network that goes with it converts them.
+  bool scaled = false;
 };
 
 /// The inputs that a requirement is about: `within(region).never(action(2))`.
@@ -36,6 +39,7 @@ class within {
  public:
   explicit within(const box<>& region) : inputs_{inside(region)}, size_{region.size()} {}
   within(std::initializer_list<interval> sides) : within(box<>(sides)) {}
+  within(std::initializer_list<double>) = delete;  ///< As in `box`.
 
   /// Only the part of the box that meets this too, such as `input(0) <= input(1)`.
   [[nodiscard]] within where(condition also) const {

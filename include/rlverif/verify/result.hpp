@@ -48,7 +48,8 @@ struct verify_result {
   std::size_t regions = 0;       ///< How many were bounded.
   std::size_t open_regions = 0;  ///< How many were left undecided.
 
-  [[nodiscard]] bool safe() const noexcept { return answer == verdict::safe; }
+  /// A vacuous proof shows nothing about the network, so it does not count.
+  [[nodiscard]] bool safe() const noexcept { return answer == verdict::safe && !vacuous; }
 };
 
 }  // namespace rlverif

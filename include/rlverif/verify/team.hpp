@@ -15,7 +15,7 @@ template <class Result>
 struct team_result {
   static constexpr guarantee rests_on = guarantee::proved;
 
-  verdict answer = verdict::unknown;  ///< That of the worst agent.
+  verdict answer = verdict::unknown;  ///< That of the worst agent; unknown if its proof is vacuous.
   std::size_t worst = 0;              ///< The first that is violated or, if none is, the first that is undecided.
   std::vector<Result> agents{};
 
@@ -32,7 +32,8 @@ template <class Check, executor Executor>
   workers.for_each(agents, [&](std::size_t agent) { team.agents[agent] = check(agent, workers); });
   const auto badness = [](const auto& each) { return std::pair{each.answer == verdict::violated, !each.safe()}; };
   team.worst = static_cast<std::size_t>(std::ranges::max_element(team.agents, {}, badness) - team.agents.begin());
-  team.answer = team.agents[team.worst].answer;
+  const auto& worst = team.agents[team.worst];
+  team.answer = worst.answer == verdict::safe && !worst.safe() ? verdict::unknown : worst.answer;
   return team;
 }
 

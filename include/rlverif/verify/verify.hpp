@@ -82,7 +82,15 @@ template <executor Executor, lp_solver Solver = dual_simplex>
   return total;
 }
 
-/// The same on all cores.
+/// Whether a glance shows that no input meets what the property says of inputs alone. Every network then keeps it.
+[[nodiscard]] inline bool is_vacuous(const network& net, const property& required, const budget& time = {}) {
+  const auto normal = detail::normal_form::of(required, net.input_size(), net.output_size(), net.ties, time);
+  return normal && std::ranges::all_of(*normal, [&](const detail::query& asked) {
+           return detail::contradicts_itself(asked, dual_simplex{}, time);
+         });
+}
+
+/// `verify` on all cores.
 [[nodiscard]] inline verify_result verify(const network& net, const property& required,
                                           const verify_options& options = {}) {
   thread_pool workers;

@@ -24,7 +24,7 @@ template <activation_function F>
 [[nodiscard]] band band_of(const F& function, interval z) noexcept {
   if (const auto exact = function.piece(z)) return {exact->slope, exact->offset};
   const double slope = chord_slope({z.lower, function.range(z.lower)}, {z.upper, function.range(z.upper)});
-  const auto gap = [&](const std::array<line, 2>& lines) {
+  const auto gap = [&](const std::array<linear_bound, 2>& lines) {
     // The mixture of the pair that is nearest to parallel.
     const double wanted = (slope - lines[0].slope) / (lines[1].slope - lines[0].slope);
     const interval mix = wanted > 0 ? std::min(wanted, 1.0) : 0;

@@ -91,8 +91,8 @@ class back_substitution {
     for (std::size_t lane = 0; lane < lanes; lane += width) {
       doubles constant = load(constants_.data() + lane);
       for (std::size_t j = 0; j < through.size; ++j) {
-        const line below = variables[through.first_neuron + j].lines.below[0];
-        const line above = variables[through.first_neuron + j].lines.above[0];
+        const linear_bound below = variables[through.first_neuron + j].lines.below[0];
+        const linear_bound above = variables[through.first_neuron + j].lines.above[0];
         const doubles a = load(own + j * lanes + lane);
         constant = simd::fma(a, select_by(a, below.offset, above.offset), constant);
         (a * select_by(a, below.slope, above.slope)).store_unaligned(own + j * lanes + lane);

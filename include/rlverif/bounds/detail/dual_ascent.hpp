@@ -122,7 +122,7 @@ class dual_ascent {
   using doubles = pack<double>;
   static constexpr std::size_t width = doubles::size;
 
-  static line mixed(const std::array<line, 2>& lines, double mix) noexcept {
+  static linear_bound mixed(const std::array<linear_bound, 2>& lines, double mix) noexcept {
     return {(1 - mix) * lines[0].slope + mix * lines[1].slope, (1 - mix) * lines[0].offset + mix * lines[1].offset};
   }
 
@@ -131,7 +131,7 @@ class dual_ascent {
     for (std::size_t i = 0; i < through.size; ++i) {
       const std::size_t j = through.first_neuron + i;
       const relaxation& lines = bounds_->variables()[j].lines;
-      const line chosen = mixed(*(factors_[j] > 0 ? &lines.below : &lines.above), mix_[j]);
+      const linear_bound chosen = mixed(*(factors_[j] > 0 ? &lines.below : &lines.above), mix_[j]);
       slope_[j] = chosen.slope;
       offset_[j] = chosen.offset;
       through_[i] = factors_[j] * chosen.slope;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <rlverif/bounds/detail/fixed_lines.hpp>
 #include <rlverif/nn/mlp.hpp>
 #include <tuple>
@@ -61,27 +62,17 @@ class fixed_crown<mlp<Scalar, Layers...>> {
 
   /// Whether this output is proved to be above every other throughout the box.
   [[nodiscard]] bool is_best(std::size_t output) const noexcept {
-    std::array<index, sizes.back()> rivals{};
-    std::size_t count = 0;
-    for (std::size_t i = 0; i < sizes.back(); ++i) {
-      if (i != output && !(upper_[i] < lower_[output])) rivals[count++] = static_cast<index>(i);
-    }
     if (!usable_) return false;
     // A final softmax keeps the order of its scores, unless they are so near that it rounds them to a tie.
     constexpr bool soft = std::is_same_v<layer_at<parts - 1>, softmax>;
     constexpr auto margin = static_cast<Scalar>(soft ? accumulated_error<Scalar>(256) : 0);
-    value_list<sizes.back()> all;
-    for (std::size_t i = 0; i < sizes.back(); ++i) all.add(i);
-    for (std::size_t first = 0; first < count; first += lanes) {
-      rows weights;
-      std::fill_n(weights.begin(), sizes.back() * lanes, Scalar{0});
-      const std::size_t used = std::min(lanes, count - first);
-      for (std::size_t lane = 0; lane < used; ++lane) {
-        weights[rivals[first + lane] * lanes + lane] = 1;
-        weights[output * lanes + lane] = -1;
-      }
-      const auto leads = highest<parts - (soft ? 1 : 0)>(weights, all, scalars(Scalar{0}));
-      if (!std::all_of(leads.begin(), leads.begin() + used, [](Scalar lead) { return lead < -margin; })) return false;
+    for (std::size_t rival = 0; rival < sizes.back(); ++rival) {
+      if (rival == output || upper_[rival] < lower_[output]) continue;
+      alignas(scalars) values weights{};
+      weights[rival] = 1;
+      weights[output] = -1;
+      const Scalar lead = underflow() + highest_alone<parts - (soft ? 1 : 0)>(weights);
+      if (!(lead < -margin && lead >= -limits::max())) return false;
     }
     return true;
   }
@@ -105,7 +96,7 @@ class fixed_crown<mlp<Scalar, Layers...>> {
   template <std::size_t Inputs, std::size_t Outputs>
   struct dense_notes {
     value_list<Inputs> live;  // The sources that are not always zero.
-    std::array<Scalar, padded<Scalar>(Outputs)> slack{};
+    alignas(scalars) std::array<Scalar, padded<Scalar>(Outputs)> slack{};
   };
 
   template <std::size_t I>
@@ -135,16 +126,7 @@ class fixed_crown<mlp<Scalar, Layers...>> {
     const auto& part = net_->template get<I>();
     if constexpr (is_dense<I>) {
       const dense_view<Scalar> dense = view_of(part);
-      values size{};
-      for (std::size_t k = 0; k < sizes[I]; ++k) size[k] = std::max(-lower_[k], upper_[k]);
-      for (std::size_t k = 0; k < sizes[I]; ++k) notes.live.add(k, size[k] != 0);
-      const auto absolute = [](scalars x) { return simd::abs(x); };
-      dense_product(dense, size.data(), 1, absolute, absolute, [&](std::size_t at, scalars terms) {
-        (terms * error + underflow_floor<Scalar>).store_unaligned(&notes.slack[at]);
-      });
-      values from_lower = lower_;
-      values from_upper = upper_;
-      dense_boxes(dense, {from_lower.data(), from_upper.data()}, ranges(), 1);
+      bound_sums<I>(dense);
       note_sizes(sizes[I + 1]);
       if (I > 0 && usable_ && how_ == layer_bounds::refined) refine<I>(dense);
     } else if constexpr (std::is_same_v<layer_at<I>, softmax>) {
@@ -154,6 +136,61 @@ class fixed_crown<mlp<Scalar, Layers...>> {
       if (usable_) notes.relax(part, ranges(), error);
       activate(part, ranges(), sizes[I]);
       note_sizes(sizes[I]);
+    }
+  }
+
+  /// Intervals and slack for the sums of a dense layer, in one pass over the weights of the live sources. The slack is
+  /// more than the centre's, the radius's and an execution's sums round together, so it widens the intervals too.
+  template <std::size_t I>
+  void bound_sums(const dense_view<Scalar>& dense) noexcept {
+    auto& notes = std::get<I>(notes_);
+    constexpr Scalar floor = underflow_floor<Scalar>;
+    alignas(scalars) std::array<values, 3> source;  // NOLINT(*-member-init): set just below
+    auto& [centres, radii, magnitudes] = source;
+    for (std::size_t k = 0; k < sizes[I]; k += lanes) {
+      const scalars lower = load(&lower_[k]);
+      const scalars upper = load(&upper_[k]);
+      (upper * Scalar{0.5} + lower * Scalar{0.5}).store_unaligned(&centres[k]);
+      (upper * Scalar{0.5} - lower * Scalar{0.5} + floor).store_unaligned(&radii[k]);
+      simd::max(-lower, upper).store_unaligned(&magnitudes[k]);
+    }
+    std::size_t live = 0;
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < sizes[I]; ++k) {
+      notes.live.at[live] = static_cast<index>(k);
+      live += std::abs(lower_[k]) + std::abs(upper_[k]) <= 0 ? 0U : 1U;  // A NaN is live.
+    }
+    notes.live.count = live;
+
+    constexpr std::size_t packs = padded<Scalar>(sizes[I + 1]) / lanes;
+    constexpr std::size_t tile = lanes == 1 ? 1 : std::gcd(packs, 4);
+    for (std::size_t first = 0; first < packs * lanes; first += tile * lanes) {
+      std::array<scalars, tile> centre, radius, terms;  // NOLINT(*-member-init,*-isolate-declaration): set just below
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < tile; ++i) {
+        centre[i] = load(dense.bias + first + i * lanes);
+        radius[i] = scalars(Scalar{0});
+        terms[i] = simd::abs(centre[i]);
+      }
+      for (std::size_t j = 0; j < notes.live.count; ++j) {
+        const std::size_t k = notes.live.at[j];
+#pragma GCC unroll 4
+        for (std::size_t i = 0; i < tile; ++i) {
+          const scalars weight = in_register(load(dense.weights + k * dense.stride + first + i * lanes));
+          centre[i] = simd::fma(weight, scalars(centres[k]), centre[i]);
+          radius[i] = simd::fma(simd::abs(weight), scalars(radii[k]), radius[i]);
+          terms[i] = simd::fma(simd::abs(weight), scalars(magnitudes[k]), terms[i]);
+        }
+      }
+#pragma GCC unroll 4
+      for (std::size_t i = 0, at = first; i < tile; ++i, at += lanes) {
+        const scalars slack = terms[i] * error + floor;
+        const scalars reach = radius[i] + slack;
+        const auto usable = reach < scalars(error * limits::max() / 4);  // Otherwise some partial sum may overflow.
+        slack.store_unaligned(&notes.slack[at]);
+        simd::select(usable, centre[i] - reach, scalars(-limits::infinity())).store_unaligned(&lower_[at]);
+        simd::select(usable, centre[i] + reach, scalars(limits::infinity())).store_unaligned(&upper_[at]);
+      }
     }
   }
 
@@ -189,15 +226,48 @@ class fixed_crown<mlp<Scalar, Layers...>> {
     }
   }
 
+  /// No coefficient loses more than the least normal number to an underflow, and each multiplies one value.
+  [[nodiscard]] Scalar underflow() const noexcept {
+    return static_cast<Scalar>(4.0 * (widest + 4) * (widest + 4) * (parts + 1) * limits::min()) * (1 + magnitudes_);
+  }
+
+  /// But for underflow, at least the weighted sum of the values that enter layer `I`. A bound alone has its weights
+  /// across the lanes. They are overwritten.
+  template <std::size_t I>
+  [[nodiscard]] Scalar highest_alone(values& weights) const noexcept {
+    if constexpr (I == 0) {
+      return inputs_.substitute(weights.data());
+    } else if constexpr (!is_dense<I - 1>) {
+      const Scalar offset = std::get<I - 1>(notes_).substitute(weights.data());
+      return offset + highest_alone<I - 1>(weights);
+    } else {
+      const auto& notes = std::get<I - 1>(notes_);
+      const dense_view<Scalar> dense = view_of(net_->template get<I - 1>());
+      const auto weighted = [&](const Scalar* numbers) {
+        scalars sum = load(weights.data()) * load(numbers);
+#pragma GCC unroll 4
+        for (std::size_t i = lanes; i < sizes[I]; i += lanes)
+          sum = simd::fma(load(&weights[i]), load(numbers + i), sum);
+        return sum;
+      };
+      scalars constant = weighted(dense.bias);
+      for (std::size_t i = 0; i < sizes[I]; i += lanes)
+        constant = simd::fma(simd::abs(load(&weights[i])), load(&notes.slack[i]), constant);
+      alignas(scalars) values before{};
+      for (std::size_t j = 0; j < notes.live.count; ++j) {
+        const std::size_t k = notes.live.at[j];
+        before[k] = total_of(weighted(dense.weights + k * dense.stride));
+      }
+      return total_of(constant) + highest_alone<I - 1>(before);
+    }
+  }
+
   /// In each lane, at least `constant` plus the weighted sum of the `listed` values that enter layer `I`.
   template <std::size_t I, class List>
   [[nodiscard]] std::array<Scalar, lanes> highest(rows& weights, const List& listed, scalars constant) const noexcept {
-    // No coefficient loses more than the least normal number to an underflow, and each multiplies one value.
-    constexpr auto underflow = static_cast<Scalar>(4.0 * (widest + 4) * (widest + 4) * (parts + 1) * limits::min());
     rows spare;
     std::array<Scalar, lanes> ends;  // NOLINT(*-member-init): set just below
-    step_back<I>(weights.data(), spare.data(), listed, constant + underflow * (1 + magnitudes_))
-        .store_unaligned(ends.data());
+    step_back<I>(weights.data(), spare.data(), listed, constant + underflow()).store_unaligned(ends.data());
     for (Scalar& end : ends) end = std::abs(end) <= limits::max() ? end : limits::infinity();
     return ends;
   }
@@ -231,7 +301,7 @@ class fixed_crown<mlp<Scalar, Layers...>> {
 
   const net_type* net_;
   layer_bounds how_;
-  values lower_{}, upper_{};  // Of the values after the layers that were passed.
+  alignas(scalars) values lower_{}, upper_{};  // Of the values after the layers that were passed.
   fixed_lines<Scalar, sizes[0]> inputs_{};
   decltype(notes_of(std::make_index_sequence<parts>{})) notes_{};
   Scalar magnitudes_ = 0;  // At least that of every value so far.

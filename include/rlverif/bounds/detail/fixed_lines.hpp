@@ -47,7 +47,7 @@ class fixed_lines {
       const relaxation lines = function.relax(sum);
       const double executed = std::is_same_v<Scalar, float> ? function.execution_error(sum) : 0;
       const double common = executed + error * (executed + function.range(sum).magnitude()) + underflow_floor<Scalar>;
-      const auto store = [&](line bound, double side, Scalar& slope, Scalar& offset) {
+      const auto store = [&](linear_bound bound, double side, Scalar& slope, Scalar& offset) {
         const double steep = std::abs(bound.slope) * error + limits::min();
         const double moved = side * bound.offset + common + error * std::abs(bound.offset) + steep * sum.magnitude();
         const bool fits = std::abs(bound.slope) < limits::max() && std::abs(moved) < limits::max();
@@ -73,8 +73,21 @@ class fixed_lines {
     return total;
   }
 
+  /// The same for one sum, whose weights are padded with zeros.
+  [[nodiscard]] Scalar substitute(Scalar* weights) const noexcept {
+    scalars total(Scalar{0});
+    for (std::size_t i = 0; i < Size; i += scalars::size) {
+      const scalars weight = load(weights + i);
+      const auto rising = weight > scalars(Scalar{0});
+      total += weight * simd::select(rising, load(&above_offset_[i]), load(&below_offset_[i]));
+      (weight * simd::select(rising, load(&above_slope_[i]), load(&below_slope_[i]))).store_unaligned(weights + i);
+    }
+    return total_of(total);
+  }
+
  private:
-  std::array<Scalar, padded<Scalar>(Size)> below_slope_{}, below_offset_{}, above_slope_{}, above_offset_{};
+  alignas(scalars) std::array<Scalar, padded<Scalar>(Size)> below_slope_{}, below_offset_{}, above_slope_{},
+      above_offset_{};
 };
 
 }  // namespace rlverif::detail

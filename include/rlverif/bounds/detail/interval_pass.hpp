@@ -41,7 +41,7 @@ inline void add_sum(value_form& form, const layer& of, Eigen::Index row, interva
 
 /// Then the network may be undefined, and no later activation may bound that.
 [[nodiscard]] inline bool may_divide_by_zero(const layer& of, interval sum) noexcept {
-  return std::holds_alternative<reciprocal>(of.function) && !(sum.lower > 0) && !(sum.upper < 0);
+  return std::holds_alternative<reciprocal_activation>(of.function) && !(sum.lower > 0) && !(sum.upper < 0);
 }
 
 /// The range of every value by plain interval arithmetic. It is slow, but widens nothing that is exact, so it can show

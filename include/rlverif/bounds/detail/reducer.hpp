@@ -218,8 +218,8 @@ class reducer {
   template <class F>
   bool classify(const F& function, const neuron& own, std::size_t lane, double slack) {
     const double terms = draft_.terms[lane];
-    if (const std::optional<line> exact = function.piece(own.sum)) {
-      if (*exact == line{0, 0}) {
+    if (const std::optional<linear_bound> exact = function.piece(own.sum)) {
+      if (*exact == linear_bound{0, 0}) {
         rewrite_.drop();
         return false;
       }
@@ -236,12 +236,12 @@ class reducer {
     const double executed = net_.float32 ? function.execution_error(own.sum) : 0;
     if (executed > 0) known.range += plus_or_minus(executed);
     const double shared = executed + (known.range.magnitude() + executed) * error_;
-    const auto shift = [&](line& bound, double direction) {
+    const auto shift = [&](linear_bound& bound, double direction) {
       const double pad = std::abs(bound.slope) * slack + std::abs(bound.offset) * error_ + shared;
       bound.offset = bound(own.bias) + direction * pad;
     };
-    for (line& bound : known.lines.below) shift(bound, -1);
-    for (line& bound : known.lines.above) shift(bound, 1);
+    for (linear_bound& bound : known.lines.below) shift(bound, -1);
+    for (linear_bound& bound : known.lines.above) shift(bound, 1);
     add_variable(known);
     kept_.push_back(own);
     lanes_.push_back(lane);

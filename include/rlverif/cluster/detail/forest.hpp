@@ -47,16 +47,16 @@ class forest {
       if (tree.questions.size() > oblivious_tree::max_depth || tree.leaves.size() != std::size_t{1}
                                                                                          << tree.questions.size())
         throw input_error{"a tree's leaves do not match its questions"};
-      stride_ = std::max(stride_, tree.leaves.size());
+
       for (const auto [feature, threshold] : tree.questions) {
         if (!std::isfinite(threshold)) throw input_error{"a tree has a threshold that is not finite"};
         thresholds[feature].insert(threshold);
       }
     }
-    blocks_ = (trees_.size() + block_size - 1) / block_size;
-    leaves_.resize(blocks_ * block_size * stride_);
-    for (std::size_t t = 0; t < trees_.size(); ++t) std::ranges::copy(trees_[t].leaves, &leaves_[t * stride_]);
+    leaves_.resize((trees_.size() + 7) / 8 * 8 * stride);
+    for (std::size_t t = 0; t < trees_.size(); ++t) std::ranges::copy(trees_[t].leaves, &leaves_[t * stride]);
     for (const auto& [feature, values] : thresholds) add_feature(feature, values);
+    while (asked_.size() % abreast != 0) add_feature(asked_.back().feature, {});
   }
 
   [[nodiscard]] const std::vector<oblivious_tree>& trees() const noexcept { return trees_; }
@@ -67,59 +67,67 @@ class forest {
   /// The sum of the leaves of the point whose coordinates are `value(feature)`.
   template <class Value>
   [[nodiscard]] std::int32_t score(const Value& value) const noexcept {
-    std::array<block, max_trees / block_size> leaf{};
-    const block* rows = answers_.data();
-    for (const asked_feature& asked : asked_) {
-      const block* row = rows + asked.cuts.bin_of(value(asked.feature)) * blocks_;
-      for (std::size_t b = 0; b < blocks_; ++b) {
-        const block answers = row[b];
-        for (std::size_t i = 0; i < block_size; ++i) leaf[b][i] |= answers[i];
+    answer_row joined{};
+    // The searches of several features go on side by side, since each step of one waits for the last.
+    for (std::size_t first = 0; first < asked_.size(); first += abreast) {
+      const asked_feature* asked = &asked_[first];
+      std::array<double, abreast> x;  // NOLINT(*-member-init): set just below
+      std::array<std::size_t, abreast> bin{};
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < abreast; ++i) x[i] = value(asked[i].feature);
+#pragma GCC unroll 6
+      for (std::size_t half = feature_cuts::bins / 2; half > 0; half /= 2) {
+#pragma GCC unroll 4
+        for (std::size_t i = 0; i < abreast; ++i)
+          bin[i] += half * static_cast<std::size_t>(asked[i].cuts.at[bin[i] + half - 1] < x[i]);
       }
-      rows += feature_cuts::bins * blocks_;
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < abreast; ++i) {
+#pragma GCC unroll 16
+        for (std::size_t k = 0; k < joined.size(); ++k) joined[k] |= asked[i].answers[bin[i]][k];
+      }
     }
     std::int32_t sum = 0;
     const std::int16_t* leaves = leaves_.data();
-    for (std::size_t b = 0; b < blocks_; ++b) {
-      for (std::size_t i = 0; i < block_size; i += 4, leaves += 4 * stride_) {
-        sum += leaves[leaf[b][i]] + leaves[stride_ + leaf[b][i + 1]] + leaves[2 * stride_ + leaf[b][i + 2]] +
-               leaves[3 * stride_ + leaf[b][i + 3]];
-      }
+    for (std::size_t k = 0; 8 * k < trees_.size(); ++k, leaves += 8 * stride) {
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < 8; ++i) sum += leaves[i * stride + (joined[k] >> 8 * i & 0xFFU)];
     }
     return sum;
   }
 
  private:
-  static constexpr std::size_t block_size = 64;
-  using block = std::array<std::uint8_t, block_size>;
+  static constexpr std::size_t abreast = 4;
+  static constexpr std::size_t stride = std::size_t{1} << oblivious_tree::max_depth;
+  using answer_row = std::array<std::uint64_t, max_trees / 8>;  // A byte for each tree.
 
   struct asked_feature {
-    std::uint32_t feature;
-    feature_cuts cuts;
+    alignas(64) std::array<answer_row, feature_cuts::bins> answers{};
+    feature_cuts cuts{};
+    std::uint32_t feature = 0;
   };
 
   void add_feature(std::uint32_t feature, const std::set<double>& thresholds) {
     if (thresholds.size() >= feature_cuts::bins) throw input_error{"a feature has too many thresholds"};
-    feature_cuts& cuts = asked_.emplace_back(asked_feature{feature, {}}).cuts;
+    auto& [answers, cuts, own] = asked_.emplace_back();
+    own = feature;
     cuts.at.fill(std::numeric_limits<double>::infinity());
     std::ranges::copy(thresholds, cuts.at.begin());
-    const std::size_t first = answers_.size();
-    answers_.resize(first + feature_cuts::bins * blocks_);
+
     for (std::size_t t = 0; t < trees_.size(); ++t) {
       for (std::size_t level = 0; level < trees_[t].questions.size(); ++level) {
         const tree_question& question = trees_[t].questions[level];
         if (question.feature != feature) continue;
         for (std::size_t bin = cuts.bin_of(question.threshold) + 1U; bin < feature_cuts::bins; ++bin)
-          answers_[first + bin * blocks_ + t / block_size][t % block_size] |= static_cast<std::uint8_t>(1U << level);
+          answers[bin][t / 8] |= std::uint64_t{1} << (t % 8 * 8 + level);
       }
     }
   }
 
   std::vector<oblivious_tree> trees_;
   std::vector<asked_feature> asked_;
-  std::vector<block> answers_;
+
   std::vector<std::int16_t> leaves_;
-  std::size_t blocks_ = 0;
-  std::size_t stride_ = 1;
 };
 
 }  // namespace rlverif::detail

@@ -116,7 +116,7 @@ class counted_search {
   }
 
  private:
-  [[nodiscard]] bool violated() const noexcept { return judged_.verdict == false; }
+  [[nodiscard]] bool violated() const noexcept { return judged_.violated(); }
 
   void keep() {
     result_.input = input_;

@@ -80,6 +80,12 @@ inline void split_list(std::string_view list, std::vector<std::string_view>& ite
          std::ranges::all_of(text.substr(at + 1), is_digit);
 }
 
+/// With a decimal point, or a decimal comma that cannot be separating thousands.
+[[nodiscard]] inline std::optional<double> parse_lone_number(std::string_view text) {
+  if (const auto number = parse_number(text)) return number;
+  return may_group_thousands(text, ',') ? std::nullopt : parse_comma_number(text);
+}
+
 /// An id or a label without the ".0" that a whole number gains in a column of floats.
 [[nodiscard]] inline std::string_view without_zero_fraction(std::string_view text) noexcept {
   const std::size_t point = text.find_last_not_of('0');

@@ -182,6 +182,11 @@ class condition_parser {
       if (!take({"<=", ">=", "==", "<", ">", "="})) return before;
       const std::string_view sign = start.substr(0, start.size() - text_.size());
       phrase after = sum();
+      if (sign[0] == '=' && denied_ && before.bare_outputs && after.is_constant()) {
+        throw input_error{
+            "this says that a score equals a number, which is all but never so. To say that an action is chosen, "
+            "write its name alone; for the score, write `1 <= name <= 1`"};
+      }
       if (sign[0] != '>') add(before, after, sign == "<");
       if (sign[0] != '<') add(after, before, sign == ">");
       before = std::move(after);
@@ -233,6 +238,8 @@ class condition_parser {
     if (known != names_->end()) return run(word, known->second);
     if (equal_ignoring_case(word, "pi")) return {{interval{std::numbers::pi, next_up(std::numbers::pi)}}};
     if (equal_ignoring_case(word, "action")) return {.holds = action(whole_number())};
+    if (equal_ignoring_case(word, "abs"))
+      throw input_error{"there is no abs; write `-1 <= x <= 1`, or `x < -1 or x > 1`"};
     std::vector<std::string> declared;
     for (const auto& entry : *names_) declared.push_back(entry.first);
     throw input_error{quote(word) + " is not declared; the names so far are " +

@@ -143,8 +143,8 @@ class log_assembler {
           "each episode has one label throughout, so it is taken as the outcome and given to the last state only");
     } else if (log_->flags.empty()) {
       log_->warnings.push_back(
-          fmt::format("every row has the label {}, so nothing shows that an episode finished. If that is their "
-                      "outcome, name it with --success",
+          fmt::format("every row has the label {}, so each episode is taken as cut off. If that label is "
+                      "their outcome, name it with --success",
                       quote(log_->labels.name(label[0]))));
     }
   }

@@ -141,7 +141,7 @@ class log_plan {
     }
     std::vector<std::string_view> unused;
     for (std::size_t column = 0; column < columns.size(); ++column) {
-      if (!used[column] && column != roles.reward && !columns[column].name.empty())
+      if (!used[column] && column != roles.reward && !columns[column].name.empty() && !log.as_signals)
         unused.emplace_back(columns[column].name);
     }
     const auto vague = [&](const column_roles::index& role) {

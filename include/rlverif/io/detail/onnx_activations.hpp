@@ -43,11 +43,11 @@ tensor apply(step& s) {
 }
 
 inline tensor exp(step& s) {
-  return s.in(0).variable ? activated(s, s.take(0), exponential{}) : folded(s, fold::exp, s.in(0));
+  return s.in(0).variable ? activated(s, s.take(0), exponential_activation{}) : folded(s, fold::exp, s.in(0));
 }
 
 inline tensor inverse(step& s) {
-  return s.in(0).variable ? activated(s, s.take(0), reciprocal{}) : folded(s, fold::reciprocal, s.in(0));
+  return s.in(0).variable ? activated(s, s.take(0), reciprocal_activation{}) : folded(s, fold::reciprocal, s.in(0));
 }
 
 /// A constant goes through a layer too, since no count of roundings bounds a wave near its zeros.

@@ -145,7 +145,7 @@ inline tensor div(step& s) {
   tensor& a = s.in(0);
   const tensor& b = s.in(1);
   if (b.variable) {
-    tensor inverse = activated(s, s.take(1), reciprocal{});
+    tensor inverse = activated(s, s.take(1), reciprocal_activation{});
     return a.variable ? multiplied(s, std::move(a), std::move(inverse)) : scaled(s, std::move(inverse), a);
   }
   if (s.live && std::ranges::count(b.numbers, 0) > 0)

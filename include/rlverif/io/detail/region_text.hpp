@@ -20,10 +20,11 @@ inline constexpr std::array<std::string_view, 3> claim_names{"inner", "outer", "
 /// The members of a JSON object, a region a line, with every number exact. There may be too many for a tree of values.
 [[nodiscard]] inline std::string region_members(const region_set& set) {
   std::string text = fmt::format(
-      "  \"format\": \"{}\",\n  \"version\": {},\n  \"claim\": \"{}\",\n  \"rests_on\": \"{}\",\n  \"purity\": {},\n"
-      "  \"confidence\": {},\n  \"dimension\": {},\n  \"regions\": [",
+      "  \"format\": \"{}\",\n  \"format_version\": {},\n  \"claim\": \"{}\",\n  \"rests_on\": \"{}\",\n  \"purity\": "
+      "{},\n"
+      "  \"confidence\": {},\n  \"dimension\": {},\n  \"scaled\": {},\n  \"regions\": [",
       regions_format, regions_version, claim_names[static_cast<std::size_t>(set.claim)], to_string(set.rests_on()),
-      set.purity, set.confidence, set.dimension);
+      set.purity, set.confidence, set.dimension, set.scaled);
   const auto add = [&](std::string_view before, const double* numbers, Eigen::Index count) {
     fmt::format_to(std::back_inserter(text), "{}[{}]", before, fmt::join(numbers, numbers + count, ","));
   };

@@ -48,7 +48,8 @@ template <class Weights = std::span<const weighted_state>>
 }
 
 [[nodiscard]] inline reachability_result with_initial(const dtmc& chain, std::vector<bracket> values) {
-  return {.initial = weighted_mean(chain.initial(), values), .from_state = std::move(values)};
+  return {
+      .initial = weighted_mean(chain.initial(), values), .from_state = std::move(values), .rests_on = chain.rests_on};
 }
 
 /// [0, 0], [1, 1] or [0, 1] for each state, as far as the graph tells.

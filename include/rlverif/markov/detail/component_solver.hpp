@@ -20,8 +20,8 @@ struct solver_plan {
   std::size_t max_sweeps = 0;  ///< Of one component.
   std::size_t max_edges = 0;   ///< For elimination; 0 rules it out.
   budget time{};
-  bool exact = false;       ///< Whether to look for steps that need no rounding.
-  obstacle* met = nullptr;  ///< Where to note what kept a component from the precision.
+  bool exact = false;          ///< Whether to look for steps that need no rounding.
+  stop_reason* met = nullptr;  ///< Where to note what kept a component from the precision.
 };
 
 [[nodiscard]] inline solver_plan plan_for(const check_options& options) {
@@ -135,8 +135,8 @@ class component_solver {
   }
 
   void give_up(bool still_moving) const noexcept {
-    const obstacle cause = still_moving ? obstacle::sweeps : obstacle::rounding;
-    if (plan_.met != nullptr) *plan_.met = sparse_left_ ? obstacle::memory : cause;
+    const stop_reason cause = still_moving ? stop_reason::sweeps : stop_reason::rounding;
+    if (plan_.met != nullptr) *plan_.met = sparse_left_ ? stop_reason::memory : cause;
   }
 
   /// The mean relative width.

@@ -96,7 +96,7 @@ namespace rlverif::detail {
     const double base = std::ranges::min(next);
     for (state_id state = 0; state < graph.size(); ++state) bias[state] = {next[state] - base, next[state] - base};
   }
-  if (plan.met != nullptr) *plan.met = obstacle::sweeps;
+  if (plan.met != nullptr) *plan.met = stop_reason::sweeps;
   return gain;
 }
 

@@ -29,7 +29,7 @@ using piecewise = std::vector<knot>;
 }
 
 /// The function at a time that lies just before its knot `next`.
-[[nodiscard]] inline knot between(const piecewise& f, std::size_t next, double time) noexcept {
+[[nodiscard]] inline knot lies_in(const piecewise& f, std::size_t next, double time) noexcept {
   if (next == 0) return smooth_knot(time, f.front().before);
   if (next == f.size()) return smooth_knot(time, f.back().after);
   const knot& from = f[next - 1];
@@ -59,7 +59,7 @@ inline void mirror(piecewise& f) {
     const auto next = static_cast<std::size_t>(std::ranges::lower_bound(f, time, {}, &knot::time) - f.begin());
     const bool back = next == f.size() || (next > 0 && time - f[next - 1].time < f[next].time - time);
     const std::size_t i = back ? next - 1 : next;
-    if (std::abs(f[i].time - time) > tolerance) return {between(f, next, time), next, next};
+    if (std::abs(f[i].time - time) > tolerance) return {lies_in(f, next, time), next, next};
     return {{time, f[i].before, f[i].at, f[i].after}, i, i + 1};
   };
   const cut first = cut_at(from);
@@ -84,8 +84,8 @@ void align(const piecewise& f, const piecewise& g, double tolerance, const Visit
     const bool same =
         apart <= tolerance && std::abs(time_of(f, i + 1) - t) >= apart && std::abs(time_of(g, j + 1) - s) >= apart;
     const double time = std::min(s, t);
-    knot a = same || s <= t ? f[i++] : between(f, i, time);
-    knot b = same || t < s ? g[j++] : between(g, j, time);
+    knot a = same || s <= t ? f[i++] : lies_in(f, i, time);
+    knot b = same || t < s ? g[j++] : lies_in(g, j, time);
     a.time = b.time = time;
     const double from = p.after - q.after;
     const double to = a.before - b.before;

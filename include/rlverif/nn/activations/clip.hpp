@@ -21,10 +21,10 @@ struct clip {
   [[nodiscard]] double derivative(double z) const noexcept { return lower < z && z < upper ? 1 : 0; }
   [[nodiscard]] interval range(interval z) const noexcept { return {(*this)(z.lower), (*this)(z.upper)}; }
 
-  [[nodiscard]] std::optional<line> piece(interval z) const noexcept {
-    if (z.upper <= lower || lower == upper) return line{0, lower};
-    if (z.lower >= upper) return line{0, upper};
-    if (z.lower >= lower && z.upper <= upper) return line{1, 0};
+  [[nodiscard]] std::optional<linear_bound> piece(interval z) const noexcept {
+    if (z.upper <= lower || lower == upper) return linear_bound{0, lower};
+    if (z.lower >= upper) return linear_bound{0, upper};
+    if (z.lower >= lower && z.upper <= upper) return linear_bound{1, 0};
     return std::nullopt;
   }
 
@@ -41,10 +41,10 @@ struct clip {
     const auto to = corner(z.upper);
     const auto below = [&](double slope) { return detail::line_below(slope, from, foot, shoulder, to); };
     const auto above = [&](double slope) { return detail::line_above(slope, from, foot, shoulder, to); };
-    const line rising = below(detail::chord_slope(foot, to));
-    const line floor = foot.z > from.z ? below(0) : rising;
-    const line climbing = above(detail::chord_slope(from, shoulder));
-    const line ceiling = shoulder.z < to.z ? above(0) : climbing;
+    const linear_bound rising = below(detail::chord_slope(foot, to));
+    const linear_bound floor = foot.z > from.z ? below(0) : rising;
+    const linear_bound climbing = above(detail::chord_slope(from, shoulder));
+    const linear_bound ceiling = shoulder.z < to.z ? above(0) : climbing;
     return {z.middle() < foot.z ? std::array{floor, rising} : std::array{rising, floor},
             z.middle() > shoulder.z ? std::array{ceiling, climbing} : std::array{climbing, ceiling}};
   }

@@ -27,8 +27,8 @@ struct elu {
     return {std::max(at(z.lower).lower, -scale), at(z.upper).upper};
   }
 
-  [[nodiscard]] static std::optional<line> piece(interval z) noexcept {
-    return z.lower >= 0 ? std::optional{line{1, 0}} : std::nullopt;
+  [[nodiscard]] static std::optional<linear_bound> piece(interval z) noexcept {
+    return z.lower >= 0 ? std::optional{linear_bound{1, 0}} : std::nullopt;
   }
   [[nodiscard]] relaxation relax(interval z) const noexcept { return detail::relax_convex(*this, z); }
   [[nodiscard]] static double split(interval z) noexcept { return z.upper > 0 && z.lower < 0 ? 0 : z.middle(); }

@@ -16,7 +16,7 @@ struct identity {
   }
   [[nodiscard]] static double derivative(double /*z*/) noexcept { return 1; }
   [[nodiscard]] static interval range(interval z) noexcept { return z; }
-  [[nodiscard]] static std::optional<line> piece(interval /*z*/) noexcept { return line{1, 0}; }
+  [[nodiscard]] static std::optional<linear_bound> piece(interval /*z*/) noexcept { return linear_bound{1, 0}; }
   [[nodiscard]] static relaxation relax(interval /*z*/) noexcept { return {{{{1, 0}, {1, 0}}}, {{{1, 0}, {1, 0}}}}; }
   [[nodiscard]] static double split(interval z) noexcept { return z.middle(); }
   [[nodiscard]] static double execution_error(interval /*z*/) noexcept { return 0; }

@@ -25,9 +25,9 @@ struct leaky_relu {
     return z.upper <= 0 ? left : hull(left, {0, z.upper});
   }
 
-  [[nodiscard]] std::optional<line> piece(interval z) const noexcept {
-    if (z.upper <= 0) return line{slope, 0};
-    if (z.lower >= 0 || slope == 1) return line{1, 0};
+  [[nodiscard]] std::optional<linear_bound> piece(interval z) const noexcept {
+    if (z.upper <= 0) return linear_bound{slope, 0};
+    if (z.lower >= 0 || slope == 1) return linear_bound{1, 0};
     return std::nullopt;
   }
 
@@ -36,9 +36,9 @@ struct leaky_relu {
     const detail::graph_point from{z.lower, range(z.lower)};
     const detail::graph_point to{z.upper, z.upper};
     const bool right = z.upper > -z.lower;
-    const std::array<line, 2> sides{{{right ? 1 : slope, 0}, {right ? slope : 1, 0}}};
+    const std::array<linear_bound, 2> sides{{{right ? 1 : slope, 0}, {right ? slope : 1, 0}}};
     const double across = detail::chord_slope(from, to);
-    const line chord = slope < 1 ? detail::line_above(across, from, to) : detail::line_below(across, from, to);
+    const linear_bound chord = slope < 1 ? detail::line_above(across, from, to) : detail::line_below(across, from, to);
     return slope < 1 ? relaxation{sides, {chord, chord}} : relaxation{{chord, chord}, sides};
   }
 

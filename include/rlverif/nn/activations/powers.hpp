@@ -17,13 +17,13 @@ struct square_activation {
   }
   [[nodiscard]] static double derivative(double z) noexcept { return 2 * z; }
   [[nodiscard]] static interval range(interval z) noexcept { return square(z); }
-  [[nodiscard]] static std::optional<line> piece(interval /*z*/) noexcept { return std::nullopt; }
+  [[nodiscard]] static std::optional<linear_bound> piece(interval /*z*/) noexcept { return std::nullopt; }
 
   /// The tangent at t is 2 t z - t^2, and the chord (l + u) z - l u, whose slope is rounded.
   [[nodiscard]] static relaxation relax(interval z) noexcept {
     const double pad = square(z.magnitude()) * 0x1p-50 + 0x1p-1000;
-    const auto tangent = [&](double at) { return line{2 * at, -at * at - pad}; };
-    const line chord{z.lower + z.upper, pad - z.lower * z.upper};
+    const auto tangent = [&](double at) { return linear_bound{2 * at, -at * at - pad}; };
+    const linear_bound chord{z.lower + z.upper, pad - z.lower * z.upper};
     return {{tangent(z.middle()), tangent(z.lower)}, {chord, chord}};
   }
 
@@ -35,7 +35,7 @@ struct square_activation {
 };
 
 /// 1 / z. Where z may be zero its range is the whole line, and nothing is proved of the network there.
-struct reciprocal {
+struct reciprocal_activation {
   static constexpr bool increasing = false;
   static constexpr bool piecewise_linear = false;
 
@@ -46,15 +46,15 @@ struct reciprocal {
   [[nodiscard]] static double derivative(double z) noexcept { return -1 / (z * z); }
   [[nodiscard]] static interval slope_at(double z) noexcept { return -1 / square(interval{z}); }
   [[nodiscard]] static interval range(interval z) noexcept { return 1 / z; }
-  [[nodiscard]] static std::optional<line> piece(interval /*z*/) noexcept { return std::nullopt; }
+  [[nodiscard]] static std::optional<linear_bound> piece(interval /*z*/) noexcept { return std::nullopt; }
 
   [[nodiscard]] static relaxation relax(interval z) noexcept {
     if (z.upper < 0) {
       const auto [below, above] = relax(-z);
-      const auto mirrored = [](line bound) { return line{bound.slope, -bound.offset}; };
+      const auto mirrored = [](linear_bound bound) { return linear_bound{bound.slope, -bound.offset}; };
       return {{mirrored(above[0]), mirrored(above[1])}, {mirrored(below[0]), mirrored(below[1])}};
     }
-    if (z.lower > 1e-100) return detail::relax_convex(reciprocal{}, z);
+    if (z.lower > 1e-100) return detail::relax_convex(reciprocal_activation{}, z);
     const interval all = range(z);
     return {{{{0, all.lower}, {0, all.lower}}}, {{{0, all.upper}, {0, all.upper}}}};
   }

@@ -10,19 +10,19 @@
 namespace rlverif {
 
 /// slope * z + offset.
-struct line {
+struct linear_bound {
   double slope = 0;
   double offset = 0;
 
   [[nodiscard]] constexpr double operator()(double z) const noexcept { return slope * z + offset; }
-  friend constexpr bool operator==(const line&, const line&) = default;
+  friend constexpr bool operator==(const linear_bound&, const linear_bound&) = default;
 };
 
 /// Lines that lie below and above a function on an interval, over the reals. The first of each pair is the better
 /// single choice; the two may be the same. Any mixture of a pair is a bound too, which is what optimised slopes vary.
 struct relaxation {
-  std::array<line, 2> below;
-  std::array<line, 2> above;
+  std::array<linear_bound, 2> below;
+  std::array<linear_bound, 2> above;
 };
 
 /// A function of one number, applied to each neuron of a layer.
@@ -32,15 +32,16 @@ struct relaxation {
 /// `execution_error(z)` bounds how far a float32 implementation may be from the function. `derivative` only guides
 /// searches. `increasing` means strictly so. A product is a difference of two squares, and a quotient a product with a
 /// reciprocal, so functions of one number suffice for both.
-/// Models: `identity`, `relu`, `leaky_relu`, `clip`, `tanh_activation`, `sigmoid`, `softplus`, `exponential`, `elu`,
-/// `square_activation`, `reciprocal`, `sine`, `cosine`.
+/// Models: `identity`, `relu`, `leaky_relu`, `clip`, `tanh_activation`, `sigmoid`, `softplus`,
+/// `exponential_activation`, `elu`, `square_activation`, `reciprocal_activation`, `sine_activation`,
+/// `cosine_activation`.
 template <class F>
 concept activation_function = requires(const F& f, float single, double z, interval span) {
   { f(single) } -> std::same_as<float>;
   { f(z) } -> std::same_as<double>;
   { f.derivative(z) } -> std::same_as<double>;
   { f.range(span) } -> std::same_as<interval>;
-  { f.piece(span) } -> std::same_as<std::optional<line>>;
+  { f.piece(span) } -> std::same_as<std::optional<linear_bound>>;
   { f.relax(span) } -> std::same_as<relaxation>;
   { f.split(span) } -> std::same_as<double>;
   { f.execution_error(span) } -> std::same_as<double>;
@@ -61,12 +62,12 @@ struct graph_point {
 
 /// The line of this slope that passes just below all the points.
 template <class... Points>
-[[nodiscard]] line line_below(double slope, const Points&... points) noexcept {
+[[nodiscard]] linear_bound line_below(double slope, const Points&... points) noexcept {
   return {slope, std::min({(points.value - interval{slope} * points.z).lower...})};
 }
 
 template <class... Points>
-[[nodiscard]] line line_above(double slope, const Points&... points) noexcept {
+[[nodiscard]] linear_bound line_above(double slope, const Points&... points) noexcept {
   return {slope, std::max({(points.value - interval{slope} * points.z).upper...})};
 }
 
@@ -76,7 +77,7 @@ template <class... Points>
 }
 
 /// The tangent at `at`, whose slope is known to within an interval, lowered so that it lies below the true one on `z`.
-[[nodiscard]] inline line tangent_below(const graph_point& at, interval slope, interval z) noexcept {
+[[nodiscard]] inline linear_bound tangent_below(const graph_point& at, interval slope, interval z) noexcept {
   const double chosen = slope.middle();
   return {chosen, (at.value - interval{chosen} * at.z + (slope - chosen) * (z - at.z)).lower};
 }
@@ -88,7 +89,7 @@ template <class F>
   const auto tangent = [&](double at) { return tangent_below(point(at), f.slope_at(at), z); };
   const graph_point from = point(z.lower);
   const graph_point to = point(z.upper);
-  const line chord = line_above(chord_slope(from, to), from, to);
+  const linear_bound chord = line_above(chord_slope(from, to), from, to);
   return {{tangent(z.middle()), tangent(z.lower)}, {chord, chord}};
 }
 
@@ -97,7 +98,9 @@ template <class F>
 class s_curve {
  public:
   [[nodiscard]] static relaxation relax(interval z) noexcept {
-    const auto mirrored = [](line bound) { return line{bound.slope, (2 * F::centre - interval{bound.offset}).upper}; };
+    const auto mirrored = [](linear_bound bound) {
+      return linear_bound{bound.slope, (2 * F::centre - interval{bound.offset}).upper};
+    };
     const auto [first, second] = below(-z);
     return {below(z), {mirrored(first), mirrored(second)}};
   }
@@ -106,17 +109,17 @@ class s_curve {
   static graph_point point(double at) noexcept { return {at, F::range(at)}; }
 
   /// A tangent on the convex side is below that side. The concave side is above its chord, so its right end decides.
-  static line tangent(double at, interval z) noexcept {
-    line bound = tangent_below(point(at), F::slope_at(at), z);
+  static linear_bound tangent(double at, interval z) noexcept {
+    linear_bound bound = tangent_below(point(at), F::slope_at(at), z);
     if (z.upper > 0) bound.offset = std::min(bound.offset, line_below(bound.slope, point(z.upper)).offset);
     return bound;
   }
 
-  static std::array<line, 2> below(interval z) noexcept {
+  static std::array<linear_bound, 2> below(interval z) noexcept {
     const graph_point from = point(z.lower);
     const graph_point to = point(z.upper);
     if (z.lower >= 0) {
-      const line chord = line_below(chord_slope(from, to), from, to);
+      const linear_bound chord = line_below(chord_slope(from, to), from, to);
       return {chord, chord};
     }
     if (z.upper <= 0) return {tangent(z.middle(), z), tangent(z.lower, z)};
@@ -124,7 +127,7 @@ class s_curve {
     const auto passes_under = [&](double at) { return F{}(at) + F::derivative(at) * (z.upper - at) <= top; };
     if (!passes_under(z.lower)) {
       // The chord is no steeper than the curve at the left end, and so stays below the convex side too.
-      const line chord = line_below(std::min(chord_slope(from, to), F::slope_at(z.lower).lower), from, to);
+      const linear_bound chord = line_below(std::min(chord_slope(from, to), F::slope_at(z.lower).lower), from, to);
       return {chord, chord};
     }
     double inside = z.lower;

@@ -19,9 +19,9 @@ struct relu {
   [[nodiscard]] static double derivative(double z) noexcept { return z > 0 ? 1 : 0; }
   [[nodiscard]] static interval range(interval z) noexcept { return {std::max(z.lower, 0.0), std::max(z.upper, 0.0)}; }
 
-  [[nodiscard]] static std::optional<line> piece(interval z) noexcept {
-    if (z.upper <= 0) return line{0, 0};
-    if (z.lower >= 0) return line{1, 0};
+  [[nodiscard]] static std::optional<linear_bound> piece(interval z) noexcept {
+    if (z.upper <= 0) return linear_bound{0, 0};
+    if (z.lower >= 0) return linear_bound{1, 0};
     return std::nullopt;
   }
 
@@ -30,7 +30,7 @@ struct relu {
     if (const auto exact = piece(z)) return {{*exact, *exact}, {*exact, *exact}};
     // The chord through the left end, steepened by more than the four roundings that made it.
     const double slope = z.upper / (z.upper - z.lower) * (1 + 0x1p-50) + 0x1p-1000;
-    const line chord{slope, -slope * z.lower * (1 + 0x1p-51) + 0x1p-1000};
+    const linear_bound chord{slope, -slope * z.lower * (1 + 0x1p-51) + 0x1p-1000};
     const double nearer = z.upper > -z.lower ? 1 : 0;
     return {{{{nearer, 0}, {1 - nearer, 0}}}, {chord, chord}};
   }

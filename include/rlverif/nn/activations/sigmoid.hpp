@@ -30,7 +30,7 @@ struct sigmoid {
     return intersection({z.lower >= 0 ? 0.5 : 0.0, z.upper <= 0 ? 0.5 : 1.0}, {left.lower, right.upper});
   }
 
-  [[nodiscard]] static std::optional<line> piece(interval /*z*/) noexcept { return std::nullopt; }
+  [[nodiscard]] static std::optional<linear_bound> piece(interval /*z*/) noexcept { return std::nullopt; }
   [[nodiscard]] static relaxation relax(interval z) noexcept { return detail::s_curve<sigmoid>::relax(z); }
   [[nodiscard]] static double split(interval z) noexcept { return z.middle(); }
   [[nodiscard]] static double execution_error(interval /*z*/) noexcept { return detail::library_error; }

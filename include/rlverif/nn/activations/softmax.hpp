@@ -29,7 +29,7 @@ struct softplus {
                                                 detail::around_computed(softplus{}(z.upper)).upper});
   }
 
-  [[nodiscard]] static std::optional<line> piece(interval /*z*/) noexcept { return std::nullopt; }
+  [[nodiscard]] static std::optional<linear_bound> piece(interval /*z*/) noexcept { return std::nullopt; }
   [[nodiscard]] static relaxation relax(interval z) noexcept { return detail::relax_convex(softplus{}, z); }
   [[nodiscard]] static double split(interval z) noexcept { return z.middle(); }
   [[nodiscard]] static double execution_error(interval z) noexcept {
@@ -38,7 +38,7 @@ struct softplus {
 };
 
 /// exp(z).
-struct exponential {
+struct exponential_activation {
   static constexpr bool increasing = true;
   static constexpr bool piecewise_linear = false;
 
@@ -55,8 +55,10 @@ struct exponential {
         {detail::around_computed(std::exp(z.lower)).lower, detail::around_computed(std::exp(z.upper)).upper});
   }
 
-  [[nodiscard]] static std::optional<line> piece(interval /*z*/) noexcept { return std::nullopt; }
-  [[nodiscard]] static relaxation relax(interval z) noexcept { return detail::relax_convex(exponential{}, z); }
+  [[nodiscard]] static std::optional<linear_bound> piece(interval /*z*/) noexcept { return std::nullopt; }
+  [[nodiscard]] static relaxation relax(interval z) noexcept {
+    return detail::relax_convex(exponential_activation{}, z);
+  }
   [[nodiscard]] static double split(interval z) noexcept { return z.middle(); }
   [[nodiscard]] static double execution_error(interval z) noexcept {
     return z.upper < 88 ? detail::library_error * std::exp(z.upper) + 0x1p-120 : detail::infinity;

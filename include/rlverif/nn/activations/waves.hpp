@@ -21,7 +21,7 @@ struct wave_activation {
   }
   [[nodiscard]] static double derivative(double z) noexcept { return Cosine ? -std::sin(z) : std::cos(z); }
   [[nodiscard]] static interval range(interval z) noexcept { return Cosine ? rlverif::cos(z) : rlverif::sin(z); }
-  [[nodiscard]] static std::optional<line> piece(interval /*z*/) noexcept { return std::nullopt; }
+  [[nodiscard]] static std::optional<linear_bound> piece(interval /*z*/) noexcept { return std::nullopt; }
 
   /// Lines along the chord. The wave is furthest from it at an end, or where it has the same slope. Such a place is
   /// found to within 1e-9, which costs at most 1e-18 since the distance is stationary there.
@@ -56,7 +56,7 @@ struct wave_activation {
 
 }  // namespace detail
 
-using sine = detail::wave_activation<false>;
-using cosine = detail::wave_activation<true>;
+using sine_activation = detail::wave_activation<false>;
+using cosine_activation = detail::wave_activation<true>;
 
 }  // namespace rlverif

@@ -81,7 +81,7 @@ class chain_form {
     for (const layer& last : std::views::reverse(net.layers())) {
       end -= last.size();
       const auto is_own = [at = end](std::size_t value) mutable { return value == at++; };
-      const bool soft = std::holds_alternative<exponential>(last.function);
+      const bool soft = std::holds_alternative<exponential_activation>(last.function);
       if (outputs.size() != last.size() || !std::ranges::all_of(outputs, is_own) ||
           !(soft || std::holds_alternative<identity>(last.function)))
         continue;

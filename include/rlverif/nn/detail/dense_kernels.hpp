@@ -157,7 +157,7 @@ void soften(box_lanes<Scalar> boxes, std::size_t lanes) noexcept {
   for (std::size_t i = 0; i < Size; ++i) scores[i] = {boxes.lower[i * lanes], boxes.upper[i * lanes]};
   for (std::size_t i = 0; i < Size; ++i) {
     interval total = 1;
-    for (std::size_t j = 0; j < Size; ++j) total += j == i ? 0 : exponential::range(scores[j] - scores[i]);
+    for (std::size_t j = 0; j < Size; ++j) total += j == i ? 0 : exponential_activation::range(scores[j] - scores[i]);
     const interval share = 1 / total + plus_or_minus(accumulated_error<Scalar>(2 * Size + 64));
     boxes.lower[i * lanes] = narrow_down<Scalar>(std::max(share.lower, 0.0));
     boxes.upper[i * lanes] = narrow_up<Scalar>(share.upper);

@@ -82,10 +82,19 @@ template <class... Parts>
 }
 
 [[nodiscard]] inline std::string_view name_of(const activation& function) noexcept {
-  constexpr std::array<std::string_view, std::variant_size_v<activation>> names{
-      "identity",   "relu",     "leaky_relu",  "clip", "tanh_activation",
-      "sigmoid",    "softplus", "exponential", "elu",  "square_activation",
-      "reciprocal", "sine",     "cosine"};
+  constexpr std::array<std::string_view, std::variant_size_v<activation>> names{"identity",
+                                                                                "relu",
+                                                                                "leaky_relu",
+                                                                                "clip",
+                                                                                "tanh_activation",
+                                                                                "sigmoid",
+                                                                                "softplus",
+                                                                                "exponential_activation",
+                                                                                "elu",
+                                                                                "square_activation",
+                                                                                "reciprocal_activation",
+                                                                                "sine_activation",
+                                                                                "cosine_activation"};
   return names[function.index()];
 }
 

@@ -52,7 +52,7 @@ inline network::value_list add_softmax(network& net, network::value_list scores,
   if (count > 1) shifted.scores = scores;
   scores.push_back(add_log_sum_exp(net, scores));
   shifted.weights << Eigen::MatrixXd::Identity(count, count), -Eigen::VectorXd::Ones(count);
-  if (!logarithm) shifted.function = exponential{};
+  if (!logarithm) shifted.function = exponential_activation{};
   return net.add(scores, std::move(shifted));
 }
 

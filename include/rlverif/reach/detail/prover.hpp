@@ -70,10 +70,11 @@ struct search_finding {
 
 /// Branch and bound on statements about boxes. A statement is a callable that takes `obligations` and the variables,
 /// of which the first are the state.
+template <executor Executor>
 class prover {
  public:
-  prover(const certificate_options& asked, int state_dim)
-      : asked_{asked}, state_dim_{state_dim}, workers_{asked.threads} {
+  prover(const certificate_options& asked, int state_dim, Executor& workers)
+      : asked_{asked}, state_dim_{state_dim}, workers_{&workers} {
     if (!(asked.tolerance > 0) || asked.tolerance >= 1)
       throw input_error{"a tolerance must lie between 0 and 1, but is " + shortest_text(asked.tolerance)};
     if (asked.counterexamples == 0) throw input_error{"at least one counterexample must be allowed"};
@@ -110,7 +111,7 @@ class prover {
       while (batch.size() < 16 + std::min<std::size_t>(cells / 16, 1024) && wants_more(state))
         batch.push_back({state.pop()});
       if (batch.empty()) break;
-      workers_.for_each((batch.size() + 15) / 16, [&](std::size_t group) {
+      workers_->for_each((batch.size() + 15) / 16, [&](std::size_t group) {
         for (std::size_t i = 16 * group; i < std::min(batch.size(), 16 * group + 16); ++i) look(batch[i], statement);
       });
       cells += batch.size();
@@ -219,7 +220,7 @@ class prover {
 
   certificate_options asked_;
   int state_dim_;
-  thread_pool workers_;
+  Executor* workers_;
 };
 
 }  // namespace rlverif::reach::detail

@@ -43,8 +43,8 @@ namespace rlverif::detail {
 }
 
 template <executor Executor>
-[[nodiscard]] violation_rate counted_rate(const network& net, const domain& inputs, const rate_options& options,
-                                          Executor& workers) {
+[[nodiscard]] rate_result counted_rate(const network& net, const domain& inputs, const rate_options& options,
+                                       Executor& workers) {
   constexpr std::size_t repetitions = 24;
   struct repetition {
     measure found;
@@ -69,10 +69,10 @@ template <executor Executor>
     all[i].found = tree.total();
     all[i].leaves = tree.leaves();
   });
-  violation_rate rate{.rests_on = guarantee::statistical,
-                      .lower = 1,
-                      .confidence = options.confidence,
-                      .complete = !options.time.spent()};
+  rate_result rate{.rests_on = guarantee::statistical,
+                   .lower = 1,
+                   .confidence = options.confidence,
+                   .complete = !options.time.spent()};
   for (const repetition& next : all) {
     rate.lower = std::min(rate.lower, next.found.lower);
     rate.estimate += next.found.estimate / repetitions;

@@ -6,6 +6,12 @@
 
 namespace rlverif::detail {
 
+/// A box of another size, or with a NaN, may meet anything.
+template <int Dim>
+[[nodiscard]] bool is_misfit(const box<Dim>& points, std::size_t dimension) noexcept {
+  return points.size() != dimension || points.lower.hasNaN() || points.upper.hasNaN();
+}
+
 /// The numbers of a polytope, wherever they are stored; `a` row by row.
 struct polytope_view {
   const double *lower, *upper, *a, *b;
@@ -25,19 +31,20 @@ struct polytope_view {
     return true;
   }
 
-  /// False if one side or one row separates them. A box of another size, or with a NaN, may meet anything.
+  /// False if one side or one row separates them. The box must fit.
   template <int Dim>
   [[nodiscard]] bool may_meet(const box<Dim>& points) const noexcept {
-    if (points.lower.size() != dimension || points.lower.hasNaN() || points.upper.hasNaN()) return true;
-    for (Eigen::Index k = 0; k < dimension; ++k) {
-      if (points.upper[k] < lower[k] || points.lower[k] > upper[k]) return false;
-    }
+    const Eigen::Index size = points.lower.size();  // A constant, at a fixed size.
+    using side = Eigen::Map<const vec<Dim>>;
+    // One branch for all sides: which of them separates cannot be predicted.
+    if (size > 0 && (side{lower, size} - points.upper).cwiseMax(points.lower - side{upper, size}).maxCoeff() > 0)
+      return false;
     const double error = accumulated_error(static_cast<std::size_t>(dimension) + 4);
     for (Eigen::Index row = 0; row < rows; ++row) {
       double least = 0;
       double terms = 0;
-      for (Eigen::Index k = 0; k < dimension; ++k) {
-        const double weight = a[row * dimension + k];
+      for (Eigen::Index k = 0; k < size; ++k) {
+        const double weight = a[row * size + k];
         const double term =
             weight * (weight > 0 ? std::max(points.lower[k], lower[k]) : std::min(points.upper[k], upper[k]));
         least += term;

@@ -54,8 +54,8 @@ struct domain_sample {
 
 /// The number of samples is fixed beforehand, since stopping when the interval looks narrow would break its promise.
 template <executor Executor>
-[[nodiscard]] violation_rate sampled_rate(const network& net, const domain& inputs, const rate_options& options,
-                                          Executor& workers) {
+[[nodiscard]] rate_result sampled_rate(const network& net, const domain& inputs, const rate_options& options,
+                                       Executor& workers) {
   constexpr std::size_t block = 1024;
   const std::size_t wanted = samples_for(options.width, options.confidence);
   const point_judge run{net};

@@ -47,7 +47,7 @@ template <int Dim>
                     {"p_fail_bracket", json_of(row.p_fail)},
                     {"counterexample_length", row.counterexample_length}});
   }
-  if (result.select == selection::largest) return rows;
+  if (result.select == multiplier_rule::largest) return rows;
   std::size_t row = 0;
   for (const auto& [weighted, penalised, fitted] : evaluate_objectives(result.sweep, result.weights)) {
     rows[row++]["objectives"] = {{"weighted", weighted}, {"penalised", penalised}, {"fitted", fitted}};

@@ -38,7 +38,7 @@ struct analysis_view {
   std::span<const sweep_row> sweep;
   std::size_t multiplier;
   start_from start;
-  selection select;
+  multiplier_rule select;
   objective_weights weights;
   const dtmc* cluster_chain;
   state_set failed_clusters;

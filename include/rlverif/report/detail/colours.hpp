@@ -40,11 +40,6 @@ struct plot_style {
   return {.label = std::move(label), .colour = order[index % order.size()], .pattern = index};
 }
 
-/// For one of many trajectories under a bold one. Such lines are thinned more.
-[[nodiscard]] inline plot_style faint_style(std::string_view colour, std::string label = {}) {
-  return {.label = std::move(label), .colour = colour, .width = 1, .opacity = 0.25};
-}
-
 /// For a threshold or a diagonal.
 [[nodiscard]] inline plot_style reference_style(std::string label = {}) {
   return {.label = std::move(label), .colour = colours::black, .pattern = 1, .width = 1, .opacity = 0.7};

@@ -68,12 +68,6 @@ class plot {
     line(std::array{x, x}, std::array{-far, far}, style);
   }
 
-  /// From zero, centred on each x. The `width` is in the units of x.
-  void bars(values x, values heights, double width, const plot_style& style = {}) {
-    for (std::size_t i = 0; i < std::min(x.size(), heights.size()); ++i)
-      rectangle(x[i] - width / 2, x[i] + width / 2, 0, heights[i], style);
-  }
-
   void rectangle(double left, double right, double bottom, double top, const plot_style& style = {}) {
     if (left == right || bottom == top) return;
     polygon(std::array{left, right, right, left}, std::array{bottom, bottom, top, top}, style);

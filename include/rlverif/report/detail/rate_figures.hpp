@@ -34,9 +34,9 @@ namespace rlverif::detail {
 
 /// A row for each rate, on an axis that spans only what they need.
 [[nodiscard]] inline markup interval_plot(const std::string& quantity, std::vector<std::string> names,
-                                          std::span<const violation_rate> rates) {
+                                          std::span<const rate_result> rates) {
   data_extent extent;
-  for (const violation_rate& rate : rates) {
+  for (const rate_result& rate : rates) {
     extent.include(std::array{rate.estimate}, false);
     if (rate.rests_on != guarantee::sampled) extent.include(std::array{rate.lower, rate.upper}, false);
   }
@@ -45,7 +45,7 @@ namespace rlverif::detail {
              {quantity, std::max(0.0, extent.least - margin), std::min(1.0, extent.most + margin), axis_unit::percent},
              {.name = "", .categories = std::move(names)},
              size_for_rows(rates.size())};
-  for (std::array row{0.0}; const violation_rate& rate : rates) {
+  for (std::array row{0.0}; const rate_result& rate : rates) {
     if (rate.rests_on != guarantee::sampled)
       chart.horizontal_error_bars(row, std::array{rate.lower}, std::array{rate.upper}, {interval_name(rate.rests_on)});
     chart.points(std::array{rate.estimate}, row, {.label = "estimate", .colour = colours::black, .width = 1.5});
@@ -56,12 +56,12 @@ namespace rlverif::detail {
 
 /// A bar for each rate, divided into what violates, what is not decided and what is safe.
 [[nodiscard]] inline markup decided_plot(const std::string& quantity, std::vector<std::string> names,
-                                         std::span<const violation_rate> rates) {
+                                         std::span<const rate_result> rates) {
   plot chart{"The shares that violate, are undecided and are safe",
              {quantity, 0, 1, axis_unit::percent},
              {.name = "", .categories = std::move(names)},
              size_for_rows(rates.size())};
-  for (double row = 0; const violation_rate& rate : rates) {
+  for (double row = 0; const rate_result& rate : rates) {
     const bool sampled = rate.rests_on == guarantee::sampled;
     const double lower = sampled ? rate.estimate : rate.lower;
     const double upper = sampled ? rate.estimate : rate.upper;

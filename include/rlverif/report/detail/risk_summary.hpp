@@ -12,7 +12,7 @@
 namespace rlverif::detail {
 
 [[nodiscard]] inline std::string modes_text(const risk_result& risk) {
-  const std::vector<std::string>& features = risk.model.features();
+  const std::vector<std::string>& features = risk.model.feature_names();
   std::string text = "\nFailure modes, by the last state before failing (of the learned model):\n";
   for (const failure_mode& mode : risk.modes) {
     text += fmt::format("  {}: {} of the failures, or {}\n", mode_name(mode.definition, features),
@@ -96,10 +96,10 @@ namespace rlverif::detail {
 }
 
 [[nodiscard]] inline json json_of(const risk_result& risk) {
-  const std::vector<std::string>& features = risk.model.features();
+  const std::vector<std::string>& features = risk.model.feature_names();
   json modes = json::array();
   for (const failure_mode& mode : risk.modes) modes.push_back(json_of(mode, features));
-  json result{{"states", risk.model.states()},
+  json result{{"states", risk.model.size()},
               {"chosen", json_of(risk.chosen)},
               {"validation", json_of(risk.validation)},
               {"alarm", nullptr},

@@ -103,14 +103,16 @@ struct phase_chain {
 
   /// The same chain with its waiting written out.
   [[nodiscard]] dtmc stepwise() const {
-    std::vector<transition> steps;
+    std::vector<chain_transition> steps;
     for (state_id from = 0; from < size(); ++from) {
       const double leave = from < under_way() ? 1 / length(from / bands) : 0;
       if (leave < 1) steps.push_back({from, from, 1 - leave});
       if (from >= under_way()) continue;
       for (const auto [to, probability] : rows[from]) steps.push_back({from, to, leave * probability});
     }
-    return {size(), steps, initial};
+    dtmc chain{size(), steps, initial};
+    chain.rests_on = guarantee::learned_model;
+    return chain;
   }
 };
 

@@ -13,7 +13,7 @@ namespace rlverif::detail {
 class risk_arrays {
  public:
   explicit risk_arrays(const risk_model& model)
-      : model_{&model}, features_(model.features().begin(), model.features().end()) {
+      : model_{&model}, features_(model.feature_names().begin(), model.feature_names().end()) {
     if (features_.size() > std::numeric_limits<std::uint16_t>::max())
       throw input_error{"a risk_table may have at most 65535 features"};
     const risk_parts& parts = model.parts();

@@ -149,7 +149,7 @@ template <class Pilot, class Effort, class Descend, executor Executor>
     throw input_error{std::to_string(chosen.runs) + " runs are too few for " + std::to_string(steps.levels.size()) +
                       " levels and " + std::to_string(chosen.repetitions) + " repetitions"};
   }
-  const std::string asked = packed(steps, sample, effort, chosen.seed, chosen.label);
+  const std::string asked = packed(steps, sample, effort, chosen.seed, chosen.checkpoint_key);
   std::vector<descent> made;
   for (std::optional<descent>& one : run_batch(
            chosen.repetitions, [&](std::size_t i) { return descend(steps, effort, root.split(i + 1)); },

@@ -47,13 +47,18 @@ class rate_tally {
   }
 
   [[nodiscard]] rate_result result(double confidence) const {
-    rate_result found{
-        .runs = state.runs, .failures = state.failures, .threshold = rule_.threshold, .complete = complete()};
-    found.rate =
-        found.complete && !rule_.sequential ? clopper_pearson(state.failures, state.runs, confidence) : at_any_time();
-    found.rate.confidence = confidence;
+    const proportion rate =
+        complete() && !rule_.sequential ? clopper_pearson(state.failures, state.runs, confidence) : at_any_time();
+    rate_result found{.estimate = rate.estimate,
+                      .lower = rate.lower,
+                      .upper = rate.upper,
+                      .confidence = confidence,
+                      .runs = state.runs,
+                      .failures = state.failures,
+                      .threshold = rule_.threshold,
+                      .complete = complete()};
     if (state.failures > 0) found.first_failure = state.first_failure;
-    found.below = rule_.test ? tested() : rule_.below({found.rate.lower, found.rate.upper});
+    found.below = rule_.test ? tested() : rule_.below({found.lower, found.upper});
     return found;
   }
 

@@ -104,7 +104,8 @@ void run_rounds(const Experiment& run, Tally& tally, const options& chosen, Exec
   std::uint64_t key = 0;  // In the leading process only.
   if (saves) {
     tally.state = on_leader(workers, [&] {
-      key = digest(packed(tally.description(), chosen.seed, chosen.label, sample_of(run, random_stream{chosen.seed})));
+      key = digest(
+          packed(tally.description(), chosen.seed, chosen.checkpoint_key, sample_of(run, random_stream{chosen.seed})));
       const std::vector<journal::record> records = file.open();
       if (records.empty()) return tally.state;
       if (records.back().first != key) file.refuse("was made with other options, or by other episodes");

@@ -48,7 +48,7 @@ class relaxed_program {
     for (const stage& next : net.hidden_stages()) {
       for (std::size_t i = 0; i < next.size; ++i) {
         const std::size_t variable = next.first_neuron + i;
-        const auto add_lines = [&](const std::array<line, 2>& lines, double sign) {
+        const auto add_lines = [&](const std::array<linear_bound, 2>& lines, double sign) {
           for (std::size_t which = 0; which < (lines[0] == lines[1] ? 1U : 2U); ++which) {
             if (lines[which].slope == 0) continue;  // The variable's range says as much.
             add(next, i, sign * lines[which].slope, -sign * lines[which].offset)[variable] = -sign;

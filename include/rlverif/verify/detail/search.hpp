@@ -72,7 +72,7 @@ class search {
     if (seen_.violated_over_reals) {
       return {verdict::unknown,
               "the property seems violated over the reals, but at no input that was found to violate "
-              "it as the network runs"};
+              "it as the network runs; that happens where outputs tie, or a strict bound is only just met"};
     }
     if (open_.empty() && seen_.undecided == 0) return {verdict::safe, ""};
     if (seen_.overflowed) return {verdict::unknown, "the network's values may overflow"};
