@@ -61,6 +61,16 @@ struct rate_flags {
   }
 };
 
+/// Where a rate is a share of something else than a user would think.
+void warn_of_denominator(const std::string& file, const property& required, const rate_result& found,
+                         const Eigen::MatrixXd& states) {
+  if (required.domain && mixes_inputs(*required.domain))
+    note("warning", file + ": the rate is a share of the whole box, with the part that `when` rules out");
+  if (std::cmp_less(found.samples, states.cols()))
+    note("warning",
+         fmt::format("{}: the rate is of the {} of {} states that lie in its box", file, found.samples, states.cols()));
+}
+
 struct rated {
   ranking ranked;
   bool vacuous = false;  ///< Some property is.
@@ -92,12 +102,7 @@ rated rates_of(const rate_flags& flags, report_subject& subject) {
       }));
       if (!first) continue;
       vacuous = warn_of_vacuity(loaded, time) || vacuous;
-      if (loaded.required.domain && mixes_inputs(*loaded.required.domain))
-        note("warning", requirement + ": the rate is a share of the whole box, with the part that `when` rules out");
-      if (const std::size_t inside = rates.back().samples; std::cmp_less(inside, states[requirement].cols())) {
-        note("warning", fmt::format("{}: the rate is of the {} of {} states that lie in its box", requirement, inside,
-                                    states[requirement].cols()));
-      }
+      warn_of_denominator(requirement, loaded.required, rates.back(), states[requirement]);
     }
     ranked.entries.push_back({model, mean_rate(rates), std::move(rates), {}});
   }

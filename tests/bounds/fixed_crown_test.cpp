@@ -82,3 +82,12 @@ TEST_CASE("an end that is no number bounds nothing", "[bounds]") {
     CHECK(crown{}(half, box<1>{side})[0] == interval::whole());
   }
 }
+
+TEST_CASE("a weight that is not finite spoils the bounds, though its source is always zero", "[bounds]") {
+  mlp<float, dense<1, 2>, relu, dense<2, 1>, relu> net;
+  net.get<0>().weight(0, 0) = net.get<2>().weight(0, 0) = 1;
+  net.get<0>().bias(1) = -1;
+  net.get<2>().weight(0, 1) = GENERATE(std::numeric_limits<float>::infinity(), std::nanf(""));
+  const interval found = crown{}(net, box<1>{{1, 2}})[0];
+  CHECK((found.lower <= 0 && std::isinf(found.upper)));
+}

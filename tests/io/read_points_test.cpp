@@ -64,3 +64,11 @@ TEST_CASE("a table that is not all points is refused with the line and the cause
     CHECK_THROWS_WITH(read_points(folder.write("points.csv", text)), says(cause));
   }
 }
+
+TEST_CASE("a column is found by its exact name first, and never guessed", "[io]") {
+  const scratch folder;
+  const auto path = folder.write("points.csv", "x',x,V\n1,2,3\n");
+  CHECK(read_points(path, {.columns = {"v", "x"}}).points == vec<2>{3, 2});
+  CHECK_THROWS_WITH(read_points(path, {.columns = {"X"}}), says("not clear which"));
+  CHECK_THROWS_WITH(read_points(path, {.columns = {"V", "v"}}), says("not clear which"));
+}

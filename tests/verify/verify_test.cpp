@@ -195,7 +195,7 @@ TEST_CASE("a proof that needs no network is vacuous", "[verify]") {
         output(0) >= input(0) + 1 && output(0) <= input(0)}) {
     const verify_result result = verify(net, region.never(absurd));
     CHECK((result.answer == verdict::safe && result.vacuous && !result.safe()));
-    CHECK(verify_team(1, [&](std::size_t, auto&) { return result; }).answer == verdict::unknown);
+    CHECK(verify_team(1, [&](std::size_t, auto&) { return verify_result{result}; }).answer == verdict::unknown);
   }
   for (const condition& unreached : {output(0) >= 1e7, 1e-9 * output(0) >= 1, output(1) > output(0),
                                      output(0) >= 1 && output(1) >= 1e5 * output(0)}) {

@@ -74,7 +74,13 @@ class point_reader {
   [[nodiscard]] std::vector<std::string> choose(const std::vector<std::string>& wanted) {
     std::vector<std::string> missing;
     for (const std::string& name : wanted) {
-      const auto found = std::ranges::find(header_, name_key(name), name_key);
+      auto found = std::ranges::find(header_, name);
+      const auto alike = found != header_.end() ? std::ranges::count(header_, name)
+                                                : std::ranges::count(header_, name_key(name), name_key);
+      if (found == header_.end()) found = std::ranges::find(header_, name_key(name), name_key);
+      if (alike > 1 ||
+          (alike == 1 && std::ranges::count(chosen_, static_cast<std::size_t>(found - header_.begin())) > 0))
+        throw input_error{lines_.name() + ": it is not clear which column is " + quote(name)};
       if (found == header_.end()) missing.push_back(name);
       chosen_.push_back(static_cast<std::size_t>(found - header_.begin()));
     }

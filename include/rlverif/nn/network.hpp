@@ -28,6 +28,9 @@ inline constexpr std::size_t network_weights = std::size_t{1} << 25U;  ///< Zero
 }  // namespace limits
 
 /// function(weights * sources + bias), a row for each neuron.
+///
+/// Give the first three members. The others are claims about those, which readers make and bounds trust, so after
+/// changing weights build a new layer from the three.
 struct layer {
   Eigen::MatrixXd weights;
   Eigen::VectorXd bias;

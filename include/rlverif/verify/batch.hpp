@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <limits>
 #include <optional>
 #include <rlverif/core/run_batch.hpp>
@@ -17,6 +18,11 @@ struct verify_instance {
   network net;
   property required;
   double seconds = std::numeric_limits<double>::infinity();  ///< Counted from its own start.
+};
+
+struct verify_batch_options {
+  verify_options search{};  ///< Its `time` is for the whole batch.
+  std::filesystem::path checkpoint{};
 };
 
 namespace detail {
@@ -50,21 +56,20 @@ inline void describe_into(std::string& text, const condition& part) {
 
 }  // namespace detail
 
-/// Verifies each instance, on threads or machines. A result is missing if either deadline passed before it.
+/// Verifies each instance, on threads or machines. A result is missing if the time ran out before it.
 /// With a checkpoint, an instance is redone only if its network, property, time limit or options have changed.
 template <executor Executor>
 [[nodiscard]] std::vector<std::optional<verify_result>> verify_batch(std::span<const verify_instance> instances,
-                                                                     const verify_options& each,
-                                                                     const batch_options& batch, Executor& workers) {
-  batch_options whole = batch;
-  if (each.time.limited()) whole.time = batch.time.at_most(each.time.seconds_left());
+                                                                     const verify_batch_options& options,
+                                                                     Executor& workers) {
+  const verify_options& each = options.search;
   const auto one = [&](std::size_t i) {
     verify_options own = each;
-    own.time = whole.time.at_most(instances[i].seconds);
+    own.time = each.time.at_most(instances[i].seconds);
     return verify(instances[i].net, instances[i].required, own, workers);
   };
   const auto describe = [&](std::size_t i) { return detail::description_of(instances[i], each); };
-  return run_batch(instances.size(), one, describe, whole, workers);
+  return run_batch(instances.size(), one, describe, {.time = each.time, .checkpoint = options.checkpoint}, workers);
 }
 
 }  // namespace rlverif

@@ -154,10 +154,11 @@ class fixed_crown<mlp<Scalar, Layers...>> {
       (upper * Scalar{0.5} - lower * Scalar{0.5} + floor).store_unaligned(&radii[k]);
       simd::max(-lower, upper).store_unaligned(&magnitudes[k]);
     }
+    std::array<index, sizes[I] + 1> dead;  // NOLINT(*-member-init): set just below
     std::size_t live = 0;
 #pragma GCC unroll 4
     for (std::size_t k = 0; k < sizes[I]; ++k) {
-      notes.live.at[live] = static_cast<index>(k);
+      notes.live.at[live] = dead[k - live] = static_cast<index>(k);
       live += std::abs(lower_[k]) + std::abs(upper_[k]) <= 0 ? 0U : 1U;  // A NaN is live.
     }
     notes.live.count = live;
@@ -165,14 +166,22 @@ class fixed_crown<mlp<Scalar, Layers...>> {
     constexpr std::size_t packs = padded<Scalar>(sizes[I + 1]) / lanes;
     constexpr std::size_t tile = lanes == 1 ? 1 : std::gcd(packs, 4);
     for (std::size_t first = 0; first < packs * lanes; first += tile * lanes) {
-      std::array<scalars, tile> centre, radius, terms;  // NOLINT(*-member-init,*-isolate-declaration): set just below
+      std::array<scalars, tile> centre, radius, terms,
+          spoilt;  // NOLINT(*-member-init,*-isolate-declaration): set just below
 #pragma GCC unroll 4
       for (std::size_t i = 0; i < tile; ++i) {
         centre[i] = load(dense.bias + first + i * lanes);
-        radius[i] = scalars(Scalar{0});
+        radius[i] = spoilt[i] = scalars(Scalar{0});
         terms[i] = simd::abs(centre[i]);
       }
-      for (std::size_t j = 0; j < notes.live.count; ++j) {
+      // A source that is always zero still makes a NaN of a weight that is not finite.
+      for (std::size_t j = 0; j < sizes[I] - live; ++j) {
+#pragma GCC unroll 4
+        for (std::size_t i = 0; i < tile; ++i)
+          spoilt[i] = simd::fma(load(dense.weights + dead[j] * dense.stride + first + i * lanes), scalars(Scalar{0}),
+                                spoilt[i]);
+      }
+      for (std::size_t j = 0; j < live; ++j) {
         const std::size_t k = notes.live.at[j];
 #pragma GCC unroll 4
         for (std::size_t i = 0; i < tile; ++i) {
@@ -184,7 +193,7 @@ class fixed_crown<mlp<Scalar, Layers...>> {
       }
 #pragma GCC unroll 4
       for (std::size_t i = 0, at = first; i < tile; ++i, at += lanes) {
-        const scalars slack = terms[i] * error + floor;
+        const scalars slack = terms[i] * error + (spoilt[i] + floor);
         const scalars reach = radius[i] + slack;
         const auto usable = reach < scalars(error * limits::max() / 4);  // Otherwise some partial sum may overflow.
         slack.store_unaligned(&notes.slack[at]);

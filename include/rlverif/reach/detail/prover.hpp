@@ -127,7 +127,7 @@ class prover {
  private:
   struct cell {
     box<> sides;
-    const box<>* whole;
+    const box<>* whole = nullptr;
     double rank = -infinity;
     int depth = 0;
   };
