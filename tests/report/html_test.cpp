@@ -29,7 +29,7 @@ detail::markup plot_of_every_mark(const std::string& text, const std::vector<dou
   chart.points(values, values, style);
   chart.band(values, values, values, style);
   chart.error_bars(values, std::array{0.0, 1.0}, values, style);
-  chart.rectangle(values[0], values[1], 0, values[1], style);
+  for (const double value : values) chart.rectangle(value - 0.5, value + 0.5, 0, value, style);
   chart.polygon(values, values, style);
   chart.horizontal_line(1);
   detail::markup both = chart.draw();

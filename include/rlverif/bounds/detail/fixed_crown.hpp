@@ -144,20 +144,21 @@ class fixed_crown<mlp<Scalar, Layers...>> {
   template <std::size_t I>
   void bound_sums(const dense_view<Scalar>& dense) noexcept {
     auto& notes = std::get<I>(notes_);
+    constexpr std::size_t sources = sizes[I];
     constexpr Scalar floor = underflow_floor<Scalar>;
     alignas(scalars) std::array<values, 3> source;  // NOLINT(*-member-init): set just below
     auto& [centres, radii, magnitudes] = source;
-    for (std::size_t k = 0; k < sizes[I]; k += lanes) {
+    for (std::size_t k = 0; k < sources; k += lanes) {
       const scalars lower = load(&lower_[k]);
       const scalars upper = load(&upper_[k]);
       (upper * Scalar{0.5} + lower * Scalar{0.5}).store_unaligned(&centres[k]);
       (upper * Scalar{0.5} - lower * Scalar{0.5} + floor).store_unaligned(&radii[k]);
       simd::max(-lower, upper).store_unaligned(&magnitudes[k]);
     }
-    std::array<index, sizes[I] + 1> dead;  // NOLINT(*-member-init): set just below
+    std::array<index, sources + 1> dead;  // NOLINT(*-member-init): set just below
     std::size_t live = 0;
 #pragma GCC unroll 4
-    for (std::size_t k = 0; k < sizes[I]; ++k) {
+    for (std::size_t k = 0; k < sources; ++k) {
       notes.live.at[live] = dead[k - live] = static_cast<index>(k);
       live += std::abs(lower_[k]) + std::abs(upper_[k]) <= 0 ? 0U : 1U;  // A NaN is live.
     }
@@ -166,8 +167,8 @@ class fixed_crown<mlp<Scalar, Layers...>> {
     constexpr std::size_t packs = padded<Scalar>(sizes[I + 1]) / lanes;
     constexpr std::size_t tile = lanes == 1 ? 1 : std::gcd(packs, 4);
     for (std::size_t first = 0; first < packs * lanes; first += tile * lanes) {
-      std::array<scalars, tile> centre, radius, terms,
-          spoilt;  // NOLINT(*-member-init,*-isolate-declaration): set just below
+      // NOLINTNEXTLINE(*-member-init,*-isolate-declaration): set just below
+      std::array<scalars, tile> centre, radius, terms, spoilt;
 #pragma GCC unroll 4
       for (std::size_t i = 0; i < tile; ++i) {
         centre[i] = load(dense.bias + first + i * lanes);
@@ -175,7 +176,7 @@ class fixed_crown<mlp<Scalar, Layers...>> {
         terms[i] = simd::abs(centre[i]);
       }
       // A source that is always zero still makes a NaN of a weight that is not finite.
-      for (std::size_t j = 0; j < sizes[I] - live; ++j) {
+      for (std::size_t j = 0; j < sources - live; ++j) {
 #pragma GCC unroll 4
         for (std::size_t i = 0; i < tile; ++i)
           spoilt[i] = simd::fma(load(dense.weights + dead[j] * dense.stride + first + i * lanes), scalars(Scalar{0}),
@@ -252,15 +253,15 @@ class fixed_crown<mlp<Scalar, Layers...>> {
     } else {
       const auto& notes = std::get<I - 1>(notes_);
       const dense_view<Scalar> dense = view_of(net_->template get<I - 1>());
+      constexpr std::size_t neurons = sizes[I];
       const auto weighted = [&](const Scalar* numbers) {
         scalars sum = load(weights.data()) * load(numbers);
 #pragma GCC unroll 4
-        for (std::size_t i = lanes; i < sizes[I]; i += lanes)
-          sum = simd::fma(load(&weights[i]), load(numbers + i), sum);
+        for (std::size_t i = lanes; i < neurons; i += lanes) sum = simd::fma(load(&weights[i]), load(numbers + i), sum);
         return sum;
       };
       scalars constant = weighted(dense.bias);
-      for (std::size_t i = 0; i < sizes[I]; i += lanes)
+      for (std::size_t i = 0; i < neurons; i += lanes)
         constant = simd::fma(simd::abs(load(&weights[i])), load(&notes.slack[i]), constant);
       alignas(scalars) values before{};
       for (std::size_t j = 0; j < notes.live.count; ++j) {
