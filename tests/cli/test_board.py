@@ -1,6 +1,6 @@
 """Exported headers and examples/board, built against the installation in CMAKE_PREFIX_PATH.
 
-With RLVERIF_BOARD set, as `./dev board` does, the example is also built for a Cortex-M4 and run in an emulator.
+With RLVERIF_BOARD set, as `./dev test board` does, the example is also built for a Cortex-M4 and run in an emulator.
 """
 
 import os
@@ -70,7 +70,7 @@ class Board(ProgramTest):
         self.assertEqual(found["monitor"].tolist(), [[-1, 1]])
         np.testing.assert_allclose(found["chain"], 1 / 3, atol=2e-6)
 
-    @unittest.skipUnless("RLVERIF_BOARD" in os.environ, "see ./dev board")
+    @unittest.skipUnless("RLVERIF_BOARD" in os.environ, "see ./dev test board")
     def test_a_cortex_m4_answers_as_the_host_does(self):
         host = self.example("host")
         board = self.example("board", "--toolchain", BOARD / "cortex_m4/toolchain.cmake")
