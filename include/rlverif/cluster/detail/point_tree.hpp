@@ -40,15 +40,17 @@ class point_tree {
   template <class Metric, class Executor>
   point_tree(const point_view<Dim>& points, const Metric& measure, Executor& workers)
       : points_{points}, origin_{median(points, 1 + points.size() / 1024)}, scale_{origin_}, order_(points.size()) {
-    choose_scale(measure);
-    std::iota(order_.begin(), order_.end(), 0U);
     nodes_.push_back((size() + leaf_size - 1) / leaf_size);
     while (nodes_.back() > fan) nodes_.push_back((nodes_.back() + fan - 1) / fan);
-    coordinates_.resize(nodes_[0] * leaf_size * dimension());
-    {
-      std::vector<keyed_point> scratch(size());
-      sort(0, size(), scratch, workers);
-    }
+    std::vector<keyed_point> scratch;
+    side_by_side(size(), workers, [&](std::size_t side) {
+      if (side == 0) return choose_scale(measure);
+      std::iota(order_.begin(), order_.end(), 0U);
+      coordinates_.resize(nodes_[0] * leaf_size * dimension());
+      scratch.resize(size());
+    });
+    sort(0, size(), scratch, workers);
+    scratch = std::vector<keyed_point>{};
     build_boxes();
   }
 
@@ -104,6 +106,12 @@ class point_tree {
     std::uint32_t point;
   };
 
+  /// Calls `work(0)` and `work(1)`, on two threads if so many points are worth it.
+  template <class Executor, class Work>
+  static void side_by_side(std::size_t count, Executor& workers, const Work& work) {
+    count > 8192 ? workers.for_each(2, work) : serial_executor{}.for_each(2, work);
+  }
+
   [[nodiscard]] std::size_t offset(std::size_t position) const noexcept {
     return position / leaf_size * leaf_size * dimension() + position % leaf_size;
   }
@@ -136,17 +144,18 @@ class point_tree {
 
     const Eigen::Index axis = widest_axis(first, count);
     const auto keyed = scratch.subspan(first, count);
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::uint32_t point = order_[first + i];
-      keyed[i] = {static_cast<float>((points_[point][axis] - origin_[axis]) * scale_[axis]), point};
-    }
+    side_by_side(count, workers, [&](std::size_t side) {
+      for (std::size_t i = side * count / 2; i < (side + 1) * count / 2; ++i) {
+        const std::uint32_t point = order_[first + i];
+        keyed[i] = {static_cast<float>((points_[point][axis] - origin_[axis]) * scale_[axis]), point};
+      }
+    });
     split_at(keyed, left);
     for (std::size_t i = 0; i < count; ++i) order_[first + i] = keyed[i].point;
 
-    const auto half = [&](std::size_t side) {
+    side_by_side(count, workers, [&](std::size_t side) {
       side == 0 ? sort(first, first + left, scratch, workers) : sort(first + left, last, scratch, workers);
-    };
-    count > 8192 ? workers.for_each(2, half) : serial_executor{}.for_each(2, half);
+    });
   }
 
   /// As std::nth_element, but with no branch on the keys, which a processor cannot predict.

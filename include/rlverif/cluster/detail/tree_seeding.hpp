@@ -65,18 +65,19 @@ class tree_seeding {
   }
 
   /// Sets `gains` to how much each of up to 16 points would lower the total as a seed. Trials share a descent, so that
-  /// a leaf is fetched once for all of them; on large trees, where a descent outlasts handing it over, there are two.
+  /// a leaf is fetched once for all of them. On large trees, where a descent outlasts handing it over, two descents
+  /// take alternate nodes of level 1: the halves are then about equal wherever the trials lie.
   template <class Executor>
   void try_seeds(std::span<const std::size_t> points, std::span<double> gains, Executor& workers) {
     load(points);
-    const std::size_t parts = tree_->nodes(0) > (points.size() >= 8 ? 1024 : 32'768) ? 2 : 1;
-    workers.for_each(parts, [&](std::size_t part) {
-      const std::size_t first = part * points.size() / parts;
-      const std::size_t last = (part + 1) * points.size() / parts;
+    const bool halved = tree_->nodes(0) > (points.size() >= 8 ? 1024 : 32'768);
+    std::array<std::array<double, 16>, 2> found{};
+    workers.for_each(halved ? 2 : 1, [&](std::size_t half) {
       std::array<double, 16> own{};
-      measure(tree_->top(), 0, (1U << last) - (1U << first), own);
-      std::copy(own.data() + first, own.data() + last, gains.data() + first);
+      measure(tree_->top(), 0, (1U << points.size()) - 1, halved ? 0x5555U << half : 0xFFFFU, own);
+      found[half] = own;
     });
+    for (std::size_t i = 0; i < gains.size(); ++i) gains[i] = found[0][i] + found[1][i];
   }
 
   void add_seed(std::size_t point) {
@@ -118,15 +119,19 @@ class tree_seeding {
     return found.values();
   }
 
-  void measure(std::size_t level, std::size_t index, unsigned seeds, std::span<double> gains) const noexcept {
+  /// `share` has a bit for each lane of level 1 that this descent takes.
+  void measure(std::size_t level, std::size_t index, unsigned seeds, unsigned share,
+               std::span<double> gains) const noexcept {
     const auto reached = within_reach(level, index, seeds);
     unsigned open = 0;
     for (std::size_t lane = 0; lane < fan; ++lane) open |= (reached[lane] > 0 ? 1U : 0U) << lane;
+    if (level == 1) open &= share;
     while (open != 0) {
       const auto lane = static_cast<std::size_t>(std::countr_zero(open));
       open &= open - 1;
       const auto near = static_cast<unsigned>(reached[lane]);
-      level > 0 ? measure(level - 1, index * fan + lane, near, gains) : measure_leaf(index * fan + lane, near, gains);
+      const std::size_t node = index * fan + lane;
+      level > 0 ? measure(level - 1, node, near, share, gains) : measure_leaf(node, near, gains);
     }
   }
 

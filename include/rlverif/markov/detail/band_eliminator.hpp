@@ -59,11 +59,11 @@ class band_eliminator {
       if (share == 0) continue;
       const stored_row& via = rows_[earlier];
       usable_ = usable_ && share * via.least >= safe;
-      add(sides, via.sides, share);
+      add(sides, {via.sides[0], via.sides[1], via.sides[2], 0}, share);
       const block* from = blocks_.data() + via.start;
       for (state_id i = earlier / lanes; i < via.end; ++i) add(current_[i], *from++, share);
       end = std::max(end, via.end);
-      roundings_ += 2 * (std::size_t{via.roundings} + 1);
+      roundings_ += 2 * (via.roundings(earlier) + 1);
     }
     store(state, end, sides);
     std::fill(current_.begin() + first / lanes, current_.begin() + end, block{});
@@ -71,24 +71,24 @@ class band_eliminator {
 
   /// Returns false if the range of doubles runs out, or if some state cannot leave the system.
   [[nodiscard]] bool solve() {
-    solution_.assign(current_.size(), {});
+    second_.assign(current_.size(), block{});
     double least = 1;  // Of the solutions so far that are not 0.
     for (auto state = static_cast<state_id>(rows_.size()); usable_ && state-- > 0;) {
       const stored_row& row = rows_[state];
       std::array<block, 2> sums{};
       const block* from = blocks_.data() + row.start;
       for (state_id i = state / lanes; i < row.end; ++i, ++from) {
-        for (state_id lane = 0; lane < lanes; ++lane) sums[0][lane] += (*from)[lane] * solution_[i][0][lane];
-        for (state_id lane = 0; lane < lanes; ++lane) sums[1][lane] += (*from)[lane] * solution_[i][1][lane];
+        for (state_id lane = 0; lane < lanes; ++lane) sums[0][lane] += (*from)[lane] * current_[i][lane];
+        for (state_id lane = 0; lane < lanes; ++lane) sums[1][lane] += (*from)[lane] * second_[i][lane];
       }
       usable_ = row.least * least >= safe;
       for (std::size_t side = 0; side < 2; ++side) {
         const double sum = row.sides[side + 1] + ((sums[side][0] + sums[side][1]) + (sums[side][2] + sums[side][3]));
-        solution_[state / lanes][side][state % lanes] = sum;
+        (side == 0 ? current_ : second_)[state / lanes][state % lanes] = sum;
         usable_ = usable_ && sum < limits::max() / 2;
         least = std::min(least, sum > 0 ? sum : 1);
       }
-      roundings_ += row.roundings + (row.end - state / lanes) + 4;
+      roundings_ += row.roundings(state) + (row.end - state / lanes) + 4;
     }
     return usable_ && error() <= 0.1;
   }
@@ -102,7 +102,7 @@ class band_eliminator {
 
   /// After `solve`: both solutions, to nearest.
   [[nodiscard]] std::pair<double, double> estimate(state_id state) const noexcept {
-    return {solution_[state / lanes][0][state % lanes], solution_[state / lanes][1][state % lanes]};
+    return {current_[state / lanes][state % lanes], second_[state / lanes][state % lanes]};
   }
 
  private:
@@ -110,11 +110,14 @@ class band_eliminator {
 
   /// A row over the later states, divided by its sum.
   struct stored_row {
-    block sides{};           // The weight out of the system, and the two right-hand sides.
-    std::size_t start = 0;   // In `blocks_`, of the block that holds the diagonal.
-    double least = 1;        // Of the numbers that are not 0.
-    state_id roundings = 0;  // Bounds the relative error that the division left, in epsilons.
-    state_id end = 0;        // Past its last block of columns.
+    std::array<double, 3> sides{};  // The weight out of the system, and the two right-hand sides.
+    double least = 1;               // Of the numbers that are not 0.
+    state_id start = 0;             // In `blocks_`, of the block that holds the diagonal.
+    state_id end = 0;               // Past its last block of columns.
+
+    /// Bounds the relative error that the division left, in epsilons. The sum has a rounding of half an epsilon for
+    /// each block and three more; the division has two.
+    [[nodiscard]] std::size_t roundings(state_id state) const noexcept { return (end - state / lanes) / 2 + 3; }
   };
 
   static constexpr double safe = limits::min() / limits::epsilon();  // Products above this have not underflowed.
@@ -148,20 +151,19 @@ class band_eliminator {
       note(part);
     }
     const double total = sides[0] + ((sums[0] + sums[1]) + (sums[2] + sums[3]));
-    usable_ = usable_ && total >= safe;
+    usable_ = usable_ && total >= safe && blocks_.size() < no_state;
     if (!usable_) return;
-    // The sum has a rounding of half an epsilon for each block and three more; the division has two.
-    stored_row& row =
-        rows_.emplace_back(stored_row{.start = blocks_.size(), .roundings = (end - state / lanes) / 2 + 3});
-    row.least = scaled(std::ranges::min(least), 1 / total);
-    row.end = end;
-    add(row.sides, sides, 1 / total);
-    for (const block& part : kept) add(blocks_.emplace_back(), part, 1 / total);
+    const double inverse = 1 / total;
+    rows_.push_back({.sides = {inverse * sides[0], inverse * sides[1], inverse * sides[2]},
+                     .least = scaled(std::ranges::min(least), inverse),
+                     .start = static_cast<state_id>(blocks_.size()),
+                     .end = end});
+    for (const block& part : kept) add(blocks_.emplace_back(), part, inverse);
   }
 
-  std::vector<block> current_, blocks_;
+  std::vector<block> current_;  // The row being set, and all 0 between rows. `solve` puts the first solution here.
+  std::vector<block> second_, blocks_;
   std::vector<stored_row> rows_;
-  std::vector<std::array<block, 2>> solution_;
   std::size_t roundings_ = 0;
   bool usable_ = true;
 };
