@@ -175,6 +175,17 @@ TEST_CASE("a box that holds a point of a polytope may meet it, in a set and in a
   CHECK(apart > 250);
 }
 
+TEST_CASE("a table whose arrays do not fit each other proves nothing", "[shield]") {
+  const std::array numbers{1.0, 2.0};
+  const std::array<std::uint32_t, 1> plain{0};
+  const std::array<std::uint32_t, 1> too_many{1};
+  const box<1> far{{5, 6}};
+  CHECK_FALSE(region_table{.dimension = 1, .rows = plain, .numbers = numbers}.may_meet(far));
+  CHECK(region_table{.dimension = 1, .rows = {}, .numbers = numbers}.may_meet(far));
+  CHECK(region_table{.dimension = 1, .rows = too_many, .numbers = numbers}.may_meet(far));
+  CHECK_FALSE(region_table{.dimension = 1, .rows = too_many, .numbers = numbers}.contains(vec<1>{1.5}));
+}
+
 TEST_CASE("a decision rests on the weakest guard, and steps count from a reset", "[shield]") {
   shield guarded{sign_policy, box<1>{{0, 0}}, stand_still, robust_guard{}, risk_guard{rising_risk{}, 0.5}};
   CHECK(guarded(vec<1>{0.4}).rests_on == guarantee::learned_model);

@@ -24,17 +24,24 @@ struct region_table {
 
   template <class Point>
   [[nodiscard]] bool contains(const Eigen::MatrixBase<Point>& x) const noexcept {
-    return any([&](const detail::polytope_view& region) { return region.contains(x); });
+    return is_whole() && any([&](const detail::polytope_view& region) { return region.contains(x); });
   }
 
   /// False only if no region holds a point of the box, which is then proved.
   template <int Dim>
   [[nodiscard]] bool may_meet(const box<Dim>& points) const noexcept {
-    return detail::is_misfit(points, dimension) ||
+    return !is_whole() || detail::is_misfit(points, dimension) ||
            any([&](const detail::polytope_view& region) { return region.may_meet(points); });
   }
 
  private:
+  /// Whether `numbers` has the length that `rows` calls for. If not, the table proves nothing either way.
+  [[nodiscard]] constexpr bool is_whole() const noexcept {
+    std::size_t inequalities = 0;
+    for (const std::uint32_t count : rows) inequalities += count;
+    return numbers.size() == 2 * dimension * rows.size() + (dimension + 1) * inequalities;
+  }
+
   template <class Test>
   [[nodiscard]] bool any(const Test& test) const noexcept {
     const auto size = static_cast<Eigen::Index>(dimension);
