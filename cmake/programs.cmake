@@ -35,9 +35,10 @@ endfunction()
 # clang-tidy spends its time parsing headers, so it reads all one-file programs at once, entry points renamed.
 function(rlverif_gather_small_programs)
   get_property(sources GLOBAL PROPERTY rlverif_small_sources)
-  add_library(small_programs OBJECT EXCLUDE_FROM_ALL ${sources}
-    ${PROJECT_SOURCE_DIR}/examples/board/host.cpp ${PROJECT_SOURCE_DIR}/examples/board/jobs.hpp)
-  set_source_files_properties(${PROJECT_SOURCE_DIR}/examples/board/jobs.hpp PROPERTIES LANGUAGE CXX HEADER_FILE_ONLY OFF)
+  get_property(headers GLOBAL PROPERTY rlverif_small_headers)
+  list(APPEND headers ${PROJECT_SOURCE_DIR}/examples/board/jobs.hpp)
+  add_library(small_programs OBJECT EXCLUDE_FROM_ALL ${sources} ${PROJECT_SOURCE_DIR}/examples/board/host.cpp ${headers})
+  set_source_files_properties(${headers} PROPERTIES LANGUAGE CXX HEADER_FILE_ONLY OFF)
   target_link_libraries(small_programs PRIVATE rlverif::io $<TARGET_NAME_IF_EXISTS:rlverif::mpi>)
   target_compile_definitions(small_programs PRIVATE main=RLVERIF_ENTRY LLVMFuzzerTestOneInput=RLVERIF_ENTRY)
   # Only main may end without a return, and the flag that allows it must follow -Wall.

@@ -24,6 +24,18 @@ foreach(header ${headers})
 endforeach()
 add_build_test(each_header_compiles_alone headers_alone)
 
+if(TARGET rlverif::mpi)
+  file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+  add_custom_command(OUTPUT manual.cpp DEPENDS manual.py ${pages}
+    COMMAND ${RLVERIF_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/manual.py manual.cpp ${pages})
+  add_library(manual OBJECT EXCLUDE_FROM_ALL manual.cpp)
+  target_include_directories(manual PRIVATE .)
+  target_link_libraries(manual PRIVATE rlverif::io rlverif::mpi)
+  target_compile_options(manual PRIVATE -fsyntax-only -Wno-unused-result)
+  add_build_test(manual_compiles manual)
+  set_property(GLOBAL APPEND PROPERTY rlverif_small_headers ${CMAKE_CURRENT_SOURCE_DIR}/manual.hpp)
+endif()
+
 function(add_refusal name source option message)
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
   target_link_libraries(${name} PRIVATE rlverif::rlverif)
