@@ -32,10 +32,10 @@ point_matrix<Dim> commonest_rows(const rollouts<Dim>& data, Eigen::Index copies)
   return points;
 }
 
-/// The whole analysis with 4 base clusters for every label: indexing, 8 clusterings, their chains and the paths.
+/// The analysis by clusters, from 4 for every label: indexing, 8 clusterings, their chains and the paths.
 template <int Dim>
 void sweep(benchmark::State& state, const rollouts<Dim>& data) {
-  pipeline<Dim> verifier;
+  pipeline<Dim> verifier{.options = {.with_risk = false}};
   for (std::size_t label = 0; label < data.labels().size(); ++label)
     verifier.options.clusters.push_back({data.labels().name(label), 4});
   thread_pool workers{static_cast<std::size_t>(state.range(0))};
