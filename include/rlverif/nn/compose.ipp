@@ -52,6 +52,7 @@ RLVERIF_ENGINE network compose(network first, const network& second) {
   first.scalar = second.scalar;
   first.ties = second.ties;
   first.ends_in_argmax = second.ends_in_argmax;
+  first.choices = second.choices;
   first.source = {};
   return first;
 }

@@ -94,6 +94,12 @@ class network {
   /// Whether the model's own output is the index of the best score. The outputs here are the scores.
   bool ends_in_argmax = false;
 
+  /// If the policy makes several choices at once, the number of scores that each has among the outputs, in order.
+  std::vector<std::size_t> choices{};
+
+  /// The inputs that the model takes as integers or Booleans, in ascending order. Its first step rounds them.
+  std::vector<std::size_t> whole_inputs{};
+
   /// The tensors of the file that it was read from.
   detail::signature source{};
 

@@ -55,6 +55,7 @@ class translator {
     }
     const std::vector<std::size_t> order = ancestors(roots);
     count_readers(order);
+    for (tensor_port& input : graph_.net.source.inputs) input.unused = find(input.name).value_readers == 0;
     for (const std::size_t i : order) run(i, one_choice && i == find(tensors[0]).producer);
     value_list all;
     for (std::size_t i = 0; i < tensors.size(); ++i) {

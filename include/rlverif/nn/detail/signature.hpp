@@ -11,6 +11,7 @@ struct tensor_port {
   std::string name;
   std::string type;  ///< Such as float32.
   std::vector<std::size_t> shape;
+  bool unused = false;  ///< It is an input on which the outputs that were read do not depend.
 };
 
 /// The tensors whose elements, in order and row by row, are a network's inputs and outputs. Empty if it is not known.
