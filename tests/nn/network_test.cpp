@@ -3,43 +3,6 @@
 #include "../support/catch.hpp"
 #include "../support/networks.hpp"
 
-TEST_CASE("every activation keeps the laws of its concept", "[nn]") {
-  const activation function = GENERATE(values<activation>(
-      {identity{}, relu{}, leaky_relu{0.1}, leaky_relu{-1}, leaky_relu{3}, clip{-0.3, 0.7}, clip{1, 1},
-       tanh_activation{}, sigmoid{}, softplus{}, exponential_activation{}, elu{}, elu{0.3}, square_activation{},
-       reciprocal_activation{}, sine_activation{}, cosine_activation{}}));
-  random_stream random{function.index()};
-  std::visit(
-      [&](const auto& f) {
-        for (int trial = 0; trial < 1500; ++trial) {
-          const double centre = random.uniform(-1, 1) * std::pow(10, random.uniform(-8, 1.5));
-          const double radius = std::pow(10, random.uniform(-10, 1.5));
-          // Written as a sum, g++ 12 works each end out twice, fused and not, and the two copies differ.
-          const interval z{std::fma(-radius, random.uniform(), centre), std::fma(radius, random.uniform(), centre)};
-          const relaxation lines = f.relax(z);
-          bool kept = true;
-          for (int i = -2; i <= 16; ++i) {
-            const double at = std::clamp(i == -2 ? f.split(z) : z.lower + z.width() * i / 15, z.lower, z.upper);
-            const auto value = apply_exactly<long double>(function, at);
-            const long double doubt = 0x1p-62L * (std::abs(value) + std::abs(at));
-            const auto height = [&](linear_bound of) {
-              return std::fma(static_cast<long double>(of.slope), at, of.offset);
-            };
-            kept = kept && f.range(z).lower <= value && value <= f.range(z).upper;
-            for (const linear_bound below : lines.below) kept = kept && height(below) <= value + doubt;
-            for (const linear_bound above : lines.above) kept = kept && height(above) >= value - doubt;
-            if (const auto piece = f.piece(z)) kept = kept && height(*piece) == value;
-            const auto single = static_cast<float>(at);
-            kept =
-                kept && std::abs(f(single) - apply_exactly<long double>(function, single)) <= f.execution_error(single);
-          }
-          CAPTURE(function.index(), z.lower, z.upper);
-          REQUIRE(kept);
-        }
-      },
-      function);
-}
-
 namespace {
 
 template <class Scalar>

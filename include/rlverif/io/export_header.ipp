@@ -68,11 +68,12 @@ class header_writer {
 };
 
 [[nodiscard]] inline std::string cpp_parameters(const activation& function) {
-  if (const auto* leaky = std::get_if<leaky_relu>(&function)) return cpp_literal(leaky->slope);
-  if (const auto* curved = std::get_if<elu>(&function)) return cpp_literal(curved->scale);
-  if (const auto* held = std::get_if<clip>(&function))
-    return cpp_literal(held->lower) + ", " + cpp_literal(held->upper);
-  return "";
+  std::string text;
+  const auto list = [&](const auto& known) {
+    for (const double number : known.parameters()) text += (text.empty() ? "" : ", ") + cpp_literal(number);
+  };
+  std::visit(list, function);
+  return text;
 }
 
 template <class Scalar>

@@ -118,7 +118,8 @@ template <class Scalar, class Then = identity>
 /// Applies the function in place to `count` numbers, which have room up to a whole pack.
 template <activation_function F, class Scalar>
 [[gnu::always_inline]] inline void activate(const F& function, Scalar* values, std::size_t count) noexcept {
-  if constexpr (std::is_same_v<F, relu> || std::is_same_v<F, tanh_activation>) {
+  if constexpr (std::is_same_v<F, relu> || std::is_same_v<F, tanh_activation> ||
+                (pack<Scalar>::size > 1 && requires { F::takes_packs; })) {
     for (std::size_t i = 0; i < count; i += pack<Scalar>::size) function(load(values + i)).store_unaligned(values + i);
   } else if constexpr (!std::is_same_v<F, identity>) {
     std::transform(values, values + count, values, function);

@@ -130,21 +130,8 @@ template <class... Parts>
   return sizes;
 }
 
-[[nodiscard]] inline std::string_view name_of(const activation& function) noexcept {
-  constexpr std::array<std::string_view, std::variant_size_v<activation>> names{"identity",
-                                                                                "relu",
-                                                                                "leaky_relu",
-                                                                                "clip",
-                                                                                "tanh_activation",
-                                                                                "sigmoid",
-                                                                                "softplus",
-                                                                                "exponential_activation",
-                                                                                "elu",
-                                                                                "square_activation",
-                                                                                "reciprocal_activation",
-                                                                                "sine_activation",
-                                                                                "cosine_activation"};
-  return names[function.index()];
+[[nodiscard]] inline std::string_view name_of(const activation& function) {
+  return std::visit([](const auto& known) { return known.name; }, function);
 }
 
 /// A network's layers, as the arguments of an `mlp` would list them.

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <optional>
-#include <rlverif/nn/activations/relaxation.hpp>
+#include <rlverif/nn/ops/relaxation.hpp>
+#include <string_view>
 
 namespace rlverif {
 
 /// max(z, 0).
 struct relu {
+  static constexpr std::string_view name = "relu";
   static constexpr bool increasing = false;
   static constexpr bool piecewise_linear = true;
 
@@ -37,6 +40,17 @@ struct relu {
 
   [[nodiscard]] static double split(interval /*z*/) noexcept { return 0; }
   [[nodiscard]] static double execution_error(interval /*z*/) noexcept { return 0; }
+
+  [[nodiscard]] static constexpr std::array<double, 0> parameters() noexcept { return {}; }
+  [[nodiscard]] static bool valid() noexcept { return true; }
+  [[nodiscard]] static interval slopes(interval z) noexcept {
+    return {z.lower >= 0 && z.upper > 0 ? 1.0 : 0.0, z.upper <= 0 ? 0.0 : 1.0};
+  }
+  [[nodiscard]] static double jump(interval /*z*/) noexcept { return 0; }
+  template <class S>
+  [[nodiscard]] static S formula(const S& z) {
+    return max(z, S{0});
+  }
 };
 
 }  // namespace rlverif

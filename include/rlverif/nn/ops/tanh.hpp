@@ -1,13 +1,16 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <optional>
-#include <rlverif/nn/activations/relaxation.hpp>
+#include <rlverif/nn/ops/relaxation.hpp>
+#include <string_view>
 
 namespace rlverif {
 
 /// The hyperbolic tangent. Its name leaves `tanh` to the function.
 struct tanh_activation {
+  static constexpr std::string_view name = "tanh_activation";
   static constexpr bool increasing = true;
   static constexpr bool piecewise_linear = false;
   static constexpr double centre = 0;
@@ -34,6 +37,15 @@ struct tanh_activation {
   [[nodiscard]] static relaxation relax(interval z) noexcept { return detail::s_curve<tanh_activation>::relax(z); }
   [[nodiscard]] static double split(interval z) noexcept { return z.middle(); }
   [[nodiscard]] static double execution_error(interval /*z*/) noexcept { return detail::library_error; }
+
+  [[nodiscard]] static constexpr std::array<double, 0> parameters() noexcept { return {}; }
+  [[nodiscard]] static bool valid() noexcept { return true; }
+  [[nodiscard]] static interval slopes(interval z) noexcept { return detail::s_curve<tanh_activation>::slopes(z); }
+  [[nodiscard]] static double jump(interval /*z*/) noexcept { return 0; }
+  template <class S>
+  [[nodiscard]] static S formula(const S& z) {
+    return tanh(z);
+  }
 };
 
 }  // namespace rlverif

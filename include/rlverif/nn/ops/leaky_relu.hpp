@@ -1,14 +1,17 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
-#include <rlverif/nn/activations/relaxation.hpp>
+#include <rlverif/nn/ops/relaxation.hpp>
+#include <string_view>
 
 namespace rlverif {
 
 /// z above zero, and `slope` times z below. Any finite slope will do: -1 gives the absolute value.
 struct leaky_relu {
+  static constexpr std::string_view name = "leaky_relu";
   static constexpr bool increasing = false;
   static constexpr bool piecewise_linear = true;
   double slope = 0.01F;
@@ -45,6 +48,18 @@ struct leaky_relu {
   [[nodiscard]] static double split(interval /*z*/) noexcept { return 0; }
   [[nodiscard]] double execution_error(interval z) const noexcept {
     return z.lower >= 0 ? 0 : detail::accumulated_error<float>(2) * std::abs(slope * z.lower) + 0x1p-126;
+  }
+
+  [[nodiscard]] constexpr std::array<double, 1> parameters() const noexcept { return {slope}; }
+  [[nodiscard]] bool valid() const noexcept { return std::isfinite(slope); }
+  [[nodiscard]] interval slopes(interval z) const noexcept {
+    const auto exact = piece(z);
+    return exact ? exact->slope : hull(slope, 1);
+  }
+  [[nodiscard]] static double jump(interval /*z*/) noexcept { return 0; }
+  template <class S>
+  [[nodiscard]] S formula(const S& z) const {
+    return slope * z + (1 - S{slope}) * max(z, S{0});
   }
 };
 

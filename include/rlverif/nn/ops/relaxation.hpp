@@ -5,7 +5,10 @@
 #include <cmath>
 #include <concepts>
 #include <optional>
+#include <rlverif/sets/functions.hpp>
 #include <rlverif/sets/interval.hpp>
+#include <span>
+#include <string_view>
 
 namespace rlverif {
 
@@ -25,16 +28,19 @@ struct relaxation {
   std::array<linear_bound, 2> above;
 };
 
-/// A function of one number, applied to each neuron of a layer.
+/// A function of one number, applied to each neuron of a layer. It is an aggregate of its `parameters()`, in order.
 ///
-/// Laws, over the reals and for a finite interval z: `range(z)` holds every value on z, and `relax(z)` bounds it there.
-/// `piece(z)` is the function itself if that is one line on z. `split(z)` is where to cut z to tighten the relaxation.
-/// `execution_error(z)` bounds how far a float32 implementation may be from the function. `derivative` only guides
-/// searches. `increasing` means strictly so. A product is a difference of two squares, and a quotient a product with a
-/// reciprocal, so functions of one number suffice for both.
-/// Models: `identity`, `relu`, `leaky_relu`, `clip`, `tanh_activation`, `sigmoid`, `softplus`,
-/// `exponential_activation`, `elu`, `square_activation`, `reciprocal_activation`, `sine_activation`,
-/// `cosine_activation`.
+/// Laws, over the reals, for `valid()` parameters and a finite interval z:
+/// - `range(z)` holds every value on z, and `relax(z)` bounds it there.
+/// - `piece(z)` is the function itself if that is one line on z. `split(z)` is where to cut z to tighten the
+/// relaxation.
+/// - For all a and b in z, |f(a) - f(b) - s (a - b)| <= `jump(z)` for some s in `slopes(z)`.
+/// - `execution_error(z)` bounds how far a float32 implementation may be from the function.
+/// - `increasing` means strictly so, and `piecewise_linear` continuous too. `derivative` only guides searches.
+///
+/// Optional: `defined(z)`, false if the function may have no value somewhere on z, where its range is then the whole
+/// line; `formula(z)`, a template for scalars that carry derivatives; `takes_packs`, if it runs on SIMD registers.
+/// The models are listed in `activation`. For a smooth one, `detail::curved` derives the bounds.
 template <class F>
 concept activation_function = requires(const F& f, float single, double z, interval span) {
   { f(single) } -> std::same_as<float>;
@@ -45,6 +51,11 @@ concept activation_function = requires(const F& f, float single, double z, inter
   { f.relax(span) } -> std::same_as<relaxation>;
   { f.split(span) } -> std::same_as<double>;
   { f.execution_error(span) } -> std::same_as<double>;
+  { f.slopes(span) } -> std::same_as<interval>;
+  { f.jump(span) } -> std::same_as<double>;
+  { f.valid() } -> std::same_as<bool>;
+  { f.parameters() } -> std::convertible_to<std::span<const double>>;
+  { F::name } -> std::convertible_to<std::string_view>;
   { F::increasing } -> std::convertible_to<bool>;
   { F::piecewise_linear } -> std::convertible_to<bool>;
 };
@@ -53,6 +64,18 @@ namespace detail {
 
 /// What a float32 tanh, sigmoid or exp is allowed to be off by: 32 roundings. ONNX Runtime's are within 6.
 inline constexpr double library_error = 0x1p-19;
+
+/// Whether the function has a value everywhere on z.
+template <class F>
+[[nodiscard]] bool is_defined(const F& function, interval z) noexcept {
+  if constexpr (requires { function.defined(z); }) return function.defined(z);
+  return true;
+}
+
+/// The level lines at the ends of a range.
+[[nodiscard]] constexpr relaxation level_lines(interval range) noexcept {
+  return {{{{0, range.lower}, {0, range.lower}}}, {{{0, range.upper}, {0, range.upper}}}};
+}
 
 /// A point of a function's graph, known to within an interval.
 struct graph_point {
@@ -103,6 +126,11 @@ class s_curve {
     };
     const auto [first, second] = below(-z);
     return {below(z), {mirrored(first), mirrored(second)}};
+  }
+
+  [[nodiscard]] static interval slopes(interval z) noexcept {
+    const interval distance = abs(z);
+    return {F::slope_at(distance.upper).lower, F::slope_at(distance.lower).upper};
   }
 
  private:

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <optional>
-#include <rlverif/nn/activations/relaxation.hpp>
+#include <rlverif/nn/ops/relaxation.hpp>
+#include <string_view>
 
 namespace rlverif {
 
 /// 1 / (1 + exp(-z)).
 struct sigmoid {
+  static constexpr std::string_view name = "sigmoid";
   static constexpr bool increasing = true;
   static constexpr bool piecewise_linear = false;
   static constexpr double centre = 0.5;
@@ -34,6 +37,15 @@ struct sigmoid {
   [[nodiscard]] static relaxation relax(interval z) noexcept { return detail::s_curve<sigmoid>::relax(z); }
   [[nodiscard]] static double split(interval z) noexcept { return z.middle(); }
   [[nodiscard]] static double execution_error(interval /*z*/) noexcept { return detail::library_error; }
+
+  [[nodiscard]] static constexpr std::array<double, 0> parameters() noexcept { return {}; }
+  [[nodiscard]] static bool valid() noexcept { return true; }
+  [[nodiscard]] static interval slopes(interval z) noexcept { return detail::s_curve<sigmoid>::slopes(z); }
+  [[nodiscard]] static double jump(interval /*z*/) noexcept { return 0; }
+  template <class S>
+  [[nodiscard]] static S formula(const S& z) {
+    return 0.5 + 0.5 * tanh(0.5 * z);
+  }
 };
 
 }  // namespace rlverif

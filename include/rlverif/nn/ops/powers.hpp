@@ -1,13 +1,16 @@
 #pragma once
 
+#include <array>
 #include <optional>
-#include <rlverif/nn/activations/relaxation.hpp>
+#include <rlverif/nn/ops/relaxation.hpp>
 #include <rlverif/sets/functions.hpp>
+#include <string_view>
 
 namespace rlverif {
 
 /// z times z. Its name leaves `square` to the function.
 struct square_activation {
+  static constexpr std::string_view name = "square_activation";
   static constexpr bool increasing = false;
   static constexpr bool piecewise_linear = false;
 
@@ -32,10 +35,20 @@ struct square_activation {
     return z.magnitude() < 1e19 ? detail::accumulated_error<float>(2) * square(z.magnitude()) + 0x1p-125
                                 : detail::infinity;
   }
+
+  [[nodiscard]] static constexpr std::array<double, 0> parameters() noexcept { return {}; }
+  [[nodiscard]] static bool valid() noexcept { return true; }
+  [[nodiscard]] static interval slopes(interval z) noexcept { return 2 * z; }
+  [[nodiscard]] static double jump(interval /*z*/) noexcept { return 0; }
+  template <class S>
+  [[nodiscard]] static S formula(const S& z) {
+    return square(z);
+  }
 };
 
 /// 1 / z. Where z may be zero its range is the whole line, and nothing is proved of the network there.
 struct reciprocal_activation {
+  static constexpr std::string_view name = "reciprocal_activation";
   static constexpr bool increasing = false;
   static constexpr bool piecewise_linear = false;
 
@@ -55,14 +68,23 @@ struct reciprocal_activation {
       return {{mirrored(above[0]), mirrored(above[1])}, {mirrored(below[0]), mirrored(below[1])}};
     }
     if (z.lower > 1e-100) return detail::relax_convex(reciprocal_activation{}, z);
-    const interval all = range(z);
-    return {{{{0, all.lower}, {0, all.lower}}}, {{{0, all.upper}, {0, all.upper}}}};
+    return detail::level_lines(range(z));
   }
 
   [[nodiscard]] static double split(interval z) noexcept { return z.middle(); }
   [[nodiscard]] static double execution_error(interval z) noexcept {
     const double most = range(z).magnitude();
     return most < 1e37 ? detail::library_error * most + 0x1p-125 : detail::infinity;
+  }
+
+  [[nodiscard]] static bool defined(interval z) noexcept { return z.lower > 0 || z.upper < 0; }
+  [[nodiscard]] static constexpr std::array<double, 0> parameters() noexcept { return {}; }
+  [[nodiscard]] static bool valid() noexcept { return true; }
+  [[nodiscard]] static interval slopes(interval z) noexcept { return -1 / square(z); }
+  [[nodiscard]] static double jump(interval /*z*/) noexcept { return 0; }
+  template <class S>
+  [[nodiscard]] static S formula(const S& z) {
+    return 1 / z;
   }
 };
 

@@ -1,17 +1,20 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <optional>
-#include <rlverif/nn/activations/relaxation.hpp>
+#include <rlverif/nn/ops/relaxation.hpp>
 #include <rlverif/sets/functions.hpp>
+#include <string_view>
 
 namespace rlverif {
 namespace detail {
 
 template <bool Cosine>
 struct wave_activation {
+  static constexpr std::string_view name = Cosine ? "cosine_activation" : "sine_activation";
   static constexpr bool increasing = false;
   static constexpr bool piecewise_linear = false;
 
@@ -51,6 +54,15 @@ struct wave_activation {
   [[nodiscard]] static double split(interval z) noexcept { return z.middle(); }
   [[nodiscard]] static double execution_error(interval z) noexcept {
     return std::min(2.0, library_error * (1 + z.magnitude()));
+  }
+
+  [[nodiscard]] static constexpr std::array<double, 0> parameters() noexcept { return {}; }
+  [[nodiscard]] static bool valid() noexcept { return true; }
+  [[nodiscard]] static interval slopes(interval z) noexcept { return Cosine ? -rlverif::sin(z) : rlverif::cos(z); }
+  [[nodiscard]] static double jump(interval /*z*/) noexcept { return 0; }
+  template <class S>
+  [[nodiscard]] static S formula(const S& z) {
+    return Cosine ? cos(z) : sin(z);
   }
 };
 

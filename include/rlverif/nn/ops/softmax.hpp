@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
-#include <rlverif/nn/activations/sigmoid.hpp>
+#include <rlverif/nn/ops/sigmoid.hpp>
+#include <string_view>
 
 // Softmax is exp(z - L), where L = log(sum of exp(z)) is built pair by pair from log(e^a + e^b) = b + softplus(a - b).
 // Both functions are convex, and neither overflows however large the scores are.
@@ -17,6 +19,7 @@ struct log_softmax {};
 
 /// log(1 + exp(z)).
 struct softplus {
+  static constexpr std::string_view name = "softplus";
   static constexpr bool increasing = true;
   static constexpr bool piecewise_linear = false;
 
@@ -38,10 +41,20 @@ struct softplus {
   [[nodiscard]] static double execution_error(interval z) noexcept {
     return detail::library_error * (1 + std::max(z.upper, 0.0));
   }
+
+  [[nodiscard]] static constexpr std::array<double, 0> parameters() noexcept { return {}; }
+  [[nodiscard]] static bool valid() noexcept { return true; }
+  [[nodiscard]] static interval slopes(interval z) noexcept { return sigmoid::range(z); }
+  [[nodiscard]] static double jump(interval /*z*/) noexcept { return 0; }
+  template <class S>
+  [[nodiscard]] static S formula(const S& z) {
+    return log(1 + exp(z));
+  }
 };
 
 /// exp(z).
 struct exponential_activation {
+  static constexpr std::string_view name = "exponential_activation";
   static constexpr bool increasing = true;
   static constexpr bool piecewise_linear = false;
 
@@ -65,6 +78,15 @@ struct exponential_activation {
   [[nodiscard]] static double split(interval z) noexcept { return z.middle(); }
   [[nodiscard]] static double execution_error(interval z) noexcept {
     return z.upper < 88 ? detail::library_error * std::exp(z.upper) + 0x1p-120 : detail::infinity;
+  }
+
+  [[nodiscard]] static constexpr std::array<double, 0> parameters() noexcept { return {}; }
+  [[nodiscard]] static bool valid() noexcept { return true; }
+  [[nodiscard]] static interval slopes(interval z) noexcept { return range(z); }
+  [[nodiscard]] static double jump(interval /*z*/) noexcept { return 0; }
+  template <class S>
+  [[nodiscard]] static S formula(const S& z) {
+    return exp(z);
   }
 };
 

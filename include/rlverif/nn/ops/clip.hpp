@@ -1,14 +1,17 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
-#include <rlverif/nn/activations/relaxation.hpp>
+#include <rlverif/nn/ops/relaxation.hpp>
+#include <string_view>
 
 namespace rlverif {
 
 /// z, held between `lower` and `upper`. Either may be infinite.
 struct clip {
+  static constexpr std::string_view name = "clip";
   static constexpr bool increasing = false;
   static constexpr bool piecewise_linear = true;
   double lower = -1;
@@ -58,6 +61,21 @@ struct clip {
     };
     const auto near = [&](double limit) { return std::abs(limit) <= 2 * z.magnitude() + 1 ? gap(limit) : 0; };
     return std::max(z.lower < lower ? gap(lower) : near(lower), z.upper > upper ? gap(upper) : near(upper));
+  }
+
+  [[nodiscard]] constexpr std::array<double, 2> parameters() const noexcept { return {lower, upper}; }
+  [[nodiscard]] bool valid() const noexcept {
+    return lower <= upper && lower < detail::infinity && upper > -detail::infinity;
+  }
+  [[nodiscard]] interval slopes(interval z) const noexcept {
+    const auto exact = piece(z);
+    return exact ? exact->slope : interval{0, 1};
+  }
+  [[nodiscard]] static double jump(interval /*z*/) noexcept { return 0; }
+  template <class S>
+  [[nodiscard]] S formula(const S& z) const {
+    const S raised = std::isinf(lower) ? z : max(z, S{lower});
+    return std::isinf(upper) ? raised : min(raised, S{upper});
   }
 };
 
