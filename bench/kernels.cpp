@@ -29,8 +29,9 @@ network random_policy() {
   random_stream random{0};
   network net{8};
   for (const int size : {64, 64, 4}) {
-    layer next{Eigen::MatrixXd{size, net.output_size()}, vec<dynamic>::Constant(size, 0.1)};
-    for (double& weight : next.weights.reshaped()) weight = static_cast<float>(random.uniform(-0.3, 0.3));
+    Eigen::MatrixXd weights{size, net.output_size()};
+    for (double& weight : weights.reshaped()) weight = static_cast<float>(random.uniform(-0.3, 0.3));
+    layer next{weights, vec<dynamic>::Constant(size, 0.1)};
     if (size == 64) next.function = relu{};
     net.then(next);
   }

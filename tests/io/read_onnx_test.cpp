@@ -43,7 +43,7 @@ TEST_CASE("a batch normalisation keeps its mean apart from its bias, and counts 
 
   REQUIRE(net.layers().size() == 4);
   CHECK(net.layers()[1].roundings >= 2);
-  CHECK(net.layers()[2].weights.isIdentity(0));
+  CHECK(detail::matrix_of(net.layers()[2]).weights.isIdentity(0));
   CHECK(net.layers()[2].roundings == 0);
 }
 

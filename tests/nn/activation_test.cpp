@@ -54,8 +54,8 @@ std::vector<activation> sample_activations() {
           power_activation{-2},
           power_activation{-3},
           power_activation{-0.7},
-          rounding{},
-          rounding{-2, 5},
+          round_activation{},
+          round_activation{-2, 5},
           floor_activation{},
           floor_activation{0, 3},
           step_activation{},
@@ -211,8 +211,8 @@ TEST_CASE("a formula has its activation's value", "[nn]") {
 }
 
 TEST_CASE("cuts at a jump decide a step on all but a sliver", "[nn]") {
-  const activation function =
-      GENERATE(values<activation>({step_activation{0.5, 0}, step_activation{0.5, 1}, rounding{}, floor_activation{}}));
+  const activation function = GENERATE(
+      values<activation>({step_activation{0.5, 0}, step_activation{0.5, 1}, round_activation{}, floor_activation{}}));
   double undecided = 0;
   int cuts = 0;
   for (std::vector<interval> open{{-2.25, 3.1}}; !open.empty() && cuts < 100;) {

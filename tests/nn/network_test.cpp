@@ -71,7 +71,8 @@ TEST_CASE("a network refuses layers that make no sense", "[nn]") {
   network net{2};
   CHECK_THROWS_WITH(net.then({Eigen::MatrixXd::Ones(1, 3), vec<1>{0}}), says("1 x 3 weights"));
   CHECK_THROWS_WITH(net.then({Eigen::MatrixXd::Ones(1, 2), vec<1>{std::nan("")}}), says("not finite"));
-  CHECK_THROWS_WITH(net.then(detail::activation_alone(2, clip{1, 0})), says("empty range"));
+  CHECK_THROWS_WITH(net.then(detail::activation_alone(2, clip{1, 0})),
+                    says("clip with parameters that it cannot have"));
   CHECK_THROWS_WITH(net.set_outputs({2}), says("no value 2"));
   CHECK_THROWS_WITH(net.check_room(60'000, 60'000), says("past the limit"));
 }

@@ -13,7 +13,7 @@ namespace {
 cell_weights random_cell(random_stream& random, std::size_t gates, double scale) {
   const layer input = random_layer(random, 2, 3 * gates, identity{});
   const layer recurrent = random_layer(random, 3, 3 * gates, identity{}, scale);
-  return {input.weights, recurrent.weights, input.bias, recurrent.bias};
+  return {weights_of(input), weights_of(recurrent), input.bias, recurrent.bias};
 }
 
 /// The next state, from PyTorch's formulas.

@@ -180,7 +180,7 @@ TEST_CASE("a box that holds a point of a polytope may meet it, in a set and in a
     CAPTURE(seed);
     random_stream random{seed};
     const layer faces = random_layer(random, 2, 3, identity{});
-    const polytope region{random_box(random, 2, 3), faces.weights, faces.bias};
+    const polytope region{random_box(random, 2, 3), weights_of(faces), faces.bias};
     const vec<13> numbers =
         (vec<13>{} << region.bounds.lower, region.bounds.upper, region.a.reshaped<Eigen::RowMajor>(), region.b)
             .finished();

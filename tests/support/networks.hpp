@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/multiprecision/cpp_int.hpp>
 #include <cmath>
 #include <cstddef>
@@ -26,7 +27,11 @@ Number apply_exactly(const activation& function, const Number& z) {
   if (std::holds_alternative<relu>(function)) return z > 0 ? z : Number{0};
   if (const auto* leaky = std::get_if<leaky_relu>(&function)) return z > 0 ? z : Number{leaky->slope} * z;
   if (const auto* held = std::get_if<clip>(&function)) return std::clamp(z, Number{held->lower}, Number{held->upper});
+  if (std::holds_alternative<cancellation>(function)) return Number{0};
+  if (const auto* jump = std::get_if<step_activation>(&function)) return Number{(*jump)(static_cast<double>(z))};
   const auto x = static_cast<long double>(z);
+  if (std::holds_alternative<reciprocal_root>(function)) return Number{1 / std::sqrt(x)};
+  if (std::holds_alternative<silu>(function)) return Number{x / (1 + std::exp(-x))};
   if (std::holds_alternative<tanh_activation>(function)) return Number{std::tanh(x)};
   if (const auto* curved = std::get_if<elu>(&function)) return z > 0 ? z : Number{curved->scale * std::expm1(x)};
   if (std::holds_alternative<square_activation>(function)) return z * z;
@@ -37,19 +42,55 @@ Number apply_exactly(const activation& function, const Number& z) {
   return Number{std::holds_alternative<softplus>(function) ? std::log1p(std::exp(x)) : std::exp(x)};
 }
 
+/// The matrix of a dense layer.
+template <class Layer>
+auto& weights_of(Layer& of) {
+  return std::get<detail::dense_sums>(of.sums).weights;
+}
+
+/// A softmax by its definition, in long double.
+template <class Number>
+Number softmax_in(const detail::softmaxes& soft, std::size_t row, const std::vector<Number>& values) {
+  using result = detail::softmaxes::result;
+  const auto scores = soft.group(soft.gives == result::log_sum_exp ? row : row / soft.length);
+  auto most = static_cast<long double>(values[scores[0]]);
+  for (const std::size_t value : scores) most = std::max(most, static_cast<long double>(values[value]));
+  long double total = 0;
+  for (const std::size_t value : scores) total += std::exp(static_cast<long double>(values[value]) - most);
+  if (soft.gives == result::log_sum_exp) return static_cast<Number>(most + std::log(total));
+  const long double share = static_cast<long double>(values[soft.sources[row]]) - most - std::log(total);
+  return static_cast<Number>(soft.gives == result::logarithms ? share : std::exp(share));
+}
+
+/// A neuron's sum. Terms are added from the last to the first, which is not the order of our own forward pass.
+template <class Number>
+Number sum_in(const layer& next, std::size_t row, const std::vector<Number>& values) {
+  auto sum = static_cast<Number>(next.bias[static_cast<Eigen::Index>(row)]);
+  if (const auto* soft = std::get_if<detail::softmaxes>(&next.sums)) return softmax_in(*soft, row, values);
+  if (const auto* chosen = std::get_if<detail::selections>(&next.sums))
+    return values[chosen->sources[3 * row + (values[chosen->sources[3 * row]] == 1 ? 1 : 2)]];
+  if (const auto* divided = std::get_if<detail::quotients>(&next.sums))
+    return sum + values[divided->sources[row]] / static_cast<Number>(divided->divisors[row]);
+  if (const auto* best = std::get_if<detail::extremes>(&next.sums)) {
+    const auto [least, most] = std::ranges::minmax(best->window(row), {}, [&](std::size_t k) { return values[k]; });
+    return values[best->sign > 0 ? most : least];
+  }
+  std::vector<Number> terms;
+  if (const auto* products = std::get_if<detail::product_sums>(&next.sums))
+    products->each_pair(row, [&](std::size_t a, std::size_t b) { terms.push_back(values[a] * values[b]); });
+  detail::each_term(next, row,
+                    [&](std::size_t k, double weight) { terms.push_back(static_cast<Number>(weight) * values[k]); });
+  for (std::size_t k = terms.size(); k-- > 0;) sum += terms[k];
+  return sum;
+}
+
 /// The outputs, by plain loops in another number type.
 template <class Number, class Point>
 std::vector<Number> run_in(const network& net, const Point& x) {
   std::vector<Number> values(x.begin(), x.end());
   for (const layer& next : net.layers()) {
-    for (Eigen::Index i = 0; i < next.weights.rows(); ++i) {
-      auto sum = static_cast<Number>(next.bias[i]);
-      for (Eigen::Index k = next.weights.cols(); k-- > 0;)
-        sum += static_cast<Number>(next.weights(i, k)) * values[next.first_source + static_cast<std::size_t>(k)];
-      if (!next.factors.empty()) {
-        const auto [a, b] = next.factors[static_cast<std::size_t>(i)];
-        sum = values[a] * values[b];
-      }
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      const Number sum = sum_in(next, i, values);
       if constexpr (std::is_same_v<Number, float>) {
         values.push_back(std::visit([&](const auto& function) { return function(sum); }, next.function));
       } else {
@@ -67,7 +108,7 @@ std::vector<Number> run_in(const network& net, const Point& x) {
 inline layer random_layer(random_stream& random, std::size_t inputs, std::size_t outputs, activation function,
                           double scale = 1) {
   layer made{Eigen::MatrixXd{outputs, inputs}, Eigen::VectorXd{outputs}, function};
-  for (double& weight : made.weights.reshaped()) weight = static_cast<float>(scale * random.uniform(-1, 1));
+  for (double& weight : weights_of(made).reshaped()) weight = static_cast<float>(scale * random.uniform(-1, 1));
   for (double& bias : made.bias) bias = static_cast<float>(random.uniform(-0.5, 0.5));
   return made;
 }

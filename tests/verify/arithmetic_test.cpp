@@ -1,7 +1,6 @@
 // What a proof covers by default: the network as it is executed.
 #include <rlverif/bounds/crown.hpp>
 #include <rlverif/bounds/interval_bounds.hpp>
-#include <rlverif/nn/detail/selection_layers.hpp>
 #include <rlverif/regions/preimage.hpp>
 #include <rlverif/regions/rate.hpp>
 #include <rlverif/verify/verify.hpp>
@@ -20,11 +19,9 @@ network absorbing(precision scalar) {
 }
 
 /// The larger or the smaller of the inputs, after the masks are added.
-network masked_selection(const vec<2>& masks, detail::selection which) {
+network masked_selection(const vec<2>& masks, double sign) {
   network net{2};
-  const network::value_list scores = net.then({Eigen::Matrix2d::Identity(), masks}).outputs();
-  net.set_outputs(detail::add_selections(net, std::span{scores}.first(1), std::span{scores}.last(1), which));
-  return net;
+  return net.then({Eigen::Matrix2d::Identity(), masks}).then(detail::layer_of(detail::extremes{{0, 1}, 2, sign}));
 }
 
 }  // namespace
@@ -67,7 +64,7 @@ TEST_CASE("no level that some order of summation reaches is proved out of reach"
     network net{3};
     layer first = random_layer(random, 3, 3, identity{}, 1e3);  // With inputs near 1e3, much of it cancels.
     const vec<3> x = (1e3 * random_point(random, random_box(random, 3, 1))).cast<float>().cast<double>();
-    first.bias = (-first.weights * x).cast<float>().cast<double>();
+    first.bias = (-weights_of(first) * x).cast<float>().cast<double>();
     net = compose(net.then(first), random_network(random, 3, 1, seed % 2 == 0));
     box<> inputs = ball(x, 0);  // Fixed inputs join the bias, and must still count as rounded.
     if (seed % 3 == 0) inputs.set(0, {x[0], x[0] + 1e-4});
@@ -106,7 +103,7 @@ TEST_CASE("a maximum or a minimum beside a mask is exact", "[verify]") {
   const bool larger = GENERATE(true, false);
   vec<2> masks = vec<2>::Constant(larger ? -mask : mask);
   masks[kept] = 0;
-  const network net = masked_selection(masks, larger ? detail::selection::larger : detail::selection::smaller);
+  const network net = masked_selection(masks, larger ? 1 : -1);
   const within square{{{-6, -4}, {-6, -4}}};
 
   CHECK(evaluate(net, vec<2>{-5, -5})(0) == -5);

@@ -1,5 +1,4 @@
 #include <rlverif/bounds/crown.hpp>
-#include <rlverif/bounds/detail/balance.hpp>
 #include <rlverif/bounds/interval_bounds.hpp>
 #include <rlverif/bounds/zonotope_bounds.hpp>
 #include <rlverif/nn/compose.hpp>
@@ -14,7 +13,7 @@ namespace {
 network times_function(const activation& function) {
   network net{2};
   const auto second = net.add(std::array<std::size_t, 1>{1}, detail::activation_alone(1, function));
-  net.set_outputs(detail::add_products(net, std::array<std::size_t, 1>{0}, second));
+  net.set_outputs(net.add(detail::layer_of(detail::product_sums::of(std::array<std::size_t, 1>{0}, second))));
   return net;
 }
 
@@ -47,16 +46,6 @@ TEST_CASE("products, quotients and waves are decided on both sides of their exac
   CHECK(decided_at(cosine_activation{}, {{1, 2}, {4, 20}}, 2));
   CHECK(decided_at(reciprocal_activation{}, {{-3, 1}, {-4, -0.5}}, 6));
   CHECK(decided_at(identity{}, {{-0.125, 0.0625}, {-64, 16}}, 8));
-}
-
-TEST_CASE("a product's squares keep their values for whatever else reads them", "[verify]") {
-  network net = times_function(identity{});
-  const box<> inputs{{0, 1}, {0, 64}};
-  const auto square_weights = [&](const network& of) { return of.layers().at(1).weights; };
-  CHECK(square_weights(detail::balanced(net, inputs)) != square_weights(net));
-  net.set_outputs({net.outputs()[0] - 2});  // (a + b)^2, which is 4225 at most.
-  CHECK(verify(net, within(inputs).never(output(0) >= 4000)).answer == verdict::violated);
-  CHECK(verify(net, within(inputs).never(output(0) >= 4300)).safe());
 }
 
 TEST_CASE("a product runs as one, where a difference of squares would cancel", "[verify]") {

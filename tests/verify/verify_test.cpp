@@ -65,11 +65,8 @@ long double exact_peak(const network& net, const box<>& inputs) {
     for (polygon& piece : pieces) std::ranges::for_each(piece, visit);
   };
   for (const layer& next : net.layers()) {
-    for (Eigen::Index i = 0; i < next.weights.rows(); ++i) {
-      each_corner([&](vertex& at) {
-        const Eigen::Map<vec<dynamic, long double>> sources{&at[next.first_source], next.weights.cols()};
-        at.push_back(next.weights.row(i).cast<long double>().dot(sources) + next.bias[i]);
-      });
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      each_corner([&](vertex& at) { at.push_back(sum_in(next, i, at)); });
       const auto* held = std::get_if<clip>(&next.function);
       for (const double kink : held != nullptr ? std::vector{held->lower, held->upper} : std::vector{0.0})
         cut([&](const vertex& at) { return at.back() - kink; });
@@ -135,15 +132,15 @@ TEST_CASE("wide inputs and zero margins: Boolean formulas agree with their truth
     layer hidden{Eigen::MatrixXd::Zero(clauses + 2 * letters, letters), vec<dynamic>::Zero(clauses + 2 * letters),
                  relu{}};
     for (Eigen::Index i = 0; i < clauses; ++i) {
-      while (hidden.weights.row(i).cwiseAbs().sum() < 3)
-        hidden.weights(i, static_cast<Eigen::Index>(random.below(letters))) = random.below(2) == 0 ? 1 : -1;
-      hidden.bias[i] = 1 - hidden.weights.row(i).cwiseMax(0).sum();
+      while (weights_of(hidden).row(i).cwiseAbs().sum() < 3)
+        weights_of(hidden)(i, static_cast<Eigen::Index>(random.below(letters))) = random.below(2) == 0 ? 1 : -1;
+      hidden.bias[i] = 1 - weights_of(hidden).row(i).cwiseMax(0).sum();
     }
-    hidden.weights.bottomRows(2 * letters) << Eigen::MatrixXd::Identity(letters, letters),
+    weights_of(hidden).bottomRows(2 * letters) << Eigen::MatrixXd::Identity(letters, letters),
         2 * Eigen::MatrixXd::Identity(letters, letters);
     hidden.bias.tail(letters).fill(-1);
-    layer total{Eigen::MatrixXd::Ones(1, hidden.weights.rows()), vec<1>{0}};
-    total.weights.rightCols(letters).fill(-1);
+    layer total{Eigen::MatrixXd::Ones(1, weights_of(hidden).rows()), vec<1>{0}};
+    weights_of(total).rightCols(letters).fill(-1);
     const network net = network{letters}.then(hidden).then(total);
     const auto bit = [](Eigen::Index k, Eigen::Index row) { return static_cast<double>(row >> k & 1); };
     const bool solvable = evaluate(net, Eigen::MatrixXd::NullaryExpr(letters, 1 << letters, bit)).minCoeff() == 0;

@@ -37,7 +37,7 @@ RLVERIF_ENGINE box<> backward_bounds(const network& net, const box<>& inputs, st
   std::vector<std::uint32_t> all(forms.size());
   std::iota(all.begin(), all.end(), 0U);
   box<> outputs = unbounded_box(net.output_size());
-  reduced_net whole{net, forms, arithmetic::reals};
+  reduced_net whole{net, forms, arithmetic::reals, inputs};
   for (std::size_t i = whole.inputs; const interval range : assumed) {
     whole.neurons[i].sum = intersection(whole.neurons[i].sum, range);
     ++i;

@@ -29,22 +29,31 @@ struct interval_bounds {
     std::vector<double> lower;
     std::vector<double> upper;
     for (const layer& next : net.layers()) {
-      lower.assign((next.sources() + next.size()) * lanes, 0.0);
+      const auto* matrix = std::get_if<detail::dense_sums>(&next.sums);
+      if (matrix == nullptr) {
+        if (!detail::append_ranges(next, ranges, arithmetic::reals)) return detail::unbounded_box(net.output_size());
+        continue;
+      }
+      const std::size_t size = matrix->size();
+      lower.assign((matrix->columns() + size) * lanes, 0.0);
       upper.assign(lower.size(), 0.0);
-      for (std::size_t k = 0; k < next.sources(); ++k) {
-        lower[k * lanes] = ranges[next.first_source + k].lower;
-        upper[k * lanes] = ranges[next.first_source + k].upper;
+      for (std::size_t k = 0; k < matrix->columns(); ++k) {
+        lower[k * lanes] = ranges[matrix->first_source + k].lower;
+        upper[k * lanes] = ranges[matrix->first_source + k].upper;
       }
       const detail::box_lanes<double> from{lower.data(), upper.data()};
-      const detail::box_lanes<double> to = from + next.sources() * lanes;
-      detail::dense_boxes<double>({next.weights.data(), next.bias.data(), next.size(), next.sources(), next.size()},
-                                  from, to, lanes, next.roundings);
-      for (std::size_t i = 0; i < next.size(); ++i) {
-        interval sum = intersection(next.known, {to.lower[i * lanes], to.upper[i * lanes]});
-        sum = intersection(sum, detail::pair_range(next, i, ranges));
-        if (detail::may_divide_by_zero(next, sum)) return detail::unbounded_box(net.output_size());
-        ranges.push_back(std::visit([&](const auto& function) { return function.range(sum); }, next.function));
-      }
+      const detail::box_lanes<double> to = from + matrix->columns() * lanes;
+      detail::dense_boxes<double>({matrix->weights.data(), next.bias.data(), size, matrix->columns(), size}, from, to,
+                                  lanes, next.roundings);
+      const auto activate = [&](const auto& function) {
+        for (std::size_t i = 0; i < size; ++i) {
+          const interval sum = intersection(next.known, {to.lower[i * lanes], to.upper[i * lanes]});
+          if (!detail::is_defined(function, sum)) return false;
+          ranges.push_back(function.range(sum));
+        }
+        return true;
+      };
+      if (!std::visit(activate, next.function)) return detail::unbounded_box(net.output_size());
     }
     box<> outputs(net.output_size());
     for (std::size_t i = 0; i < outputs.size(); ++i) outputs.set(i, ranges[net.outputs()[i]]);

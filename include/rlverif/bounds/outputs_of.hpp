@@ -15,40 +15,25 @@
 namespace rlverif {
 namespace detail {
 
-/// The activations as formulas, for a scalar that carries derivatives.
-template <class S>
-struct activation_formula {
-  const S& z;
-
-  S operator()(identity /*f*/) const { return z; }
-  S operator()(relu /*f*/) const { return max(z, S{0}); }
-  S operator()(leaky_relu f) const { return f.slope * z + (1 - S{f.slope}) * max(z, S{0}); }
-  S operator()(clip f) const {
-    const S raised = std::isinf(f.lower) ? z : max(z, S{f.lower});
-    return std::isinf(f.upper) ? raised : min(raised, S{f.upper});
-  }
-  S operator()(tanh_activation /*f*/) const { return tanh(z); }
-  S operator()(sigmoid /*f*/) const { return 0.5 + 0.5 * tanh(0.5 * z); }
-  S operator()(softplus /*f*/) const { return log(1 + exp(z)); }
-  S operator()(exponential_activation /*f*/) const { return exp(z); }
-  S operator()(elu f) const { return max(z, S{0}) + f.scale * (exp(min(z, S{0})) - 1); }
-  S operator()(square_activation /*f*/) const { return square(z); }
-  S operator()(reciprocal_activation /*f*/) const { return 1 / z; }
-  S operator()(sine_activation /*f*/) const { return sin(z); }
-  S operator()(cosine_activation /*f*/) const { return cos(z); }
-};
-
+/// For a scalar that carries derivatives.
 template <class S>
 [[nodiscard]] std::vector<S> outputs_by_formula(const network& net, std::vector<S> values) {
+  if (has_more_than_products(net)) {
+    const expansion simpler{net, unbounded_box(net.input_size()), arithmetic::reals, expansion::products::kept};
+    return outputs_by_formula(simpler.net(), std::move(values));
+  }
   for (const layer& next : net.layers()) {
     const auto number = [&](double stored) { return S{affine{true_number(next, stored)}}; };
-    for (Eigen::Index i = 0; i < next.weights.rows(); ++i) {
-      S sum = number(next.bias[i]);
-      for (std::size_t k = next.first_source; const double weight : next.weights.row(i)) {
-        if (weight != 0) sum += number(weight) * values[k];
-        ++k;
-      }
-      values.push_back(std::visit(activation_formula<S>{sum}, next.function));
+    const auto* products = std::get_if<product_sums>(&next.sums);
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      S sum = number(next.bias[static_cast<Eigen::Index>(i)]);
+      each_term(next, i, [&](std::size_t value, double weight) { sum += number(weight) * values[value]; });
+      if (products != nullptr) products->each_pair(i, [&](value_id a, value_id b) { sum += values[a] * values[b]; });
+      const auto activate = [&](const auto& function) -> S {
+        if constexpr (requires { function.formula(sum); }) return function.formula(sum);
+        throw lost_bounds{"a network in a flow or a certificate has an activation with no derivative"};
+      };
+      values.push_back(std::visit(activate, next.function));
     }
   }
   std::vector<S> outputs;

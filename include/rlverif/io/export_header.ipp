@@ -80,13 +80,14 @@ template <class Scalar>
 void add_layers(header_writer& out, const chain_form& chain) {
   bool rounded = false;
   for (std::size_t index = 0; const layer& next : chain.layers) {
-    const Eigen::Matrix<Scalar, dynamic, dynamic> weights = next.weights.cast<Scalar>();
+    const dense_sums& given = std::get<dense_sums>(next.sums);
+    const Eigen::Matrix<Scalar, dynamic, dynamic> weights = given.weights.cast<Scalar>();
     const vec<dynamic, Scalar> bias = next.bias.cast<Scalar>();
     if (!weights.allFinite() || !bias.allFinite()) throw input_error{"the network has a weight too large for a float"};
-    rounded = rounded || next.roundings > 0 || weights.template cast<double>() != next.weights ||
+    rounded = rounded || next.roundings > 0 || weights.template cast<double>() != given.weights ||
               bias.template cast<double>() != next.bias;
-    out.result.type += fmt::format(", rlverif::dense<{}, {}>", next.sources(), next.size());
-    out.result.bytes += (next.sources() + 1) * next.size() * sizeof(Scalar);
+    out.result.type += fmt::format(", rlverif::dense<{}, {}>", given.columns(), next.size());
+    out.result.bytes += (given.columns() + 1) * next.size() * sizeof(Scalar);
     out.add(fmt::format("{{{},\n   {}}}", cpp_list(weights.reshaped()), cpp_list(bias)));
     if (const auto pairs = chain.selections.find(index++); pairs != chain.selections.end()) {
       out.result.type += fmt::format(", rlverif::larger_of<{}>", pairs->second);

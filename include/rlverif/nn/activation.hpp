@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rlverif/nn/ops/cancellation.hpp>
 #include <rlverif/nn/ops/celu.hpp>
 #include <rlverif/nn/ops/clip.hpp>
 #include <rlverif/nn/ops/elu.hpp>
@@ -34,11 +35,10 @@ using one_activation_of = std::variant<Functions...>;
 
 /// The activation of a layer chosen at run time. Passes dispatch on it once a layer, never once a neuron.
 /// To add one, write a model of `activation_function` and list it last.
-using activation =
-    detail::one_activation_of<identity, relu, leaky_relu, clip, tanh_activation, sigmoid, softplus,
-                              exponential_activation, elu, square_activation, reciprocal_activation, sine_activation,
-                              cosine_activation, silu, gelu, gelu_tanh, mish, selu, celu, hard_swish, hard_sigmoid,
-                              softsign, erf_activation, logarithm_activation, root_activation, reciprocal_root,
-                              power_activation, rounding, floor_activation, step_activation, half_rounding>;
+using activation = detail::one_activation_of<
+    identity, relu, leaky_relu, clip, tanh_activation, sigmoid, softplus, exponential_activation, elu,
+    square_activation, reciprocal_activation, sine_activation, cosine_activation, silu, gelu, gelu_tanh, mish, selu,
+    celu, hard_swish, hard_sigmoid, softsign, erf_activation, logarithm_activation, root_activation, reciprocal_root,
+    power_activation, round_activation, floor_activation, step_activation, half_rounding, cancellation>;
 
 }  // namespace rlverif

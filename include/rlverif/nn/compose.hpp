@@ -15,6 +15,8 @@ namespace detail {
 
 [[nodiscard]] layer activation_alone(std::size_t size, activation function);
 
+[[nodiscard]] layer softmax_layer(std::size_t size, softmaxes::result gives = softmaxes::result::probabilities);
+
 /// Trainers commonly clip a normalised observation: rl_games at 5 deviations, and Stable-Baselines3 at 10.
 inline constexpr double least_usual_clip = 5;
 

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <map>
+#include <numeric>
 #include <optional>
 #include <rlverif/core/detail/engine.hpp>
 #include <rlverif/nn/compose.hpp>
-#include <rlverif/nn/detail/softmax_layers.hpp>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,12 +17,20 @@ namespace detail {
 
 RLVERIF_ENGINE layer elementwise(const vec<dynamic>& factors, vec<dynamic> offsets, activation function,
                                  std::size_t roundings) {
-  return {factors.asDiagonal(), std::move(offsets), function, roundings};
+  sparse_sums each = sparse_sums::diagonal(static_cast<std::size_t>(factors.size()));
+  std::ranges::copy(factors, each.weights.begin());
+  return {std::move(each), std::move(offsets), function, roundings};
 }
 
 RLVERIF_ENGINE layer activation_alone(std::size_t size, activation function) {
   const auto count = static_cast<Eigen::Index>(size);
   return elementwise(vec<dynamic>::Ones(count), vec<dynamic>::Zero(count), function);
+}
+
+RLVERIF_ENGINE layer softmax_layer(std::size_t size, softmaxes::result gives) {
+  softmaxes all{std::vector<value_id>(size), size, gives};
+  std::iota(all.sources.begin(), all.sources.end(), value_id{0});
+  return layer_of(std::move(all));
 }
 
 RLVERIF_ENGINE void check_size(const char* what, std::size_t given, std::size_t needed) {
@@ -32,12 +41,8 @@ RLVERIF_ENGINE void check_size(const char* what, std::size_t given, std::size_t 
 
 RLVERIF_ENGINE network::value_list append(network& first, const network& second, network::value_list renamed) {
   check_size("the first network's output", renamed.size(), second.input_size());
-  for (layer next : second.layers()) {
-    for (std::size_t& value : next.scores) value = renamed[value];
-    for (auto& pair : next.factors) pair = {renamed[pair[0]], renamed[pair[1]]};
-    for (auto& pair : next.rivals) pair = {renamed[pair[0]], renamed[pair[1]]};
-    const std::span sources = std::span{renamed}.subspan(next.first_source, next.sources());
-    const auto added = first.add(sources, std::move(next));
+  for (const layer& next : second.layers()) {
+    const auto added = first.add(detail::renamed(next, renamed));
     renamed.insert(renamed.end(), added.begin(), added.end());
   }
   network::value_list outputs = second.outputs();
@@ -63,7 +68,6 @@ RLVERIF_ENGINE network with_observation_scaling(const network& policy, const vec
   detail::check_size("the deviation", static_cast<std::size_t>(deviation.size()), policy.input_size());
   if (!(deviation.array() > 0).all()) detail::throw_input_error("every deviation must be above zero");
   network scaling{policy.input_size()};
-  scaling.check_room(2 * policy.input_size(), policy.input_size());
   scaling.then(detail::elementwise(vec<dynamic>::Ones(mean.size()), -mean));
   const double end = limit.value_or(detail::infinity);
   scaling.then(detail::elementwise(deviation.cwiseInverse(), vec<dynamic>::Zero(mean.size()), clip{-end, end}, 2));
@@ -104,7 +108,7 @@ RLVERIF_ENGINE network with_action_scaling(network policy, const box<>& actions)
 }
 
 RLVERIF_ENGINE network with_softmax(network policy) {
-  policy.set_outputs(detail::add_softmax(policy, policy.outputs()));
+  policy.then(detail::softmax_layer(policy.output_size()));
   return policy;
 }
 

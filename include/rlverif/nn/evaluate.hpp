@@ -13,12 +13,7 @@ class evaluator {
  public:
   using matrix = Eigen::Matrix<Scalar, dynamic, dynamic>;
 
-  explicit evaluator(const network& net) : net_{&net} {
-    if constexpr (!std::is_same_v<Scalar, double>) {
-      for (const layer& next : net.layers())
-        rounded_.push_back({next.weights.template cast<Scalar>(), next.bias.template cast<Scalar>()});
-    }
-  }
+  explicit evaluator(const network& net);
   explicit evaluator(network&&) = delete;
 
   /// The outputs for each column of `points`. A point's outputs do not depend on the other columns.
@@ -26,11 +21,9 @@ class evaluator {
 
  private:
   struct rounded_layer {
-    matrix weights;
+    vec<dynamic, Scalar> numbers;
     vec<dynamic, Scalar> bias;
   };
-
-  static void end_softmax(const layer& last, const Scalar* values, Scalar* sums, std::size_t lanes) noexcept;
 
   void run(Scalar* values, std::size_t lanes) const;
 

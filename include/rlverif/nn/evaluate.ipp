@@ -1,17 +1,28 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
-#include <functional>
 #include <rlverif/core/detail/engine.hpp>
-#include <rlverif/core/detail/multiply.hpp>
 #include <rlverif/nn/detail/dense_kernels.hpp>
 #include <rlverif/nn/evaluate.hpp>
 #include <string>
+#include <type_traits>
 #include <variant>
 
 namespace rlverif {
+
+template <class Scalar>
+evaluator<Scalar>::evaluator(const network& net) : net_{&net} {
+  if constexpr (!std::is_same_v<Scalar, double>) {
+    for (const layer& next : net.layers()) {
+      rounded_layer& own = rounded_.emplace_back();
+      own.bias = next.bias.cast<Scalar>();
+      detail::if_linear(next, [&](const auto& op) {
+        own.numbers = Eigen::Map<const vec<dynamic>>{op.numbers().data(), std::ssize(op.numbers())}.cast<Scalar>();
+      });
+    }
+  }
+}
 
 template <class Scalar>
 typename evaluator<Scalar>::matrix evaluator<Scalar>::operator()(const Eigen::Ref<const matrix>& points) const {
@@ -38,45 +49,21 @@ typename evaluator<Scalar>::matrix evaluator<Scalar>::operator()(const Eigen::Re
 }
 
 template <class Scalar>
-void evaluator<Scalar>::end_softmax(const layer& last, const Scalar* values, Scalar* sums, std::size_t lanes) noexcept {
-  Scalar most = values[last.scores[0] * lanes];
-  Scalar total = 0;
-  for (const std::size_t score : last.scores) most = std::max(most, values[score * lanes]);
-  for (const std::size_t score : last.scores) total += std::exp(values[score * lanes] - most);
-  sums[0] = most + std::log(total);
-  for (std::size_t i = 0; last.size() > 1 && i < last.size(); ++i)
-    sums[i * lanes] = values[last.scores[i] * lanes] - most - std::log(total);
-}
-
-template <class Scalar>
 void evaluator<Scalar>::run(Scalar* values, std::size_t lanes) const {
   Scalar* to = values + net_->input_size() * lanes;
   for (std::size_t i = 0; const layer& next : net_->layers()) {
-    const auto& numbers = [&]() -> const auto& {
-      if constexpr (std::is_same_v<Scalar, double>) {
-        return next;
-      } else {
-        return rounded_[i];
-      }
-    }();
-    const detail::dense_view<Scalar> view{numbers.weights.data(), numbers.bias.data(), next.size(), next.sources(),
-                                          next.size()};
-    const auto each_pair = [&](const auto& pairs, const auto& operation) {
-      for (Scalar* result = to; const auto& [a, b] : pairs)
-        result = std::transform(values + a * lanes, values + (a + 1) * lanes, values + b * lanes, result, operation);
-    };
-    if (!next.factors.empty()) {
-      each_pair(next.factors, std::multiplies{});
-    } else if (next.selects != detail::selection::none) {  // Nothing reads the gaps, which stay zero.
-      const bool larger = next.selects == detail::selection::larger;
-      each_pair(next.rivals, [=](Scalar a, Scalar b) { return std::isnan(a) || (larger ? a > b : a < b) ? a : b; });
-    } else if (next.scores.empty()) {
-      detail::dense_points(view, values + next.first_source * lanes, to, lanes);
+    detail::layer_pass<Scalar> pass{nullptr, nullptr, values, to, lanes};
+    if constexpr (std::is_same_v<Scalar, double>) {
+      detail::if_linear(next, [&](const auto& op) { pass.numbers = op.numbers().data(); });
+      pass.bias = next.bias.data();
     } else {
-      for (std::size_t lane = 0; lane < lanes; ++lane) end_softmax(next, values + lane, to + lane, lanes);
+      pass.numbers = rounded_[i].numbers.data();
+      pass.bias = rounded_[i].bias.data();
     }
-    std::visit([&](const auto& function) { detail::activate(function, to, next.size() * lanes); }, next.function);
-    to += next.size() * lanes;
+    std::visit([&](const auto& op) { op.run(pass); }, next.sums);
+    const std::size_t count = static_cast<std::size_t>(next.bias.size()) * lanes;
+    std::visit([&](const auto& function) { detail::activate(function, to, count); }, next.function);
+    to += count;
     ++i;
   }
 }

@@ -218,14 +218,14 @@ class mlp {
       const layer& given = source.layers()[at];
       if constexpr (is_function) {
         if (const auto* function = std::get_if<Layer>(&given.function)) get<I>() = *function;
-      } else if constexpr (detail::joint_layer<Layer>) {
-        next = at + detail::with_joint<Layer>(network{sizes[I]}).layers().size();
-      } else if (given.sources() == sizes[I] && given.size() == sizes[I + 1]) {
-        for (std::size_t i = 0; i < given.size(); ++i) {
-          const auto row = static_cast<Eigen::Index>(i);
+      } else if constexpr (!detail::joint_layer<Layer>) {
+        if (given.size() != sizes[I + 1]) return;
+        const detail::dense_sums matrix = detail::matrix_of(given);
+        for (Eigen::Index row = 0; matrix.columns() == sizes[I] && row < matrix.weights.rows(); ++row) {
+          const auto i = static_cast<std::size_t>(row);
           get<I>().bias(i) = static_cast<Scalar>(given.bias[row]);
-          for (std::size_t k = 0; k < given.sources(); ++k)
-            get<I>().weight(i, k) = static_cast<Scalar>(given.weights(row, static_cast<Eigen::Index>(k)));
+          for (std::size_t k = 0; k < sizes[I]; ++k)
+            get<I>().weight(i, k) = static_cast<Scalar>(matrix.weights(row, static_cast<Eigen::Index>(k)));
         }
       }
     });

@@ -1,81 +1,29 @@
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
 #include <rlverif/core/error.hpp>
 #include <rlverif/core/types.hpp>
-#include <rlverif/nn/activation.hpp>
+#include <rlverif/nn/arithmetic.hpp>
 #include <rlverif/nn/detail/signature.hpp>
+#include <rlverif/nn/layer.hpp>
 #include <span>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 namespace rlverif {
 
-/// The floating-point type in which a network runs, and in which its counterexamples must be representable.
-enum class precision : std::uint8_t { float32, float64 };
-
-/// What an answer about a network holds for. With a floating-point type that is the network over the reals, and also
-/// every execution in that type: any order of summation, fused or not, with subnormals flushed or not.
-enum class arithmetic : std::uint8_t { reals, float32, float64 };
-
-[[nodiscard]] constexpr std::string_view to_string(arithmetic covered) noexcept {
-  constexpr std::array<std::string_view, 3> names{"reals", "float32", "float64"};
-  return names[static_cast<std::size_t>(covered)];
-}
-
 /// Which of several equal best scores gives the action. With `any`, a proof covers every way of choosing.
 enum class tie_rule : std::uint8_t { any, first, last };
 
 namespace limits {
-inline constexpr std::size_t network_values = std::size_t{1} << 16U;   ///< Inputs and neurons together.
-inline constexpr std::size_t network_weights = std::size_t{1} << 25U;  ///< Zeros between a layer's sources included.
+inline constexpr std::size_t network_values = std::size_t{1} << 21U;   ///< Inputs and neurons together.
+inline constexpr std::size_t network_weights = std::size_t{1} << 25U;  ///< A shared weight counts once.
+inline constexpr std::size_t network_work = std::size_t{1} << 31U;     ///< Multiply-adds for one point.
 }  // namespace limits
-
-namespace detail {
-
-/// A layer's part in max(a, b) = b + relu(a - b). That serves bounds, but an execution only selects, and never rounds.
-enum class selection : std::uint8_t { none, gap, larger, smaller };
-
-}  // namespace detail
-
-/// function(weights * sources + bias), a row for each neuron.
-///
-/// Give the first three members. The others are claims about those, which readers make and bounds trust, so after
-/// changing weights build a new layer from the three.
-struct layer {
-  Eigen::MatrixXd weights;
-  Eigen::VectorXd bias;
-  activation function = identity{};
-
-  /// Zero if the weights and biases are exactly the model's. If they were computed, as 1 / c is for a division, the
-  /// number of roundings that bounds their relative error: both ours in double, and an execution's in float32.
-  std::size_t roundings = 0;
-
-  /// Its sources are the `weights.cols()` values from this one on. `network::add` sets it.
-  std::size_t first_source = 0;
-
-  /// What the weighted sum is known to lie in, whatever the input; a log-probability is never positive, for instance.
-  interval known = interval::whole();
-
-  /// If it ends a softmax, its sums equal those of a formula in these values that no large score makes cancel, and
-  /// running it uses that: the log of the sum of their exponentials, or with a neuron for each, each less that.
-  std::vector<std::size_t> scores{};
-
-  /// Likewise, if each of its sums equals the product of two values: those two.
-  std::vector<std::array<std::size_t, 2>> factors{};
-
-  /// Likewise, if each of its sums equals the `larger` or the `smaller` of two values: those two.
-  detail::selection selects = detail::selection::none;
-  std::vector<std::array<std::size_t, 2>> rivals{};
-
-  [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(weights.rows()); }
-  [[nodiscard]] std::size_t sources() const noexcept { return static_cast<std::size_t>(weights.cols()); }
-};
 
 /// A feed-forward network whose sizes are known at run time.
 ///
@@ -122,6 +70,9 @@ class network {
   [[nodiscard]] const std::vector<layer>& layers() const noexcept { return layers_; }
   [[nodiscard]] const value_list& outputs() const noexcept { return outputs_; }
 
+  /// Whether every layer is a weighted sum and an activation: no product of values, maximum, mask or softmax.
+  [[nodiscard]] bool is_plain() const { return std::ranges::all_of(layers_, detail::is_linear); }
+
   /// Appends a layer on the present outputs, and makes its neurons the outputs.
   network& then(layer next) {
     outputs_ = add(outputs_, std::move(next));
@@ -131,6 +82,9 @@ class network {
   /// Appends a layer whose column j weighs the value `sources[j]`, and returns its values. The outputs stay.
   value_list add(std::span<const std::size_t> sources, layer next);
 
+  /// The same for a layer that names the values which it reads, as one taken from `layers()` does.
+  value_list add(layer next);
+
   void set_outputs(value_list values) {
     check_exist(values);
     if (values.empty()) detail::throw_input_error("a network needs at least one output");
@@ -138,16 +92,20 @@ class network {
   }
 
   /// Throws unless a layer of this size still fits the limits. Call it before allocating one of an untrusted size.
-  void check_room(std::size_t neurons, std::size_t sources) const {
-    if (neurons > limits::network_values - values_ || sources > limits::network_values ||
-        neurons * sources > limits::network_weights - weights_) {
-      detail::throw_input_error("the network is past the limit of " + std::to_string(limits::network_values) +
-                                " inputs and neurons, or of " + std::to_string(limits::network_weights) + " weights");
+  void check_room(std::size_t neurons, std::size_t weights_each) const {
+    if (neurons > limits::network_values - values_ || weights_each > limits::network_weights ||
+        neurons * weights_each > limits::network_weights - weights_) {
+      refuse_size();
     }
   }
 
  private:
-  static Eigen::Index index(std::size_t i) noexcept { return static_cast<Eigen::Index>(i); }
+  [[noreturn]] static void refuse_size() {
+    detail::throw_input_error("the network is past the limit of " + std::to_string(limits::network_values) +
+                              " inputs and neurons, of " + std::to_string(limits::network_weights) +
+                              " weights, or of " + std::to_string(limits::network_work) +
+                              " multiplications for one input");
+  }
 
   static value_list run_of(std::size_t first, std::size_t count) {
     value_list values(count);
@@ -161,17 +119,35 @@ class network {
     }
   }
 
-  void check(std::span<const std::size_t> sources, const layer& next) const;
-
-  value_list copy(std::span<const std::size_t> wanted, const value_list& distinct);
+  [[noreturn]] void refuse(const std::string& what) const;
+  void check(const layer& next) const;
+  void separate_repeats(layer& next);
 
   std::size_t inputs_;
   std::size_t values_;
   std::size_t weights_ = 0;
+  std::size_t work_ = 0;
   std::vector<layer> layers_;
   value_list outputs_;
 };
 
+namespace detail {
+
+/// The layer, reading `names[k]` wherever it read value k. The list must have every value that it reads.
+[[nodiscard]] layer renamed(layer next, std::span<const std::size_t> names);
+
+/// The layer that computes a value, and the value's row there; no layer for an input.
+[[nodiscard]] inline std::pair<const layer*, std::size_t> origin_of(const network& net, std::size_t value) noexcept {
+  std::size_t first = net.input_size();
+  for (const layer& next : net.layers()) {
+    const auto count = static_cast<std::size_t>(next.bias.size());
+    if (value >= first && value < first + count) return {&next, value - first};
+    first += count;
+  }
+  return {nullptr, 0};
+}
+
+}  // namespace detail
 }  // namespace rlverif
 
 #ifndef RLVERIF_COMPILED

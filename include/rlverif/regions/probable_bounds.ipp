@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <numeric>
 #include <rlverif/bounds/crown.hpp>
+#include <rlverif/bounds/detail/expansion.hpp>
 #include <rlverif/core/detail/engine.hpp>
 #include <rlverif/core/executor.hpp>
 #include <rlverif/regions/detail/point_judge.hpp>
@@ -22,11 +22,8 @@ namespace detail {
   network::value_list sums;
   for (layer next : net.layers()) {
     if (std::holds_alternative<identity>(next.function)) continue;
-    network::value_list sources(next.sources());
-    std::iota(sources.begin(), sources.end(), next.first_source);
     next.function = identity{};
-    if (next.selects == selection::gap) next.selects = selection::none;
-    for (const std::size_t value : copy.add(sources, std::move(next))) sums.push_back(value);
+    for (const std::size_t value : copy.add(std::move(next))) sums.push_back(value);
   }
   if (!sums.empty()) copy.set_outputs(std::move(sums));
   return copy;
@@ -34,11 +31,12 @@ namespace detail {
 
 }  // namespace detail
 
-RLVERIF_ENGINE probable_range probable_bounds(const network& net, const box<>& inputs,
+RLVERIF_ENGINE probable_range probable_bounds(const network& given, const box<>& inputs,
                                               const probable_options& options) {
-  detail::check_box(net, inputs);
+  detail::check_box(given, inputs);
   if (options.samples == 0 || !(options.confidence > 0.5) || !(options.confidence < 1))
     throw input_error{"probable bounds need at least one sample, and a confidence between 0.5 and 1"};
+  const network net = detail::expansion{given, inputs, arithmetic::reals}.net();
   const network sums = detail::exposing_sums(net);
   const evaluator<double> run{sums};
   vec<dynamic> least = vec<dynamic>::Constant(static_cast<Eigen::Index>(sums.output_size()), detail::infinity);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <rlverif/bounds/detail/balance.hpp>
 #include <rlverif/core/detail/engine.hpp>
 #include <rlverif/verify/detail/search.hpp>
 #include <rlverif/verify/detail/vacuity.hpp>
@@ -35,8 +34,7 @@ namespace detail {
     query asked = *next;
     drop_exact_misses(asked, net, options.time);
     if (asked.clauses.empty()) continue;
-    const std::optional<network> tuned = has_products(net) ? std::optional{balanced(net, asked.outer)} : std::nullopt;
-    verify_result part = decide(tuned ? *tuned : net, asked, options, workers, solver);
+    verify_result part = decide(net, asked, options, workers, solver);
     total.regions += part.regions;
     total.open_regions += part.open_regions;
     if (part.safe()) continue;

@@ -137,6 +137,14 @@ class dual_ascent {
       through_[i] = factors_[j] * chosen.slope;
       constant += factors_[j] * chosen.offset;
     }
+    if (through.sparse) {
+      for (std::size_t i = 0; i < through.size; ++i) {
+        if (through_[i] == 0) continue;
+        for (const auto [source, weight] : bounds_->net().terms_of(through, i))
+          factors_[source] += weight * through_[i];
+      }
+      return constant;
+    }
     for (std::size_t i = through.size; i < through.stride; ++i) through_[i] = 0;
     const double* weights = bounds_->net().weights_of(through);
     for (std::size_t k = 0; k < through.sources; ++k, weights += through.stride) {

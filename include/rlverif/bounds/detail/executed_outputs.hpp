@@ -17,8 +17,10 @@ namespace rlverif::detail {
       throw lost_bounds{"an input may pass 5 deviations; give with_observation_scaling a limit, which may be infinite"};
   }
   if (net.scalar == precision::float64) return affine_outputs(net, std::move(inputs));
-  box<> ranges(inputs.size());
-  for (std::size_t i = 0; i < inputs.size(); ++i) ranges.set(i, inputs[i].range());
+  const box<> ranges = ranges_of(inputs);
+  if (has_more_than_products(net))
+    return executed_outputs(expansion{net, ranges, arithmetic::float32, expansion::products::kept}.net(),
+                            std::move(inputs));
   std::vector<interval> sums;
   std::vector<affine> outputs = affine_outputs(net, std::move(inputs), &sums);
   for (std::size_t i = 0; const double gap : execution_gap(net, ranges, sums)) {

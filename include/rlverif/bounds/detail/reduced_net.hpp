@@ -4,30 +4,22 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <map>
+#include <memory>
+#include <rlverif/bounds/detail/interval_pass.hpp>
 #include <rlverif/core/detail/multiply.hpp>
+#include <rlverif/core/detail/sparse_rows.hpp>
 #include <rlverif/nn/network.hpp>
 #include <span>
-#include <type_traits>
 #include <vector>
+
+namespace rlverif::limits {
+/// In a network that is bounded, counting each use of a shared one.
+inline constexpr std::size_t bounded_weights = std::size_t{1} << 26U;
+}  // namespace rlverif::limits
 
 namespace rlverif::detail {
 
-/// A constant plus multiples of a network's values, each number known to within an interval.
-struct value_form {
-  std::map<std::size_t, interval> factors;
-  interval constant;
-};
-
-/// How far an execution's activation may be from the function. A library is as many roundings off in either type, and
-/// a clip's limits are doubles already.
-template <class Function>
-[[nodiscard]] double activation_error(const Function& function, interval sum, arithmetic covered) noexcept {
-  if (covered == arithmetic::float32) return function.execution_error(sum);
-  if (covered == arithmetic::reals || std::is_same_v<Function, clip>) return 0;
-  const double error = function.execution_error(sum) * (unit_roundoff<double> / unit_roundoff<float>);
-  return error < infinity ? error : 32 * unit_roundoff<double> * function.range(sum).magnitude();
-}
+class expansion;
 
 /// An input, a neuron or a target of a `reduced_net`.
 struct neuron {
@@ -41,7 +33,14 @@ struct neuron {
   double hint = std::numeric_limits<double>::quiet_NaN();
 };
 
-/// The neurons that are left of one layer. Weights are stored by source, `stride` apart.
+/// A term of a neuron in a sparse stage.
+struct sparse_term {
+  std::uint32_t source;
+  double weight;
+};
+
+/// The neurons that are left of one layer. A dense stage stores its weights by source, `stride` apart. A sparse one has
+/// no stride and no run of sources, but a row of terms for each neuron.
 struct stage {
   const activation* function;
   std::size_t first_neuron;
@@ -49,8 +48,10 @@ struct stage {
   std::size_t first_source;
   std::size_t sources;
   std::size_t stride;
-  std::size_t first_weight;
-  double inexact = 0;  ///< The relative error of its weights, until it has been moved into the noise.
+  std::size_t first_weight;  ///< Or its first row of terms.
+  double inexact = 0;        ///< The relative error of its weights, until it has been moved into the noise.
+  execution runs = execution::rounded;
+  bool sparse = false;
 };
 
 /// A network as it is on one region of its inputs. Neurons that are linear there have been substituted into the later
@@ -71,22 +72,24 @@ struct reduced_net {
   std::vector<neuron> neurons;  ///< Inputs, then stage by stage.
   std::vector<stage> stages;
   pack_vector<double> weights;
+  sparse_rows<sparse_term> terms;
   std::vector<loose_weight> loose;
-  bool whole = false;  ///< Nothing has been substituted yet.
+  std::shared_ptr<const expansion> expanded;  ///< What it came from, if the network is not plain.
+  bool whole = false;                         ///< Nothing has been substituted yet.
+  bool has_sparse = false;                    ///< Some stage is sparse, or was in a net that this one came from.
   arithmetic covered = arithmetic::reals;
 
   reduced_net() = default;
 
-  reduced_net(const network& net, std::span<const value_form> forms, arithmetic to_cover)
-      : inputs{net.input_size()}, whole{true}, covered{to_cover} {
-    neurons.reserve(net.value_count() + forms.size());
-    std::size_t room = 0;
-    for (const layer& next : net.layers()) room += padded(next.size()) * next.sources();
-    weights.reserve(room + padded(forms.size()) * net.output_size());
-    while (neurons.size() < inputs) neurons.push_back({.sum = interval::whole(), .id = next_id()});
-    for (const layer& next : net.layers()) add_layer(next);
-    add_targets(forms);
-  }
+  /// For any box.
+  reduced_net(const network& net, std::span<const value_form> forms, arithmetic to_cover);
+
+  /// For parts of `region` alone. That is far tighter if the network multiplies values or has masks.
+  reduced_net(const network& net, std::span<const value_form> forms, arithmetic to_cover, const box<>& region);
+
+  /// Whether linear neurons go. A float32 execution rounds anew at each neuron, and substituting would add up those
+  /// errors without their signs. It would also fill in a sparse stage.
+  [[nodiscard]] bool substitutes() const noexcept { return !float32() && !has_sparse; }
 
   [[nodiscard]] bool float32() const noexcept { return covered == arithmetic::float32; }
   [[nodiscard]] const stage& target_stage() const noexcept { return stages.back(); }
@@ -95,9 +98,28 @@ struct reduced_net {
   [[nodiscard]] std::span<const stage> hidden_stages() const noexcept { return {stages.data(), stages.size() - 1}; }
   [[nodiscard]] std::span<const neuron> targets() const noexcept { return std::span{neurons}.subspan(variables()); }
   [[nodiscard]] const double* weights_of(const stage& of) const noexcept { return weights.data() + of.first_weight; }
+  [[nodiscard]] std::span<const sparse_term> terms_of(const stage& of, std::size_t lane) const noexcept {
+    return terms[of.first_weight + lane];
+  }
+
+  /// Calls `visit(variable, weight)` for each term of a stage's neuron.
+  template <class Visit>
+  void each_term(const stage& of, std::size_t lane, const Visit& visit) const {
+    if (of.sparse) {
+      for (const auto [source, weight] : terms_of(of, lane)) visit(std::size_t{source}, weight);
+    }
+    for (std::size_t k = 0; k < of.sources; ++k) visit(of.first_source + k, weights_of(of)[k * of.stride + lane]);
+  }
 
   [[nodiscard]] std::size_t bytes() const noexcept {
-    return sizeof(*this) + weights.capacity() * sizeof(double) + neurons.capacity() * sizeof(neuron);
+    return sizeof(*this) + weights.capacity() * sizeof(double) + neurons.capacity() * sizeof(neuron) +
+           terms.entries() * sizeof(sparse_term);
+  }
+
+  /// Appends a stage for the next `size` neurons, whose rows must then be added to `terms`.
+  void add_sparse_stage(const activation* function, std::size_t size) {
+    stages.push_back({function, neurons.size(), size, 0, 0, 0, terms.size()});
+    stages.back().sparse = true;
   }
 
   /// Appends a stage for the next `size` neurons and returns its weights, which are zero.
@@ -111,47 +133,22 @@ struct reduced_net {
  private:
   [[nodiscard]] std::uint32_t next_id() const noexcept { return static_cast<std::uint32_t>(neurons.size()); }
 
-  void add_layer(const layer& next) {
-    double* to = add_stage(&next.function, next.size(), next.first_source, next.sources());
-    const bool rounds = next.selects == selection::none;
-    // What a float64 execution rounds is so little that it can pass for an error of the weights.
-    const std::size_t executed = covered == arithmetic::float64 && rounds ? next.sources() + 3 + next.roundings : 0;
-    stages.back().inexact = accumulated_error(2 * next.roundings + executed);
-    for (std::size_t k = 0; k < next.sources(); ++k)
-      std::copy_n(next.weights.data() + k * next.size(), next.size(), to + k * padded(next.size()));
-    for (Eigen::Index i = 0; i < next.weights.rows(); ++i) {
-      // Beside a rounding for each term: the bias, and narrowing an input and a weight.
-      const std::size_t terms =
-          float32() && rounds
-              ? static_cast<std::size_t>((next.weights.row(i).array() != 0).count()) + 3 + next.roundings
-              : 0;
-      neurons.push_back({.sum = next.known,
-                         .bias = next.bias[i],
-                         .noise = float32() && !rounds ? 0x1p-124 : 0,  // A selection may flush a subnormal.
-                         .id = next_id(),
-                         .terms = static_cast<std::uint32_t>(std::min<std::size_t>(terms, guard))});
-    }
-  }
+  void add_layer(const layer& next);
+  void add_targets(std::span<const value_form> forms);
 
-  void add_targets(std::span<const value_form> forms) {
-    std::size_t first = neurons.size();
-    for (const value_form& form : forms) {
-      if (!form.factors.empty()) first = std::min(first, form.factors.begin()->first);
-    }
-    double* to = add_stage(nullptr, forms.size(), first, neurons.size() - first);
-    for (std::uint32_t i = 0; i < forms.size(); ++i) {
-      for (const auto& [value, factor] : forms[i].factors) {
-        to[(value - first) * padded(forms.size()) + i] = factor.middle();
-        if (factor.lower != factor.upper) loose.push_back({i, value, factor.radius()});
-      }
-      const interval constant = forms[i].constant;
-      neurons.push_back({.sum = interval::whole(), .bias = constant.middle(), .noise = constant.radius(), .id = i});
-    }
-  }
+  /// Narrows to one number the sum of each neuron that a float32 execution computes exactly throughout the region.
+  void mark_constants(const network& plain, const box<>& region);
 };
 
 /// A stage's weighted sums at one point, without their biases. Writes whole packs.
 inline void weighted_sums(const reduced_net& net, const stage& of, const double* values, double* sums) noexcept {
+  if (of.sparse) {
+    for (std::size_t i = 0; i < of.size; ++i) {
+      sums[i] = 0;
+      for (const auto [source, weight] : net.terms_of(of, i)) sums[i] += weight * values[source];
+    }
+    return;
+  }
   const double* from = values + of.first_source;
   const double* weights = net.weights_of(of);
   multiply_row(
@@ -162,3 +159,7 @@ inline void weighted_sums(const reduced_net& net, const stage& of, const double*
 }
 
 }  // namespace rlverif::detail
+
+#ifndef RLVERIF_COMPILED
+#include <rlverif/bounds/detail/reduced_net.ipp>
+#endif

@@ -9,6 +9,7 @@
 #include <rlverif/bounds/detail/substitution.hpp>
 #include <rlverif/core/budget.hpp>
 #include <span>
+#include <type_traits>
 #include <variant>
 #include <vector>
 
@@ -52,11 +53,12 @@ class reducer {
   [[nodiscard]] const reduced_net& net() const noexcept { return net_; }
   [[nodiscard]] std::span<const envelope> variables() const noexcept { return variables_; }
 
-  /// The hidden variables that are not linear here. Over the reals that is all of them.
+  /// The hidden variables that are not linear here. In a net that substitutes, that is all of them.
   [[nodiscard]] std::size_t unstable() const noexcept { return unstable_; }
   /// About the microseconds that a run which left this net took. It is counted from sizes, so that it repeats.
   [[nodiscard]] std::size_t work() const noexcept {
     const std::size_t hidden = variables_.size() - net_.inputs;
+    if (net_.has_sparse) return 4 + hidden * (net_.weights.size() + 4 * net_.terms.entries()) / 20'000;
     return 4 + hidden * hidden * (hidden + 3 * net_.inputs) / 20'000;
   }
 
@@ -84,12 +86,15 @@ class reducer {
   /// The weights and the numbers by lane of the stage at hand.
   struct draft {
     pack_vector<double> weights, bias, noise, terms, middle, radius;
+    sparse_rows<sparse_term> rows;  ///< In place of the weights, if it is sparse.
     std::size_t first_source = 0, sources = 0, stride = 0;
+    bool sparse = false;
 
     void reset(std::size_t size, std::size_t first, std::size_t count) {
       first_source = first;
       sources = count;
       stride = padded(size);
+      sparse = false;
       static_cast<void>(room_for(weights, stride * (count + 1) + width));
       if (bias.size() >= stride) return;
       for (auto* numbers : {&bias, &noise, &terms, &middle, &radius}) numbers->resize(stride);
@@ -103,7 +108,10 @@ class reducer {
     net_.neurons.clear();
     net_.stages.clear();
     net_.weights.clear();
+    net_.terms.clear();
     net_.covered = parent.covered;
+    net_.has_sparse = parent.has_sparse;
+    if (net_.expanded != parent.expanded) net_.expanded = parent.expanded;
     variables_.clear();
     rewrite_.clear();
     fixed_.clear();
@@ -141,30 +149,69 @@ class reducer {
       into.noise[i] = parent.neurons[of.first_neuron + i].noise;
     }
     for (std::size_t i = of.size; i < into.stride; ++i) into.bias[i] = into.noise[i] = 0;
-    for (const std::size_t input : fixed_) add_fixed_term(parent, of, input, into);
+    into.sparse = of.sparse;
+    into.rows.clear();
+    if (!fixed_.empty()) add_fixed_terms(parent, of, into);
   }
 
   /// A fixed input's term joins the bias, but a float32 execution still rounds it. It counts twice, since it may also
   /// cancel some of the bias. A term that might help to overflow spoils the bounds.
-  void add_fixed_term(const reduced_net& parent, const stage& of, std::size_t input, draft& into) const noexcept {
-    if (input - of.first_source >= of.sources) return;
-    const double* weights = parent.weights_of(of) + (input - of.first_source) * of.stride;
-    for (std::size_t i = 0; i < of.size; ++i) {
-      const double term = (std::abs(weights[i]) + 0x1p-100) * (rewrite_.magnitude(input) + 0x1p-100);
+  void add_fixed_terms(const reduced_net& parent, const stage& of, draft& into) const noexcept {
+    const auto add = [&](std::size_t i, std::size_t input, double weight) {
+      const double term = (std::abs(weight) + 0x1p-100) * (rewrite_.magnitude(input) + 0x1p-100);
       const std::uint32_t roundings = parent.neurons[of.first_neuron + i].terms;
       if (roundings > 0) into.noise[i] += term < 0x1p80 ? 2 * accumulated_error<float>(roundings) * term : infinity;
+    };
+    for (std::size_t i = 0; of.sparse && i < of.size; ++i) {
+      for (const auto [source, weight] : parent.terms_of(of, i)) {
+        if (source < parent.inputs && std::ranges::binary_search(fixed_, source)) add(i, source, weight);
+      }
+    }
+    for (const std::size_t input : fixed_) {
+      if (input - of.first_source >= of.sources) continue;
+      const double* weights = parent.weights_of(of) + (input - of.first_source) * of.stride;
+      for (std::size_t i = 0; i < of.size; ++i) add(i, input, weights[i]);
     }
   }
 
-  void substitute(const reduced_net& parent, const stage& of, std::size_t lane, std::size_t size,
-                  draft& into) noexcept {
+  void substitute(const reduced_net& parent, const stage& of, std::size_t lane, std::size_t size, draft& into) {
+    if (of.sparse) {
+      for (std::size_t i = lane; i < lane + size; ++i)
+        rewrite_.apply(parent, of, i, into.rows, into.bias[i], into.noise[i]);
+      return;
+    }
     rewrite_.apply(parent, of, lane, padded(size), into.first_source, into.sources, into.weights.data() + lane,
                    into.stride, into.bias.data() + lane, into.noise.data() + lane);
   }
 
+  /// As `bound`. A sum of one term is bounded as well by its source's range as by going backwards.
+  void bound_sparsely(std::size_t lane, std::size_t size) {
+    for (std::size_t i = lane; i < lane + size; ++i) {
+      double ends = 0;
+      double spread = 0;
+      double terms = std::abs(draft_.bias[i]);
+      for (const auto [source, weight] : draft_.rows[i]) {
+        const interval range = variables_[source].range;
+        ends += weight * (range.upper + range.lower);
+        spread += std::abs(weight) * range.width();
+        terms += std::abs(weight) * (range.magnitude() + flushed());
+      }
+      draft_.middle[i] = ends / 2;
+      draft_.radius[i] = spread / 2;
+      draft_.terms[i] = terms;
+    }
+    went_backwards_ = net_.inputs <= most_shared_inputs || draft_.rows.joined(lane, lane + size).size() > size;
+    if (went_backwards_) backward_.run(net_, variables_, term_block{&draft_.rows, lane, size});
+  }
+
+  /// Added to a magnitude, its error is more than flushing a subnormal source makes.
+  [[nodiscard]] double flushed() const noexcept { return net_.float32() ? 0x1p-100 : 0; }
+
   /// Bounds some of the draft's sums both ways: by intervals, which also gives their absolute terms, and backwards.
   void bound(std::size_t lane, std::size_t size) {
-    const double flushed = net_.float32() ? 0x1p-100 : 0;  // Its error is more than flushing a subnormal source makes.
+    if (draft_.sparse) return bound_sparsely(lane, size);
+    went_backwards_ = true;
+    const double least = flushed();
     for (std::size_t i = lane; i < lane + size; i += width) {
       doubles middle(0.0);
       doubles radius(0.0);
@@ -174,7 +221,7 @@ class reducer {
         const doubles weight = load(&draft_.weights[k * draft_.stride + i]);
         middle = simd::fma(weight, doubles(range.upper + range.lower), middle);
         radius = simd::fma(simd::abs(weight), doubles(range.width()), radius);
-        terms = simd::fma(simd::abs(weight), doubles(range.magnitude() + flushed), terms);
+        terms = simd::fma(simd::abs(weight), doubles(range.magnitude() + least), terms);
       }
       (middle * 0.5).store_unaligned(&draft_.middle[i]);
       (radius * 0.5).store_unaligned(&draft_.radius[i]);
@@ -194,19 +241,34 @@ class reducer {
       if (!(terms + slack < std::numeric_limits<float>::max())) slack = infinity;
     }
     slack += (slack + terms) * error_ + substitution::negligible;
-    const double below = backward_.least(in_chunk);
-    const double above = -backward_.least(chunk_size + in_chunk);
-    if (!(terms + slack + std::abs(below) + std::abs(above) < substitution::largest))
-      return std::numeric_limits<double>::quiet_NaN();
     const double middle = draft_.middle[lane];
     const double radius = draft_.radius[lane];
+    const double below = went_backwards_ ? backward_.least(in_chunk) : middle - radius;
+    const double above = went_backwards_ ? -backward_.least(chunk_size + in_chunk) : middle + radius;
+    if (!(terms + slack + std::abs(below) + std::abs(above) < substitution::largest))
+      return std::numeric_limits<double>::quiet_NaN();
     own.sum = intersection(own.sum, {std::max(below, middle - radius) + (own.bias - slack),
                                      std::min(above, middle + radius) + (own.bias + slack)});
+    if (draft_.sparse && own.terms > 0) own.sum.lower = std::max(own.sum.lower, least_executed(own, lane, slack));
     return slack;
+  }
+
+  /// Where a sum is least, its rounding is only a share of the terms there. That keeps a variance above zero.
+  [[nodiscard]] double least_executed(const neuron& own, std::size_t lane, double slack) const noexcept {
+    double saved = 0;
+    for (const auto [source, weight] : draft_.rows[lane]) {
+      const interval range = variables_[source].range;
+      saved += std::abs(weight) * (range.magnitude() - std::abs(weight > 0 ? range.lower : range.upper));
+    }
+    const double rounding = accumulated_error<float>(own.terms);
+    constexpr double doubt = 0x1p-20;  // Far more than the share by which that sum of doubles is off.
+    if (!(rounding < 1)) return -infinity;
+    return draft_.middle[lane] - draft_.radius[lane] + (own.bias - slack) + rounding * saved * (1 - doubt);
   }
 
   outcome reduce(const reduced_net& parent, const stage& of, const std::optional<neuron_cut>& cut, const budget& time) {
     begin_draft(parent, of, draft_);
+    rounding_ = of.runs == execution::exact ? arithmetic::reals : net_.covered;
     kept_.clear();
     lanes_.clear();
     for (std::size_t lane = 0; lane < of.size; lane += chunk) {
@@ -223,6 +285,7 @@ class reducer {
               if (std::isnan(slack)) return outcome::overflow;
               if (cut && cut->variable == of.first_neuron + lane + i) apply_cut(*cut, own, lane + i, slack);
               if (own.sum.empty()) return outcome::empty;
+              if (!is_defined(function, own.sum)) return outcome::overflow;
               if (classify(function, own, lane + i, slack)) record_share(i, size);
             }
             return largest_ < substitution::largest ? outcome::bounded : outcome::overflow;
@@ -231,24 +294,26 @@ class reducer {
       if (result != outcome::bounded) return result;
     }
     rewrite_.end_stage(draft_.block(0, of.size));
-    if (!kept_.empty()) commit(of.function);
+    if (kept_.empty()) return outcome::bounded;
+    commit(of.function);
+    net_.stages.back().runs = of.runs;
     return outcome::bounded;
   }
 
-  /// Substitutes the neuron if it is linear here, and otherwise keeps it and returns true. A float32 execution rounds
-  /// anew at each neuron, and substituting would add up those errors without their signs, so there only zeros go.
+  /// Drops the neuron if it is zero here, or substitutes it if it is linear and the net allows. Otherwise keeps it and
+  /// returns true.
   template <class F>
   bool classify(const F& function, const neuron& own, std::size_t lane, double slack) {
     const double terms = draft_.terms[lane];
+    const double executed = activation_error(function, own.sum, rounding_);
     if (const std::optional<linear_bound> exact = function.piece(own.sum)) {
-      if (*exact == linear_bound{0, 0} || (exact->offset == 0 && own.sum.magnitude() == 0)) {
+      if (executed == 0 && exact->offset == 0 && (exact->slope == 0 || own.sum.magnitude() == 0)) {
         rewrite_.drop();
         return false;
       }
-      if (!net_.float32()) {
+      if (net_.substitutes()) {
         const double gain = std::abs(exact->slope);
-        rewrite_.replace(lane, exact->slope, (*exact)(own.bias),
-                         gain * own.noise + activation_error(function, own.sum, net_.covered),
+        rewrite_.replace(lane, exact->slope, (*exact)(own.bias), gain * own.noise + executed,
                          gain * terms + std::abs(exact->offset));
         largest_ = std::max(largest_, gain * (terms + slack) + std::abs(exact->offset));
         return false;
@@ -256,8 +321,8 @@ class reducer {
     }
     unstable_ += function.piece(own.sum) ? 0 : 1;
     envelope known{function.range(own.sum), function.relax(own.sum)};
-    const double executed = activation_error(function, own.sum, net_.covered);
     if (executed > 0) known.range += plus_or_minus(executed);
+    if constexpr (std::is_same_v<F, square_activation>) known.range.lower = std::max(known.range.lower, 0.0);
     const double shared = executed + (known.range.magnitude() + executed) * error_;
     const auto shift = [&](linear_bound& bound, double direction) {
       const double pad = std::abs(bound.slope) * slack + std::abs(bound.offset) * error_ + shared;
@@ -291,12 +356,28 @@ class reducer {
                     .bias = bias.middle(),
                     .noise = add_up(own.terms > 0 ? slack : own.noise, bias.radius()),
                     .id = reduced_net::guard};
-    guard_weights_.assign(draft_.first_source + draft_.sources, 0.0);
+    guard_weights_.assign(draft_.sparse ? variables_.size() : draft_.first_source + draft_.sources, 0.0);
+    if (draft_.sparse) {
+      for (const auto [source, weight] : draft_.rows[lane]) guard_weights_[source] = sign * weight;
+    }
     for (std::size_t k = 0; k < draft_.sources; ++k)
       guard_weights_[draft_.first_source + k] = sign * draft_.weights[k * draft_.stride + lane];
   }
 
   void commit(const activation* function) {
+    if (draft_.sparse) {
+      net_.add_sparse_stage(function, kept_.size());
+      for (const std::size_t lane : lanes_) {
+        for (const sparse_term& term : draft_.rows[lane]) net_.terms.add(term);
+        net_.terms.end_row();
+      }
+    } else {
+      commit_densely(function);
+    }
+    net_.neurons.insert(net_.neurons.end(), kept_.begin(), kept_.end());
+  }
+
+  void commit_densely(const activation* function) {
     double* to = net_.add_stage(function, kept_.size(), draft_.first_source, draft_.sources);
     const std::size_t stride = padded(kept_.size());
     if (kept_.empty() || lanes_.back() + 1 == kept_.size()) {
@@ -310,7 +391,6 @@ class reducer {
           to[k * stride + i] = draft_.weights[k * draft_.stride + lanes_[i]];
       }
     }
-    net_.neurons.insert(net_.neurons.end(), kept_.begin(), kept_.end());
   }
 
   /// Puts the wanted targets and any new guard into the draft, over all the variables.
@@ -376,6 +456,8 @@ class reducer {
   std::optional<neuron> guard_;
   std::vector<double> guard_weights_, slack_, planes_, shares_;
   std::size_t unstable_ = 0;
+  arithmetic rounding_ = arithmetic::reals;  // Of the activation at hand.
+  bool went_backwards_ = true;
   double error_ = 0;
   double largest_ = 0;
 };

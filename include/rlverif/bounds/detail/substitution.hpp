@@ -110,6 +110,29 @@ class substitution {
     }
   }
 
+  /// The same for one neuron of a sparse stage, whose row is added to `rows`. Only constants have been substituted
+  /// then.
+  void apply(const reduced_net& parent, const stage& of, std::size_t lane, sparse_rows<sparse_term>& rows, double& bias,
+             double& noise) const {
+    double terms = std::abs(bias);
+    std::size_t constants = 0;
+    for (const auto [source, weight] : parent.terms_of(of, lane)) {
+      const fate own = fates_[source];
+      terms += std::abs(weight) * own.magnitude;
+      if (own.kept < kept_.size() && kept_[own.kept] == source) {
+        rows.add({id_of(own.kept), weight});
+      } else if (own.replaced < replaced_.size() && replaced_[own.replaced].variable == source) {
+        bias += weight * replaced_[own.replaced].constant;
+        noise += std::abs(weight) * replaced_[own.replaced].noise;
+        ++constants;
+      }
+    }
+    rows.end_row();
+    if (constants == 0 && of.inexact == 0) return;
+    const double error = accumulated_error(2 * constants + 4);
+    noise = noise * (1 + error) + terms * (error + of.inexact) + negligible;
+  }
+
   /// Magnitudes must stay below this. Then all the underflow of a pass comes to less than `negligible`.
   static constexpr double largest = 1e100;
   static constexpr double negligible = 1e-150;

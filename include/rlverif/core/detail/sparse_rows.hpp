@@ -12,6 +12,10 @@ class sparse_rows {
  public:
   void add(const Entry& entry) { entries_.push_back(entry); }
   void end_row() { first_.push_back(entries_.size()); }
+  void clear() {
+    first_.resize(1);
+    entries_.clear();
+  }
 
   [[nodiscard]] std::size_t size() const noexcept { return first_.size() - 1; }
   [[nodiscard]] std::size_t entries() const noexcept { return entries_.size(); }

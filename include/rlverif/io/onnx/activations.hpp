@@ -7,7 +7,6 @@
 #include <optional>
 #include <rlverif/io/onnx/arithmetic.hpp>
 #include <rlverif/nn/activation.hpp>
-#include <rlverif/nn/detail/selection_layers.hpp>
 #include <utility>
 
 // Functions of each element. They finish the open layer of their input, if it has one.
@@ -93,15 +92,16 @@ inline tensor prelu(step& s) {
     const auto at_most = [](double limit) { return held_between(-infinity, limit); };
     return activated(s, std::move(a), std::move(b), sign > 0 ? +at_least : +at_most);
   }
-  tensor result = placeholder(broadcast(a.dims, b.dims), a.type);
-  if (!s.live || result.size() == 0) return result;
-  a = s.stretch(std::move(a), result.dims);
-  b = s.stretch(std::move(b), result.dims);
-  s.graph->net.check_room(2 * a.size(), a.size());
-  s.graph->spend(a.size() * (5 * a.size() + s.graph->net.layers().size()));
-  const value_list& left = s.values(a);
-  result.values = add_selections(s.graph->net, left, s.values(b), sign > 0 ? selection::larger : selection::smaller);
-  return result;
+  const shape dims = broadcast(a.dims, b.dims);
+  s.make_room(size_of(dims), 2);
+  value_list sources = s.values(a);
+  const positions others = stretched(b.dims, dims);
+  extremes best{.sign = sign};
+  for (const std::size_t at : stretched(a.dims, dims))
+    best.sources.insert(best.sources.end(), {id_of(at), id_of(sources.size() + others[best.size()])});
+  const value_list& rivals = s.values(b);
+  sources.insert(sources.end(), rivals.begin(), rivals.end());
+  return s.finished(std::move(best), sources, dims, a.type);
 }
 
 template <int Sign>

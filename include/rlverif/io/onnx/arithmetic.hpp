@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <rlverif/io/onnx/constants.hpp>
 #include <rlverif/io/onnx/step.hpp>
-#include <rlverif/nn/detail/product_layers.hpp>
 #include <utility>
 #include <vector>
 
@@ -22,21 +21,33 @@ inline void allow_old_broadcast(step& s) {
 [[nodiscard]] inline tensor scaled(step& s, tensor x, const tensor& factor) {
   const shape dims = broadcast(x.dims, factor.dims);
   if (factor.filled_with(1)) return s.stretch(std::move(x), dims);
-  open_layer products = s.begin(size_of(dims), s.values(x));
-  s.admit(products, factor);
-  const positions sources = stretched(x.dims, dims);
+  s.make_room(size_of(dims), 1);
   const positions factors = stretched(factor.dims, dims);
-  for (std::size_t i = 0; i < sources.size(); ++i) products.weight(i, sources[i]) = factor.numbers[factors[i]];
+  sparse_sums each;
+  for (const std::size_t at : stretched(x.dims, dims)) each.add(at, factor.numbers[factors[each.size()]]).end_row();
+  open_layer products = step::begin(std::move(each), s.values(x));
+  s.admit(products, factor);
   return result_of(std::move(products), dims, x.type);
+}
+
+/// Each element of a variable over a constant, both broadcast.
+[[nodiscard]] inline tensor divided(step& s, tensor x, const tensor& divisor) {
+  const tensor inverse = folded(s, fold::reciprocal, divisor);
+  const shape dims = broadcast(x.dims, divisor.dims);
+  s.make_room(size_of(dims), 1);
+  quotients each;
+  for (const std::size_t at : stretched(x.dims, dims)) each.sources.push_back(id_of(at));
+  for (const std::size_t at : stretched(divisor.dims, dims)) each.divisors.push_back(divisor.numbers[at]);
+  if (!divisor.exact_constant() || inverse.exact_constant() || !each.whole()) return scaled(s, std::move(x), inverse);
+  open_layer sum = step::begin(std::move(each), s.values(x));
+  s.admit(sum, divisor);
+  sum.sum.roundings = 2;
+  return result_of(std::move(sum), dims, x.type);
 }
 
 /// Gives the variable an open layer: the one it has, or a copy of each element.
 inline open_layer& opened(step& s, tensor& x) {
-  if (!x.open) {
-    open_layer copies = s.begin(x.size(), s.values(x));
-    copies.sum.weights.setIdentity();
-    x = result_of(std::move(copies), x.dims, x.type);
-  }
+  if (!x.open) x = result_of(step::begin(sparse_sums::diagonal(x.size()), s.values(x)), x.dims, x.type);
   return *x.open;
 }
 
@@ -66,20 +77,26 @@ struct signed_term {
     const value_list& values = s.values(*term.of);
     sources.insert(sources.end(), values.begin(), values.end());
   }
-  open_layer sum = s.begin(size_of(dims), std::move(sources));
-  for (std::size_t first = 0; const signed_term& term : terms) {
-    for (std::size_t i = 0; const std::size_t at : stretched(term.of->dims, dims))
-      sum.weight(i++, first + at) = term.sign;
-    first += term.of->size();
+  s.make_room(size_of(dims), terms.size());
+  std::vector<positions> places;
+  places.reserve(terms.size());
+  for (const signed_term& term : terms) places.push_back(stretched(term.of->dims, dims));
+  sparse_sums sums;
+  for (std::size_t i = 0; i < places.front().size(); ++i) {
+    for (std::size_t k = 0, first = 0; k < terms.size(); first += terms[k++].of->values.size())
+      sums.add(first + places[k][i], terms[k].sign);
+    sums.end_row();
   }
-  return result_of(std::move(sum), dims, terms.front().of->type);
+  return result_of(step::begin(std::move(sums), std::move(sources)), dims, terms.front().of->type);
 }
 
 [[nodiscard]] inline tensor negated(step& s, tensor x) {
   if (!x.variable) return folded(s, fold::negate, x);
   layer& sum = opened(s, x).sum;  // Rounding is symmetric, so this is exact.
-  s.graph->spend(sum.size() * sum.sources());
-  sum.weights = -sum.weights;
+  if_linear(sum, [&](auto& op) {
+    s.graph->spend(op.numbers().size());
+    op.negate();
+  });
   sum.bias = -sum.bias;
   return x;
 }
@@ -118,17 +135,23 @@ inline tensor sum(step& s) {
   return x;
 }
 
+/// Sums of `length` products of two variables, whose elements k give the k-th product.
+[[nodiscard]] inline tensor summed_products(step& s, tensor a, tensor b, const shape& dims, std::size_t length) {
+  if (!s.live || a.size() == 0) return placeholder(dims, a.type);
+  s.make_room(size_of(dims), 2 * length);
+  const value_list& left = s.values(a);
+  tensor result = placeholder(dims, a.type);
+  result.values = s.graph->net.add(layer_of(product_sums::of(left, s.values(b), length)));
+  return result;
+}
+
 /// The product of two variables, element by element and broadcast.
 [[nodiscard]] inline tensor multiplied(step& s, tensor a, tensor b) {
-  tensor result = placeholder(broadcast(a.dims, b.dims), a.type);
-  if (!s.live) return result;
-  a = s.stretch(std::move(a), result.dims);
-  b = s.stretch(std::move(b), result.dims);
-  s.graph->net.check_room(3 * a.size(), a.size());
-  s.graph->spend(6 * a.size() * a.size());
-  const value_list& left = s.values(a);
-  result.values = add_products(s.graph->net, left, s.values(b));
-  return result;
+  const shape dims = broadcast(a.dims, b.dims);
+  a = s.stretch(std::move(a), dims);
+  b = s.stretch(std::move(b), dims);
+  if (s.live && s.values(a) == s.values(b)) return activated(s, std::move(a), square_activation{});
+  return summed_products(s, std::move(a), std::move(b), dims, 1);
 }
 
 inline tensor mul(step& s) {
@@ -150,7 +173,7 @@ inline tensor div(step& s) {
   }
   if (s.live && std::ranges::count(b.numbers, 0) > 0)
     throw input_error{fmt::format("it divides by tensor {}, which holds a zero", quote(s.source().inputs[1]))};
-  if (a.variable) return scaled(s, std::move(a), folded(s, fold::reciprocal, b));
+  if (a.variable) return divided(s, std::move(a), b);
   return folded(s, is_real(a.type) ? fold::divide : fold::quotient, a, b);
 }
 

@@ -229,7 +229,7 @@ class translator {
   void run(std::size_t index, bool is_last) {
     const node& current = model_->nodes[index];
     try {
-      const operation& known = operation_of(current);
+      const node_rule& known = operation_of(current);
       std::vector<std::optional<tensor>> inputs(current.inputs.size());
       for (std::size_t i = 0; i < inputs.size(); ++i) {
         if (!current.inputs[i].empty())

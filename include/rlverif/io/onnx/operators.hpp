@@ -19,7 +19,7 @@ namespace rlverif::detail::onnx {
 inline constexpr std::int64_t oldest_opset = 6;
 inline constexpr std::int64_t newest_opset = 29;
 
-struct operation {
+struct node_rule {
   std::string_view name;
   tensor (*translate)(step&);
   std::size_t least_inputs;
@@ -27,7 +27,7 @@ struct operation {
 };
 
 /// To support an activation, list it as `op::apply<its type>`.
-inline constexpr auto operations = std::to_array<operation>({
+inline constexpr auto operations = std::to_array<node_rule>({
     {"Abs", op::abs, 1},
     {"Add", op::add, 2},
     {"ArgMax", op::inner_argmax, 1},
@@ -94,7 +94,7 @@ inline constexpr auto operations = std::to_array<operation>({
 });
 
 /// Throws if the node is not one that can be translated.
-[[nodiscard]] inline const operation& operation_of(const node& current) {
+[[nodiscard]] inline const node_rule& operation_of(const node& current) {
   if (!is_standard(current.domain)) {
     throw input_error{fmt::format(
         "operators of the domain {} are not supported; export with standard operators only, or choose another output",
@@ -102,7 +102,7 @@ inline constexpr auto operations = std::to_array<operation>({
   }
   const std::string_view name = current.operation;
   const auto* const found =
-      std::ranges::find(operations.data(), operations.data() + operations.size(), name, &operation::name);
+      std::ranges::find(operations.data(), operations.data() + operations.size(), name, &node_rule::name);
   if (found == operations.data() + operations.size()) {
     const bool random = name.starts_with("Random") || name == "Multinomial" || name == "Bernoulli";
     throw input_error{random ? "this operator draws random numbers; export the deterministic policy, without sampling"

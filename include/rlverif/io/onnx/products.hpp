@@ -11,10 +11,11 @@
 #include <rlverif/io/onnx/selections.hpp>
 #include <span>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
-// Matrix products and convolutions, each as one dense layer.
+// Matrix products and convolutions.
 namespace rlverif::detail::onnx::op {
 
 /// Sums of `inner` products of constants, in any order. Element k of `left` and of `right` gives the k-th product.
@@ -39,14 +40,6 @@ namespace rlverif::detail::onnx::op {
   return result;
 }
 
-/// Sums of `inner` products of variables, likewise.
-[[nodiscard]] inline tensor product_sums(step& s, tensor left, tensor right, shape dims, std::size_t inner) {
-  const element type = left.type;
-  open_layer sum = s.begin(size_of(dims), multiplied(s, std::move(left), std::move(right)).values);
-  for (std::size_t k = 0; k < sum.sources.size(); ++k) sum.weight(k / inner, k) = 1;
-  return result_of(std::move(sum), std::move(dims), type);
-}
-
 /// The shape of a product of matrices, less the axis that each operand of rank 1 was given.
 [[nodiscard]] inline shape product_shape(shape batch, const tensor& a, const tensor& b) {
   if (a.rank() > 1) batch.push_back(a.dims[a.rank() - 2]);
@@ -55,8 +48,51 @@ namespace rlverif::detail::onnx::op {
   return batch;
 }
 
-/// NumPy's matmul. The layer also gets a column of zeros for each of `further_sources`, after the others.
-[[nodiscard]] inline tensor product(step& s, tensor a, tensor b, const value_list& further_sources = {}) {
+/// Products of matrices of `rows` x `inner` and `inner` x `columns`. The lists say which matrix of each operand goes
+/// into each.
+struct matrix_products {
+  std::size_t rows, inner, columns;
+  positions left, right;
+
+  [[nodiscard]] std::size_t size() const noexcept { return left.size() * rows * columns; }
+
+  /// The places in the two operands of the k-th product of element i.
+  [[nodiscard]] std::pair<std::size_t, std::size_t> factors(std::size_t i, std::size_t k) const noexcept {
+    const std::size_t row = i / columns;
+    return {(left[row / rows] * rows + row % rows) * inner + k,
+            (right[row / rows] * inner + k) * columns + i % columns};
+  }
+
+  /// One constant matrix is stored once, however many rows or columns of the variable it is applied to.
+  [[nodiscard]] operation with_constant(step& s, const std::vector<double>& weights, bool weights_first) const {
+    const auto term = [&](std::size_t i, std::size_t k) {
+      const auto [a, b] = factors(i, k);
+      return weights_first ? std::pair{b, weights[a]} : std::pair{a, weights[b]};
+    };
+    const std::size_t maps = weights_first ? rows : columns;
+    if (weights.size() != maps * inner || inner == 0) {
+      s.make_room(size(), inner);
+      sparse_sums sums;
+      for (std::size_t i = 0; i < size(); ++i) {
+        for (std::size_t k = 0; k < inner; ++k) sums.add(term(i, k).first, term(i, k).second);
+        sums.end_row();
+      }
+      return sums;
+    }
+    s.make_room(std::max(maps, size() / maps), inner);
+    shared_sums sums{Eigen::MatrixXd{maps, inner}, {}, 1, weights_first ? columns : 1};
+    for (std::size_t at = 0; at < maps * inner; ++at)
+      sums.kernels.data()[at] = term(at % maps * sums.plane, at / maps).second;
+    for (std::size_t position = 0; position < size() / maps; ++position) {
+      for (std::size_t k = 0; k < inner; ++k)
+        sums.sources.push_back(id_of(term(position / sums.plane * maps * sums.plane + position % sums.plane, k).first));
+    }
+    return sums;
+  }
+};
+
+/// NumPy's matmul.
+[[nodiscard]] inline tensor product(step& s, tensor a, tensor b) {
   shape left = a.dims;
   shape right = b.dims;
   if (a.rank() == 1) left.insert(left.begin(), 1);
@@ -70,20 +106,15 @@ namespace rlverif::detail::onnx::op {
   right.resize(right.size() - 2);
   const shape batch = broadcast(left, right);
   const shape dims = product_shape(batch, a, b);
-  const positions left_matrices = stretched(left, batch);
-  const positions right_matrices = stretched(right, batch);
-  if (a.variable == b.variable && further_sources.empty() && inner > 0) {
-    s.graph->spend(2 * size_of(dims) * inner);
-    positions in_a;
-    positions in_b;
-    for (std::size_t i = 0; i < size_of(dims) * inner; ++i) {
-      const std::size_t row = i / inner / columns;
-      in_a.push_back((left_matrices[row / rows] * rows + row % rows) * inner + i % inner);
-      in_b.push_back((right_matrices[row / rows] * inner + i % inner) * columns + i / inner % columns);
-    }
+  const matrix_products all{rows, inner, columns, stretched(left, batch), stretched(right, batch)};
+  if (a.variable == b.variable && inner > 0) {
+    s.graph->spend(2 * all.size() * inner);
+    positions in_a(all.size() * inner);
+    positions in_b(in_a.size());
+    for (std::size_t i = 0; i < in_a.size(); ++i) std::tie(in_a[i], in_b[i]) = all.factors(i / inner, i % inner);
     tensor first = s.pick(a, in_a, {in_a.size()});
     tensor second = s.pick(b, in_b, {in_b.size()});
-    if (a.variable) return product_sums(s, std::move(first), std::move(second), dims, inner);
+    if (a.variable) return summed_products(s, std::move(first), std::move(second), dims, inner);
     // With much cancellation, a layer keeps better track of the error.
     if (tensor sums = folded_sums(first, second, dims, inner); sums.roundings <= limits::constant_roundings)
       return sums;
@@ -92,19 +123,8 @@ namespace rlverif::detail::onnx::op {
   const bool weights_first = b.variable;
   tensor& x = weights_first ? b : a;
   const tensor& weights = weights_first ? a : b;
-  value_list sources = s.values(x);
-  sources.insert(sources.end(), further_sources.begin(), further_sources.end());
-  open_layer sum = s.begin(size_of(dims), std::move(sources));
+  open_layer sum = step::begin(all.with_constant(s, weights.numbers, weights_first), s.values(x));
   s.admit(sum, weights);
-  for (std::size_t row = 0; row < left_matrices.size() * rows; ++row) {
-    for (std::size_t k = 0; k < inner; ++k) {
-      const std::size_t in_a = (left_matrices[row / rows] * rows + row % rows) * inner + k;
-      const std::size_t in_b = (right_matrices[row / rows] * inner + k) * columns;
-      for (std::size_t j = 0; j < columns; ++j)
-        sum.weight(row * columns + j, weights_first ? in_b + j : in_a) =
-            weights.numbers[weights_first ? in_a : in_b + j];
-    }
-  }
   return result_of(std::move(sum), dims, x.type);
 }
 
@@ -146,13 +166,21 @@ inline tensor gemm(step& s) {
 
   tensor& c = s.in(2);
   if (!b.variable) s.values(a);  // Two constants go through the layer too, where the addend joins them.
-  tensor y = product(s, std::move(a), std::move(b), c.variable ? s.values(c) : value_list{});
+  tensor y = product(s, std::move(a), std::move(b));
   const positions addends = stretched(c.dims, y.dims);
   if (!c.variable) return shifted(s, std::move(y), with_factor(s, std::move(c), beta));
   if (!s.live) return y;
+  // An execution may add the variable at any point of the sum, so it is one more term.
   s.admit(*y.open, with_factor(s, scalar(1, c.type), beta));
-  const std::size_t first = y.open->sources.size() - c.size();
-  for (std::size_t i = 0; i < addends.size(); ++i) y.open->weight(i, first + addends[i]) = beta;
+  s.make_room(y.size(), work_of(y.open->sum) / y.size() + 1);
+  sparse_sums longer;
+  for (const std::size_t addend : addends) {
+    each_term(y.open->sum, longer.size(), [&](std::size_t at, double weight) { longer.add(at, weight); });
+    longer.add(y.open->sources.size() + addend, beta).end_row();
+  }
+  y.open->sum.sums = std::move(longer);
+  const value_list& further = s.values(c);
+  y.open->sources.insert(y.open->sources.end(), further.begin(), further.end());
   return y;
 }
 
@@ -242,21 +270,25 @@ inline tensor conv(step& s) {
   if (kernels.variable || (s.has(2) && s.in(2).variable))
     return s.unsupported(dims, x.type, "a convolution with variable weights");
 
-  open_layer sum = s.begin(size_of(dims), s.values(x));
-  s.admit(sum, kernels);
   const std::size_t to_size = strides_of(dims)[1];
   const std::size_t from_size = strides_of(x.dims)[1];
   const std::size_t kernel_size = strides_of(kernels.dims)[1];
-  for (std::size_t plane = 0; plane < dims[0] * maps; ++plane) {
-    const std::size_t map = plane % maps;
-    const std::size_t first_channel = plane / maps * x.dims[1] + map / (maps / groups) * depth;
-    for (std::size_t channel = 0; channel < depth; ++channel) {
-      for (const tap& each : taps) {
-        sum.weight(plane * to_size + each.to, (first_channel + channel) * from_size + each.from) =
-            kernels.numbers[(map * depth + channel) * kernel_size + each.weight];
-      }
+  const std::size_t patches = groups * dims[0] * to_size;
+  s.make_room(patches, depth * kernel_size);
+  using by_rows = Eigen::Matrix<double, dynamic, dynamic, Eigen::RowMajor>;
+  shared_sums sums{Eigen::Map<const by_rows>(kernels.numbers.data(), static_cast<Eigen::Index>(maps),
+                                             static_cast<Eigen::Index>(depth * kernel_size)),
+                   std::vector(patches * depth * kernel_size, no_value), groups, to_size};
+  for (std::size_t plane = 0; plane < dims[0] * x.dims[1]; ++plane) {
+    const std::size_t channel = plane % x.dims[1];
+    const std::size_t first_patch = (channel / depth * dims[0] + plane / x.dims[1]) * to_size;
+    for (const tap& each : taps) {
+      sums.sources[((first_patch + each.to) * depth + channel % depth) * kernel_size + each.weight] =
+          id_of(plane * from_size + each.from);
     }
   }
+  open_layer sum = step::begin(std::move(sums), s.values(x));
+  s.admit(sum, kernels);
   tensor y = result_of(std::move(sum), dims, x.type);
   if (!s.has(2)) return y;
   tensor& bias = s.in(2);

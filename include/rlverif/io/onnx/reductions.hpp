@@ -1,10 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <rlverif/io/onnx/activations.hpp>
 #include <rlverif/io/onnx/arithmetic.hpp>
-#include <rlverif/nn/detail/softmax_layers.hpp>
+#include <rlverif/nn/detail/normalisation.hpp>
 #include <span>
 #include <utility>
 #include <vector>
@@ -36,9 +37,11 @@ struct grouping {
     length = members.size() / count;
   }
 
-  [[nodiscard]] positions group(std::size_t i) const {
-    const auto part = std::span{members}.subspan(i * length, length);
-    return {part.begin(), part.end()};
+  /// The members, as an operator lists them.
+  [[nodiscard]] std::vector<value_id> sources() const {
+    std::vector<value_id> all(members.size());
+    std::ranges::transform(members, all.begin(), id_of);
+    return all;
   }
 
   /// Member `i` of each group.
@@ -66,9 +69,10 @@ struct grouping {
 }
 
 [[nodiscard]] inline tensor weighted_sums(step& s, const grouping& by, const tensor& weight) {
-  open_layer sum = s.begin(by.count, s.values(s.in(0)));
+  sparse_sums sums{by.sources(), std::vector(by.members.size(), weight.numbers[0])};
+  while (sums.size() < by.count) sums.starts.push_back(sums.starts.back() + by.length);
+  open_layer sum = step::begin(std::move(sums), s.values(s.in(0)));
   s.admit(sum, weight);
-  for (std::size_t i = 0; i < by.members.size(); ++i) sum.weight(i / by.length, by.members[i]) = weight.numbers[0];
   return result_of(std::move(sum), by.dims, s.in(0).type);
 }
 
@@ -93,23 +97,16 @@ inline tensor reduce_prod(step& s) {
 template <int Sign>
 tensor reduce_extreme(step& s) {
   const grouping by = reduction_of(s);
-  s.graph->spend(64 * by.length);
-  const auto best_of = [&](const auto& self, std::size_t first, std::size_t count) -> tensor {
-    if (count == 1) return s.pick(s.in(0), by.across(first), by.dims);
-    tensor left = self(self, first, count / 2);
-    return extreme(s, std::move(left), self(self, first + count / 2, count - count / 2), Sign);
-  };
-  return best_of(best_of, 0, by.length);
+  tensor& x = s.in(0);
+  if (!x.variable) return reduced_constant(s, by, Sign > 0 ? fold::larger : fold::smaller);
+  if (by.length == 1) return s.pick(x, by.members, by.dims);
+  return s.finished(extremes{by.sources(), by.length, Sign}, s.values(x), by.dims, x.type);
 }
 
 inline tensor reduce_log_sum_exp(step& s) {
   const grouping by = reduction_of(s);
   tensor& x = s.in(0);
-  s.values(x);
-  tensor result = placeholder(by.dims, x.type);
-  for (std::size_t i = 0; s.live && i < by.count; ++i)
-    result.values[i] = add_log_sum_exp(s.graph->net, s.pick(x, by.group(i), {by.length}).values);
-  return result;
+  return s.finished(softmaxes{by.sources(), by.length, softmaxes::result::log_sum_exp}, s.values(x), by.dims, x.type);
 }
 
 /// Before opset 13, the scores are everything from the axis on.
@@ -121,13 +118,10 @@ tensor softmax_of(step& s) {
   std::vector<bool> chosen(x.rank());
   for (std::size_t i = axis; i < (old ? x.rank() : axis + 1); ++i) chosen[i] = true;
   const grouping by{x.dims, chosen, true};
-  s.values(x);
-  tensor result = placeholder(x.dims, x.type);
-  for (std::size_t i = 0; s.live && i < by.count; ++i) {
-    const positions group = by.group(i);
-    const value_list shares = add_softmax(s.graph->net, s.pick(x, group, {by.length}).values, Logarithm);
-    for (std::size_t j = 0; j < group.size(); ++j) result.values[group[j]] = shares[j];
-  }
+  constexpr auto gives = Logarithm ? softmaxes::result::logarithms : softmaxes::result::probabilities;
+  const tensor shares = s.finished(softmaxes{by.sources(), by.length, gives}, s.values(x), x.dims, x.type);
+  tensor result = shares;
+  for (std::size_t i = 0; i < by.members.size(); ++i) result.values[by.members[i]] = shares.values[i];
   return result;
 }
 

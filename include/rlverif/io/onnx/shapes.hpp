@@ -100,9 +100,7 @@ inline tensor dropout(step& s) {
   if (!x.variable) return cast_constant(std::move(x), to);
   if (!is_real(to)) return s.unsupported(x.dims, to, "a cast of a variable to " + type_name(static_cast<int>(to)));
   if (x.type == element::float64 && to == element::float32) {  // It rounds, so it is a layer.
-    open_layer copies = s.begin(x.size(), s.values(x));
-    copies.sum.weights.setIdentity();
-    return result_of(std::move(copies), x.dims, to);
+    return result_of(step::begin(sparse_sums::diagonal(x.size()), s.values(x)), x.dims, to);
   }
   x.type = to;
   return x;

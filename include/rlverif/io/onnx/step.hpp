@@ -139,13 +139,22 @@ class step {
     return placeholder(dims, type);
   }
 
-  /// A layer of zeros.
-  [[nodiscard]] open_layer begin(std::size_t rows, value_list sources) const {
-    if (live) graph->net.check_room(rows, sources.size());
-    graph->spend(rows * (sources.size() + 1));
-    const auto height = static_cast<Eigen::Index>(rows);
-    layer zeros{Eigen::MatrixXd::Zero(height, std::ssize(sources)), Eigen::VectorXd::Zero(height)};
-    return {std::move(sources), std::move(zeros)};
+  /// Throws unless a layer of this size fits the limits. Call it before building one.
+  void make_room(std::size_t neurons, std::size_t entries_each) const {
+    if (live) graph->net.check_room(neurons, entries_each);
+    graph->spend(neurons * (entries_each + 1));
+  }
+
+  /// A layer with no bias yet.
+  [[nodiscard]] static open_layer begin(operation sums, value_list sources) {
+    return {std::move(sources), layer_of(std::move(sums))};
+  }
+
+  /// Adds a layer whose operator is no weighted sum, and gives its neurons as a tensor.
+  [[nodiscard]] tensor finished(operation sums, const value_list& sources, const shape& dims, element type) const {
+    tensor result = placeholder(dims, type);
+    if (live && result.size() > 0) result.values = graph->net.add(sources, layer_of(std::move(sums)));
+    return result;
   }
 
   /// Declares that `constant` supplies weights or biases of the layer, which then allows for its error.
@@ -167,7 +176,7 @@ class step {
   const value_list& values(tensor& x) const {
     if (!x.variable) {
       if (!x.numbers.empty()) {
-        x.open = begin(x.size(), {0});
+        x.open = begin(sparse_sums{.starts = positions(x.size() + 1)}, {});
         admit(*x.open, x);
         std::ranges::copy(x.numbers, x.open->sum.bias.begin());
       }

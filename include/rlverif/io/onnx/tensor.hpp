@@ -136,12 +136,9 @@ using value_list = network::value_list;
 
 /// A weighted sum that is not in the network yet, so that a bias and an activation can still join it.
 struct open_layer {
-  value_list sources;
+  value_list sources;  ///< Which its operator counts from 0.
   layer sum;
 
-  [[nodiscard]] double& weight(std::size_t row, std::size_t column) noexcept {
-    return sum.weights(static_cast<Eigen::Index>(row), static_cast<Eigen::Index>(column));
-  }
   [[nodiscard]] double& bias(std::size_t row) noexcept { return sum.bias(static_cast<Eigen::Index>(row)); }
 };
 

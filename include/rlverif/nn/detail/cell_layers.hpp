@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstddef>
-#include <rlverif/nn/detail/product_layers.hpp>
 #include <rlverif/nn/network.hpp>
 #include <string>
 #include <utility>
@@ -46,15 +45,14 @@ class cell_layers {
     const values update = gate(1, sigmoid{}, *h_);
     values fresh;
     if (before) {
-      fresh = gate(2, tanh_activation{}, add_products(*net_, reset, *h_));
+      fresh = gate(2, tanh_activation{}, multiplied(reset, *h_));
     } else {
       const values recalled = net_->add(*h_, {rows(numbers_->recurrent, 2), rows(numbers_->recurrent_bias, 2)});
-      const values kept = add_products(*net_, reset, recalled);
-      layer sum{Eigen::MatrixXd{size_, std::ssize(*x_) + size_}, rows(numbers_->input_bias, 2), tanh_activation{}};
-      sum.weights << rows(numbers_->input, 2), unit();
-      fresh = net_->add(both(*x_, kept), std::move(sum));
+      const values kept = multiplied(reset, recalled);
+      const Eigen::MatrixXd weights = beside(rows(numbers_->input, 2), Eigen::MatrixXd::Identity(size_, size_));
+      fresh = net_->add(both(*x_, kept), {weights, rows(numbers_->input_bias, 2), tanh_activation{}});
     }
-    return added(fresh, add_products(*net_, update, added(*h_, fresh, -1)), 1);
+    return added(fresh, multiplied(update, added(*h_, fresh, -1)), 1);
   }
 
   /// The next hidden state, and the next memory.
@@ -62,10 +60,10 @@ class cell_layers {
     if (memory.size() != h_->size()) throw input_error{"an LSTM's two states must be equally long"};
     const values admitted = gate(0, sigmoid{}, *h_);
     const values fresh = gate(2, tanh_activation{}, *h_);
-    const values written = add_products(*net_, admitted, fresh);
-    const values next = added(written, add_products(*net_, gate(1, sigmoid{}, *h_), memory), 1);
-    const values squashed = net_->add(next, {unit(), Eigen::VectorXd::Zero(size_), tanh_activation{}});
-    return {add_products(*net_, gate(3, sigmoid{}, *h_), squashed), next};
+    const values written = multiplied(admitted, fresh);
+    const values next = added(written, multiplied(gate(1, sigmoid{}, *h_), memory), 1);
+    const values squashed = net_->add(next, layer_of(unit(), tanh_activation{}));
+    return {multiplied(gate(3, sigmoid{}, *h_), squashed), next};
   }
 
   [[nodiscard]] static values both(values first, const values& second) {
@@ -78,21 +76,30 @@ class cell_layers {
   [[nodiscard]] Matrix rows(const Matrix& all, Eigen::Index of_gate) const {
     return all.middleRows(of_gate * size_, size_);
   }
-  [[nodiscard]] Eigen::MatrixXd unit() const { return Eigen::MatrixXd::Identity(size_, size_); }
+  [[nodiscard]] sparse_sums unit() const { return sparse_sums::diagonal(h_->size()); }
+
+  [[nodiscard]] static Eigen::MatrixXd beside(const Eigen::MatrixXd& left, const Eigen::MatrixXd& right) {
+    Eigen::MatrixXd joined{left.rows(), left.cols() + right.cols()};
+    joined << left, right;
+    return joined;
+  }
 
   /// The two biases stay apart, since their sum would be rounded. An execution may add the second at any point.
   [[nodiscard]] values gate(Eigen::Index which, const activation& function, const values& h) const {
-    layer sum{Eigen::MatrixXd{size_, std::ssize(*x_) + size_}, rows(numbers_->input_bias, which)};
-    sum.weights << rows(numbers_->input, which), rows(numbers_->recurrent, which);
-    const std::size_t terms = sum.sources();
-    const values partial = net_->add(both(*x_, h), std::move(sum));
-    return net_->add(partial, {unit(), rows(numbers_->recurrent_bias, which), function, terms});
+    const values sources = both(*x_, h);
+    const values partial = net_->add(sources, {beside(rows(numbers_->input, which), rows(numbers_->recurrent, which)),
+                                               rows(numbers_->input_bias, which)});
+    return net_->add(partial, {unit(), rows(numbers_->recurrent_bias, which), function, sources.size()});
+  }
+
+  [[nodiscard]] values multiplied(const values& a, const values& b) const {
+    return net_->add(layer_of(product_sums::of(a, b)));
   }
 
   [[nodiscard]] values added(const values& a, const values& b, double sign) const {
-    layer sum{Eigen::MatrixXd{size_, 2 * size_}, Eigen::VectorXd::Zero(size_)};
-    sum.weights << unit(), sign * unit();
-    return net_->add(both(a, b), std::move(sum));
+    sparse_sums sums;
+    for (std::size_t i = 0; i < a.size(); ++i) sums.add(a[i], 1).add(b[i], sign).end_row();
+    return net_->add(layer_of(std::move(sums)));
   }
 
   network* net_;

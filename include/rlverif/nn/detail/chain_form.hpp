@@ -37,16 +37,20 @@ class chain_form {
     }
     // These come first, since both are made of branches.
     for (const auto& [next, first] : needed) {
-      if (!next->factors.empty()) throw input_error{"an mlp cannot multiply or divide two of its values"};
-      if (!next->scores.empty()) throw input_error{"an mlp can have only one softmax, over all of its outputs"};
+      if (std::holds_alternative<softmaxes>(next->sums))
+        throw input_error{"an mlp can have only one softmax, over all of its outputs"};
+      const auto* larger = std::get_if<extremes>(&next->sums);
+      if (!is_linear(*next) && (larger == nullptr || larger->length != 2))
+        throw input_error{"an mlp cannot multiply or divide two of its values"};
     }
     for (const auto& [next, first] : needed) add(*next, first, last_use);
     const auto in_place = [&, column = Eigen::Index{0}](std::size_t value) mutable {
       return held_.at(value).column == column++ && held_.at(value).sign == 1;
     };
     if (!layers.empty() && std::ssize(outputs) == width_ && std::ranges::all_of(outputs, in_place)) return;
-    layer& chosen = layers.emplace_back(blank(std::ssize(outputs)));
-    for (Eigen::Index row = 0; const std::size_t value : outputs) read(chosen.weights, row++, value, 1);
+    Eigen::MatrixXd chosen = blank(std::ssize(outputs));
+    for (Eigen::Index row = 0; const std::size_t value : outputs) read(chosen, row++, value, 1);
+    layers.push_back(layer_of(std::move(chosen)));
   }
 
  private:
@@ -58,20 +62,21 @@ class chain_form {
 
   /// The scores, if the layer's sums are each of them less their log-sum-exp. PyTorch's Categorical spells that out.
   [[nodiscard]] static network::value_list normalised_by(const network& net, const layer& last) {
-    if (!last.scores.empty()) return last.scores;
-    if (!last.bias.isZero(0) || last.roundings > 0 || (last.weights.array() != 0).count() != 2 * last.weights.rows())
-      return {};
-    const auto has = [&](std::size_t row, std::size_t value, double weight) {
-      const std::size_t column = value - last.first_source;
-      return column < last.sources() &&
-             last.weights(static_cast<Eigen::Index>(row), static_cast<Eigen::Index>(column)) == weight;
-    };
+    if (const auto* soft = std::get_if<softmaxes>(&last.sums)) {
+      if (soft->groups() != 1 || soft->gives == softmaxes::result::log_sum_exp) return {};
+      return {soft->sources.begin(), soft->sources.end()};
+    }
+    if (!last.bias.isZero(0) || last.roundings > 0) return {};
     for (std::size_t total = net.input_size(); const layer& next : net.layers()) {
-      bool fits =
-          next.size() == 1 && next.scores.size() == last.size() && std::holds_alternative<identity>(next.function);
-      for (std::size_t row = 0; fits && row < last.size(); ++row)
-        fits = has(row, next.scores[row], 1) && has(row, total, -1);
-      if (fits) return next.scores;
+      const auto* soft = std::get_if<softmaxes>(&next.sums);
+      bool fits = soft != nullptr && soft->gives == softmaxes::result::log_sum_exp && next.size() == 1 &&
+                  soft->length == last.size();
+      for (std::size_t row = 0; fits && row < last.size(); ++row) {
+        std::map<std::size_t, double> terms;
+        each_term(last, row, [&](std::size_t value, double weight) { terms[value] = weight; });
+        fits = terms == std::map<std::size_t, double>{{soft->sources[row], 1}, {total, -1}};
+      }
+      if (fits) return {soft->sources.begin(), soft->sources.end()};
       total += next.size();
     }
     return {};
@@ -83,7 +88,9 @@ class chain_form {
     for (const layer& last : std::views::reverse(net.layers())) {
       end -= last.size();
       const auto is_own = [at = end](std::size_t value) mutable { return value == at++; };
-      const bool soft = std::holds_alternative<exponential_activation>(last.function);
+      const auto* scored = std::get_if<softmaxes>(&last.sums);
+      const bool soft = std::holds_alternative<exponential_activation>(last.function) ||
+                        (scored != nullptr && scored->gives == softmaxes::result::probabilities);
       if (outputs.size() != last.size() || !std::ranges::all_of(outputs, is_own) ||
           !(soft || std::holds_alternative<identity>(last.function)))
         continue;
@@ -105,24 +112,21 @@ class chain_form {
     for (const layer& next : std::views::reverse(net.layers())) {
       first -= next.size();
       if (std::ranges::max(std::span{last_use}.subspan(first, next.size())) == 0) continue;
-      for (const auto& pair : next.rivals) {
-        for (const std::size_t value : pair) last_use[value] = std::max(last_use[value], first);
-      }
-      if (!next.rivals.empty()) continue;
-      for (std::size_t& use : std::span{last_use}.subspan(next.first_source, next.sources())) {
-        const auto column = &use - &last_use[next.first_source];
-        if (!next.weights.col(column).isZero(0)) use = std::max(use, first);
-      }
+      const auto use = [&](std::size_t value, double /*weight*/ = 0) {
+        last_use[value] = std::max(last_use[value], first);
+      };
+      if (const auto* larger = std::get_if<extremes>(&next.sums)) std::ranges::for_each(larger->sources, use);
+      for (std::size_t row = 0; row < next.size(); ++row) each_term(next, row, use);
     }
     return last_use;
   }
 
-  [[nodiscard]] layer blank(Eigen::Index rows) {
+  [[nodiscard]] Eigen::MatrixXd blank(Eigen::Index rows) {
     weights_ += static_cast<std::size_t>(rows * width_);
     if (weights_ > most_weights_)
       throw input_error{"the network is past the limit of " + std::to_string(most_weights_) +
                         " weights in a header; read it at run time"};
-    return {Eigen::MatrixXd::Zero(rows, width_), Eigen::VectorXd::Zero(rows)};
+    return Eigen::MatrixXd::Zero(rows, width_);
   }
 
   void read(Eigen::MatrixXd& weights, Eigen::Index row, std::size_t value, double weight) const {
@@ -134,11 +138,12 @@ class chain_form {
 
   void add(const layer& next, std::size_t first, const std::vector<std::size_t>& last_use) {
     const bool in_parts = std::holds_alternative<relu>(next.function);
-    const double sign = next.selects == selection::smaller ? -1 : 1;
+    const auto* larger = std::get_if<extremes>(&next.sums);
+    const double sign = larger != nullptr ? larger->sign : 1;
     std::map<std::size_t, place> kept;
     Eigen::Index rows = 0;
-    for (; rows < next.weights.rows(); ++rows) kept[first + static_cast<std::size_t>(rows)] = {rows, false, sign};
-    rows += std::ssize(next.rivals);
+    for (; rows < next.bias.size(); ++rows) kept[first + static_cast<std::size_t>(rows)] = {rows, false, sign};
+    if (larger != nullptr) rows *= 2;
     for (const auto& entry : held_) {
       if (last_use[entry.first] <= first) continue;
       if (!in_parts && !std::holds_alternative<identity>(next.function))
@@ -146,24 +151,23 @@ class chain_form {
       kept[entry.first] = {rows, in_parts};
       rows += in_parts ? 2 : 1;
     }
-    layer made = blank(rows);
-    made.function = next.function;
-    made.roundings = next.roundings;
-    made.bias.head(next.bias.size()) = next.bias;
+    Eigen::MatrixXd weights = blank(rows);
     for (const auto& [value, to] : kept) {
       if (value < first) {
-        read(made.weights, to.column, value, 1);
-        if (to.in_parts) read(made.weights, to.column + 1, value, -1);
-      } else if (!next.rivals.empty()) {
-        read(made.weights, to.column, next.rivals[value - first][0], sign);
-        read(made.weights, to.column + std::ssize(next.rivals), next.rivals[value - first][1], sign);
+        read(weights, to.column, value, 1);
+        if (to.in_parts) read(weights, to.column + 1, value, -1);
+      } else if (larger != nullptr) {
+        read(weights, to.column, larger->window(value - first)[0], sign);
+        read(weights, to.column + next.bias.size(), larger->window(value - first)[1], sign);
       } else {
-        for (std::size_t k = 0; k < next.sources(); ++k)
-          read(made.weights, to.column, next.first_source + k, next.weights(to.column, static_cast<Eigen::Index>(k)));
+        each_term(next, value - first,
+                  [&, row = to.column](std::size_t from, double weight) { read(weights, row, from, weight); });
       }
     }
-    if (!next.rivals.empty()) selections[layers.size()] = next.size();
-    layers.push_back(std::move(made));
+    if (larger != nullptr) selections[layers.size()] = next.size();
+    layer& made = layers.emplace_back(layer_of(std::move(weights), next.function));
+    made.roundings = next.roundings;
+    made.bias.head(next.bias.size()) = next.bias;
     held_ = std::move(kept);
     width_ = rows;
   }

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <map>
 #include <rlverif/nn/compose.hpp>
 #include <rlverif/nn/detail/dense_kernels.hpp>
-#include <rlverif/nn/detail/selection_layers.hpp>
-#include <rlverif/nn/detail/softmax_layers.hpp>
 #include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <variant>
 
 namespace rlverif {
 
@@ -88,15 +88,18 @@ void run_joint(Values values) noexcept {
 /// The network, followed by one.
 template <joint_layer Layer>
 [[nodiscard]] network with_joint(network net) {
-  network::value_list outputs = net.outputs();
   if constexpr (normalising_layer<Layer>) {
-    outputs = add_softmax(net, outputs, std::is_same_v<Layer, log_softmax>);
+    using result = softmaxes::result;
+    net.then(
+        softmax_layer(net.output_size(), std::is_same_v<Layer, softmax> ? result::probabilities : result::logarithms));
   } else {
-    const std::span all{outputs};
-    constexpr std::size_t pairs = pairs_in<Layer>;
-    std::ranges::copy(add_selections(net, all.first(pairs), all.subspan(pairs, pairs), selection::larger), all.begin());
+    network::value_list outputs = net.outputs();
+    extremes larger;
+    for (std::size_t i = 0; i < pairs_in<Layer>; ++i)
+      larger.sources.insert(larger.sources.end(), {id_of(outputs[i]), id_of(outputs[pairs_in<Layer> + i])});
+    std::ranges::copy(net.add(layer_of(std::move(larger))), outputs.begin());
+    net.set_outputs(std::move(outputs));
   }
-  net.set_outputs(std::move(outputs));
   return net;
 }
 
@@ -138,20 +141,43 @@ template <class... Parts>
 [[nodiscard]] inline std::string layout_of(const network& net) {
   std::string text;
   for (const layer& next : net.layers()) {
-    text += (text.empty() ? "dense<" : ", dense<") + std::to_string(next.sources()) + ", " +
-            std::to_string(next.size()) + '>';
+    if (!text.empty()) text += ", ";
+    const bool linear = if_linear(next, [&](const auto& op) {
+      text += "dense<" + std::to_string(reach_of(op).second) + ", " + std::to_string(op.size()) + '>';
+    });
+    if (!linear) text += std::holds_alternative<softmaxes>(next.sums) ? "softmax" : "a product or a selection";
     if (!std::holds_alternative<identity>(next.function)) text.append(", ").append(name_of(next.function));
   }
   return text;
+}
+
+template <class Scalar>
+[[nodiscard]] std::map<std::size_t, Scalar> narrowed_terms(const layer& of, std::size_t row) {
+  std::map<std::size_t, Scalar> terms;
+  each_term(of, row, [&](std::size_t value, double weight) {
+    if (static_cast<Scalar>(weight) != 0) terms[value] = static_cast<Scalar>(weight);
+  });
+  return terms;
 }
 
 /// Whether two networks have the same layers, wired alike, with the same numbers but for narrowing to `Scalar`.
 template <class Scalar>
 [[nodiscard]] bool same_but_for_rounding(const network& a, const network& b) {
   const auto same = [](const layer& x, const layer& y) {
-    return x.size() == y.size() && x.sources() == y.sources() && x.first_source == y.first_source &&
-           x.function.index() == y.function.index() && x.weights.cast<Scalar>() == y.weights.cast<Scalar>() &&
-           x.bias.cast<Scalar>() == y.bias.cast<Scalar>();
+    if (x.size() != y.size() || x.function.index() != y.function.index()) return false;
+    if (const auto* soft = std::get_if<softmaxes>(&x.sums)) {
+      const auto* other = std::get_if<softmaxes>(&y.sums);
+      return other != nullptr && soft->sources == other->sources && soft->length == other->length &&
+             soft->gives == other->gives;
+    }
+    if (const auto* larger = std::get_if<extremes>(&x.sums)) {
+      const auto* other = std::get_if<extremes>(&y.sums);
+      return other != nullptr && larger->sources == other->sources && larger->sign == other->sign;
+    }
+    bool alike = is_linear(x) && is_linear(y) && x.bias.cast<Scalar>() == y.bias.cast<Scalar>();
+    for (std::size_t row = 0; alike && row < x.size(); ++row)
+      alike = narrowed_terms<Scalar>(x, row) == narrowed_terms<Scalar>(y, row);
+    return alike;
   };
   return a.input_size() == b.input_size() && a.outputs() == b.outputs() &&
          std::ranges::equal(a.layers(), b.layers(), same);

@@ -14,7 +14,7 @@ namespace detail {
 
 template <bool Nearest>
 struct staircase {
-  static constexpr std::string_view name = Nearest ? "rounding" : "floor_activation";
+  static constexpr std::string_view name = Nearest ? "round_activation" : "floor_activation";
   static constexpr bool increasing = false;
   static constexpr bool piecewise_linear = false;
   double lower = -infinity;
@@ -71,7 +71,7 @@ struct staircase {
 }  // namespace detail
 
 /// The nearest whole number, the even one at a tie, held between the whole numbers `lower` and `upper`.
-using rounding = detail::staircase<true>;
+using round_activation = detail::staircase<true>;
 
 /// The same for the greatest whole number that is at most z.
 using floor_activation = detail::staircase<false>;

@@ -22,11 +22,14 @@ namespace rlverif::detail {
 class pattern_lister {
  public:
   pattern_lister(const network& net, const query& asked) : asked_{asked} {
-    for (const layer& next : net.layers()) {
-      if (!std::visit([](const auto& function) { return function.piecewise_linear; }, next.function))
+    open_.push_back({with_margins(net, asked), sides_of(asked.outer)});
+    const reduced_net& whole = open_.back().parent->net;
+    for (const stage& next : whole.hidden_stages()) {
+      if (!std::visit([](const auto& function) { return function.piecewise_linear; }, *next.function))
         throw input_error{"an exact preimage needs piecewise-linear activations, such as ReLU; use the formal method"};
     }
-    open_.push_back({with_margins(net, asked), sides_of(asked.outer)});
+    if (!whole.substitutes())
+      throw input_error{"the network is too large for an exact preimage; use the formal method"};
   }
 
   /// Returns whether every pattern was listed.

@@ -16,7 +16,7 @@ namespace rlverif::detail {
   std::vector<value_form> forms = targets_of(net, asked);
   for (std::size_t i = 0; const double gap : float32_gaps(net, asked.outer, forms))
     forms[i++].constant += plus_or_minus(gap < substitution::largest ? gap : substitution::largest);
-  return root_subproblem(reduced_net{net, forms, arithmetic::reals}, asked);
+  return root_subproblem(reduced_net{net, forms, arithmetic::reals, asked.outer}, asked);
 }
 
 }  // namespace rlverif::detail

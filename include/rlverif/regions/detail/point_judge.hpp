@@ -27,7 +27,7 @@ class point_judge {
  public:
   point_judge(const network& net, arithmetic covered, const budget& time = {}) : in_doubles_{net}, time_{time} {
     if (covered == arithmetic::float32) in_floats_.emplace(net);
-    for (const layer& next : net.layers()) weights_ += next.size() * next.sources();
+    for (const layer& next : net.layers()) weights_ += work_of(next);
     portion_ = static_cast<Eigen::Index>(16 + (std::size_t{1} << 26U) / weights_ / 16 * 16);
   }
 

@@ -97,17 +97,33 @@ class attacker {
     std::ranges::copy(momentum_, values_.begin());
   }
 
+  static void add_multiple(double weight, const double* from, double* to) noexcept {
+    for (std::size_t lane = 0; lane < lanes; lane += doubles::size)
+      simd::fma(doubles(weight), load(from + lane), load(to + lane)).store_unaligned(to + lane);
+  }
+
+  void add_up_sources(const reduced_net& net, const stage& of, double* to) const noexcept {
+    const neuron* neurons = net.neurons.data() + of.first_neuron;
+    if (of.sparse) {
+      for (std::size_t i = 0; i < of.size; ++i, to += lanes) {
+        std::fill_n(to, lanes, neurons[i].bias);
+        for (const auto [source, weight] : net.terms_of(of, i)) add_multiple(weight, &values_[source * lanes], to);
+      }
+      return;
+    }
+    const double* weights = net.weights_of(of);
+    const double* from = values_.data() + of.first_source * lanes;
+    multiply(
+        of.size, of.sources, lanes, [=](std::size_t i, std::size_t) { return doubles(neurons[i].bias); },
+        [=, stride = of.stride](std::size_t i, std::size_t k) { return weights[k * stride + i]; },
+        [=](std::size_t k, std::size_t lane) { return load(from + k * lanes + lane); },
+        [=](std::size_t i, std::size_t lane, doubles sum) { sum.store_unaligned(to + i * lanes + lane); });
+  }
+
   void forward(const reduced_net& net, const live_clauses& clauses) {
     for (const stage& next : net.stages) {
-      const double* weights = net.weights_of(next);
-      const neuron* neurons = net.neurons.data() + next.first_neuron;
-      const double* from = values_.data() + next.first_source * lanes;
       double* to = values_.data() + next.first_neuron * lanes;
-      multiply(
-          next.size, next.sources, lanes, [=](std::size_t i, std::size_t) { return doubles(neurons[i].bias); },
-          [=, stride = next.stride](std::size_t i, std::size_t k) { return weights[k * stride + i]; },
-          [=](std::size_t k, std::size_t lane) { return load(from + k * lanes + lane); },
-          [=](std::size_t i, std::size_t lane, doubles sum) { sum.store_unaligned(to + i * lanes + lane); });
+      add_up_sources(net, next, to);
       if (next.function == nullptr) break;
       std::copy_n(to, next.size * lanes, sums_.data() + next.first_neuron * lanes);
       std::visit([&](const auto& function) { activate(function, to, next.size * lanes); }, *next.function);
@@ -137,6 +153,13 @@ class attacker {
               for (std::size_t i = 0; i < next.size * lanes; ++i) own[i] *= function.derivative(sums[i]);
             },
             *next.function);
+      }
+      if (next.sparse) {
+        for (std::size_t i = 0; i < next.size; ++i) {
+          for (const auto [source, weight] : net.terms_of(next, i))
+            add_multiple(weight, own + i * lanes, &gradients_[source * lanes]);
+        }
+        continue;
       }
       const double* weights = net.weights_of(next);
       double* to = gradients_.data() + next.first_source * lanes;

@@ -45,9 +45,7 @@ struct subproblem {
 }
 
 [[nodiscard]] inline std::shared_ptr<const subproblem> root_subproblem(const network& net, const query& asked) {
-  reduced_net whole{net, targets_of(net, asked), asked.covered};
-  if (whole.float32()) mark_constants(whole, net, asked.outer);
-  return root_subproblem(std::move(whole), asked);
+  return root_subproblem(reduced_net{net, targets_of(net, asked), asked.covered, asked.outer}, asked);
 }
 
 /// A part of a query's box that waits to be bounded.

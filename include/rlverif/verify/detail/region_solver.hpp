@@ -70,8 +70,8 @@ class region_solver {
     }
     if (seen.counterexample) return;
     const bool by_neurons = prefers_neurons(given.depth);
-    const bool small =
-        bounds_.unstable() == 0 || (bounds_.unstable() <= program_neurons && net().hidden() <= 8 * program_neurons);
+    const bool small = (bounds_.unstable() == 0 && net().hidden() <= most_program_columns) ||
+                       (bounds_.unstable() <= program_neurons && net().hidden() <= 8 * program_neurons);
     if (by_neurons && small && !solve_programs(seen)) return;
     if (!seen.counterexample) split(given.depth + 1, by_neurons, open, seen);
   }
@@ -92,6 +92,7 @@ class region_solver {
 
   /// With more neurons left than this, ascent and another cut cost less than a linear program.
   static constexpr std::size_t program_neurons = 8;
+  static constexpr std::size_t most_program_columns = 2048;  ///< Its tableau is dense.
 
   /// Where bounds overflow, a smaller box may do better, and its centre may be a counterexample.
   void halve_blindly(region given, std::vector<region>& open, tally& seen) {

@@ -41,8 +41,7 @@ class relaxed_program {
 
     const auto add = [&](const stage& of, std::size_t lane, double factor, double limit) {
       const std::span row = program_.add_row(limit);
-      const double* weights = net.weights_of(of) + lane;
-      for (std::size_t k = 0; k < of.sources; ++k) row[of.first_source + k] = factor * weights[k * of.stride];
+      net.each_term(of, lane, [&](std::size_t variable, double weight) { row[variable] = factor * weight; });
       return row;
     };
     for (const stage& next : net.hidden_stages()) {

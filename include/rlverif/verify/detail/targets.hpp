@@ -6,6 +6,7 @@
 #include <map>
 #include <rlverif/bounds/detail/interval_pass.hpp>
 #include <rlverif/verify/detail/normal_form.hpp>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -21,13 +22,23 @@ namespace rlverif::detail {
   return form;
 }
 
-/// Whether the network's outputs are the layer's values, each once, and those are a softmax.
-[[nodiscard]] inline bool is_whole_softmax(const layer& last, const network& net) {
-  network::value_list outputs = net.outputs();
-  std::ranges::sort(outputs);
-  return last.scores.size() == outputs.size() && std::holds_alternative<exponential_activation>(last.function) &&
-         std::ranges::adjacent_find(outputs) == outputs.end() && origin_of(net, outputs.front()).first == &last &&
-         origin_of(net, outputs.back()).first == &last;
+/// Whether the choice that an output takes part in is among the values of one group of a softmax, each once.
+[[nodiscard]] inline bool is_whole_softmax(const softmaxes& last, std::size_t output, const network& net) {
+  std::span outputs{net.outputs()};
+  for (const std::size_t count : net.choices) {
+    if (output < count) {
+      outputs = outputs.first(count);
+      break;
+    }
+    output -= count;
+    outputs = outputs.subspan(count);
+  }
+  network::value_list values{outputs.begin(), outputs.end()};
+  std::ranges::sort(values);
+  const auto [from, row] = origin_of(net, values.front());
+  return from != nullptr && std::get_if<softmaxes>(&from->sums) == &last && row % last.length == 0 &&
+         values.size() == last.length && values.back() == values.front() + last.length - 1 &&
+         std::ranges::adjacent_find(values) == values.end();
 }
 
 /// How far apart two scores may be whose probabilities an execution ties or swaps, if one is the best: the errors of
@@ -44,16 +55,25 @@ inline constexpr double softmax_blur = 4 * library_error;
   const auto [second, opposite] = *form.factors.rbegin();
   const auto [from, first_row] = origin_of(net, first);
   const auto [also_from, second_row] = origin_of(net, second);
-  if (from == nullptr || from != also_from || factor.lower != factor.upper || !same_ends(opposite, -factor) ||
-      std::holds_alternative<identity>(from->function) ||
-      !std::visit([](const auto& f) { return f.increasing; }, from->function)) {
+  if (from == nullptr || from != also_from || factor.lower != factor.upper || !same_ends(opposite, -factor))
     return form;
-  }
-  if (covered != arithmetic::reals && !(test.of_actions && is_whole_softmax(*from, net))) return form;
   value_form sums;
+  if (const auto* soft = std::get_if<softmaxes>(&from->sums)) {
+    if (soft->gives != softmaxes::result::probabilities || first_row / soft->length != second_row / soft->length)
+      return form;
+    if (covered != arithmetic::reals) {
+      if (!test.of_actions || !is_whole_softmax(*soft, test.term.multiples().back().of.index, net)) return form;
+      sums.constant = factor * plus_or_minus(softmax_blur);
+    }
+    sums.factors[soft->sources[first_row]] += factor;
+    sums.factors[soft->sources[second_row]] += opposite;
+    return sums;
+  }
+  if (covered != arithmetic::reals || std::holds_alternative<identity>(from->function) ||
+      !std::visit([](const auto& f) { return f.increasing; }, from->function))
+    return form;
   add_sum(sums, *from, first_row, factor);
   add_sum(sums, *from, second_row, opposite);
-  if (covered != arithmetic::reals) sums.constant += factor * plus_or_minus(softmax_blur);
   return sums;
 }
 
