@@ -1,9 +1,10 @@
-# rlverif_export(TARGET NAME FILE [OUTPUT GRAPH_OUTPUT])
+# rlverif_export(TARGET NAME FILE [C] [OUTPUT GRAPH_OUTPUT])
 #
 # Lets TARGET include "NAME.hpp", which holds FILE as the constant exported::NAME and is written again when FILE changes.
+# With C, its C files can include "NAME_c.h", and the functions declared there are compiled into it.
 # It runs the program of this build or installation. When cross-compiling, set RLVERIF_EXECUTABLE to one for the host.
 function(rlverif_export target name file)
-  cmake_parse_arguments(PARSE_ARGV 3 arg "" OUTPUT "")
+  cmake_parse_arguments(PARSE_ARGV 3 arg C OUTPUT "")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "rlverif_export does not understand: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -26,10 +27,15 @@ function(rlverif_export target name file)
   else()
     set(choice "")
   endif()
-  add_custom_command(OUTPUT ${folder}/${name}.hpp
+  set(written ${folder}/${name}.hpp)
+  if(arg_C)
+    list(APPEND choice --c)
+    list(APPEND written ${folder}/${name}_c.h ${folder}/${name}_c.cpp)
+  endif()
+  add_custom_command(OUTPUT ${written}
     COMMAND ${program} export ${file} ${folder}/${name}.hpp --name ${name} ${choice}
     DEPENDS ${program} ${file} VERBATIM)
-  target_sources(${target} PRIVATE ${folder}/${name}.hpp)
+  target_sources(${target} PRIVATE ${written})
   target_include_directories(${target} PRIVATE ${folder})
   # Appending works whichever form of target_link_libraries the user has chosen.
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES rlverif::rlverif)

@@ -17,15 +17,16 @@ namespace {
 
 struct export_flags {
   std::string source, header, name, output;
+  export_options options;
   bool json = false;
 };
 
 export_result exported(const export_flags& flags, const std::string& name) {
   const std::optional<file_kind> kind = saved_kind(flags.source);
-  if (!kind) return export_header(load_network(flags.source, flags.output), flags.header, name);
+  if (!kind) return export_header(load_network(flags.source, flags.output), flags.header, name, flags.options);
   if (!flags.output.empty()) throw input_error{"--output is for ONNX models, and " + flags.source + " is not one"};
-  return kind == file_kind::risk_model ? export_header(load_risk_model(flags.source), flags.header, name)
-                                       : export_header(load_regions(flags.source), flags.header, name);
+  return kind == file_kind::risk_model ? export_header(load_risk_model(flags.source), flags.header, name, flags.options)
+                                       : export_header(load_regions(flags.source), flags.header, name, flags.options);
 }
 
 status run_export(const export_flags& flags) {
@@ -53,6 +54,7 @@ command add_export(CLI::App& program) {
   arguments.add_option("FILE", flags->source, "An ONNX model, or what analyze or preimage saved")->required();
   arguments.add_option("HEADER", flags->header, "The header to write")->required();
   arguments.add_option("--name", flags->name, "Of the constant, in the namespace exported (default: the header's)");
+  arguments.add_flag("--c", flags->options.c_entry, "Also write functions for C, in HEADER_c.h and HEADER_c.cpp");
   add_output_option(arguments, flags->output);
   arguments.add_flag("--json", flags->json, "Print one JSON object instead of a summary");
   return {&arguments, [flags] { return run_export(*flags); }};

@@ -49,6 +49,7 @@
 #include <rlverif/monitor/parse.hpp>
 #include <rlverif/monitor/robustness.hpp>
 #include <rlverif/monitor/stl.hpp>
+#include <rlverif/nn/fixed_graph.hpp>
 #include <rlverif/nn/mlp.hpp>
 #include <rlverif/optim/annealing.hpp>
 #include <rlverif/pipeline/pipeline.hpp>

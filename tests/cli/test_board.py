@@ -102,13 +102,28 @@ class Headers(ProgramTest):
     def test_exported_graphs_compute_what_numpy_does(self):
         names = ("gemm_residual", "shared_sum", "neg_abs", "leaky_relu", "clip", "elu", "normalised", "dueling")
         names += ("conv", "batch_normalization", "reduce_max", "masked", "log_normalised")
+        names += ("skip", "attention", "pooled")
+        rng = np.random.default_rng(0)
+        square = rng.normal(size=(4, 4)).astype(np.float32)
+        skip = N("MatMul", N("Concat", "x", N("Tanh", N("MatMul", "x", square)), axis=1), np.vstack([square, square.T]))
+        CASES["skip"] = (skip, (1, 4), lambda x: x @ square + np.tanh(x @ square) @ square.T)
+        scores = N("MatMul", N("MatMul", "x", square), N("Transpose", "x"))
+        CASES["attention"] = (
+            N("Div", N("MatMul", N("Softmax", scores), "x"), 3.0),
+            (3, 4),
+            lambda x: (e := np.exp(x @ square @ x.T)) / e.sum(axis=1, keepdims=True) @ x / 3,
+        )
+        CASES["pooled"] = (
+            N("ReduceMax", N("Mul", "x", N("Tanh", "x")), axes=[0]),
+            (5, 4),
+            lambda x: (x * np.tanh(x)).max(0),
+        )
         mask = np.float32([0, -1e9, 0, -1e9])
         lowest = N("Min", N("ReduceMax", N("Add", "x", mask), axes=[1]), N("Sub", "x", mask))
         CASES["masked"] = (lowest, (1, 4), lambda x: np.minimum((x + mask).max(), x - mask))
         CASES["log_normalised"] = (N("LogSoftmax", "x"), (1, 4), lambda x: x - np.log(np.exp(x).sum()))
         normalised = N("Softmax", N("Sub", "x", N("ReduceLogSumExp", "x", axes=[1])))
         CASES["normalised"] = (normalised, (1, 4), lambda x: np.exp(x) / np.exp(x).sum())
-        rng = np.random.default_rng(0)
         files, body, wanted = {}, "", []
         for name in names:
             _, shape, reference, *_ = CASES[name]
@@ -119,6 +134,22 @@ class Headers(ProgramTest):
             wanted.append(np.ravel(reference(x.astype(float))))
         for name, line, values in zip(names, self.program(files, body).splitlines(), wanted, strict=True):
             np.testing.assert_allclose(list(map(float, line.split())), values, 1e-5, 1e-5, err_msg=name)
+
+    def test_firmware_in_c_runs_and_shields_a_policy(self):
+        # The scores are x and 1 - x, so the action changes at one half.
+        scores = N("Gemm", "x", np.float32([[1, -1]]), np.float32([0, 1]))
+        net = self.write("net.onnx", model(scores, shape=(1, 1)).SerializeToString())
+        self.write(
+            "main.c",
+            '#include <stdio.h>\n#include "policy_c.h"\n#include "risk_c.h"\n#include "regions_c.h"\n'
+            "int main(void) {\n  float x = 0.25F, y[2];\n  double little = 0.2, much = 0.3;\n  policy_run(&x, y);\n"
+            '  printf("%g %g %d", y[0], y[1], policy_act(&x));\n'
+            '  printf(" %d %d", policy_shield(&x, &little), policy_shield(&x, &much));\n}\n',
+        )
+        files = {"policy": net, "risk": FILES / "risk_v1.model", "regions": FILES / "regions_v1.json"}
+        exports = "".join(f'rlverif_export(main {name} "{file}" C)\n' for name, file in files.items())
+        self.write("CMakeLists.txt", f"{PROJECT}enable_language(C)\nadd_executable(main main.c)\n{exports}")
+        self.assertEqual(run(build(self.folder, self.folder / "build") / "main"), "0.25 0.75 1 1 -1")
 
     def test_two_exports_of_one_name_stay_apart(self):
         for weight in (2, 3):

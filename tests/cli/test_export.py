@@ -35,13 +35,23 @@ class Export(ProgramTest):
         self.assertIn("do not record the inputs", self.call("export", inner, self.folder / "a.hpp").stderr)
         self.assertIn("rounded", self.call("export", self.graph(N("Div", "x", 3.0)), self.folder / "a.hpp").stderr)
 
+    def test_what_is_no_chain_says_why_it_has_no_bounds(self):
+        for cause, result in (
+            ("cannot multiply", N("Mul", "x", TANH)),
+            ("past no activation but ReLU", N("Add", "x", TANH)),
+            ("only one softmax", N("Neg", N("Softmax", DENSE))),
+        ):
+            answer = self.ask("export", self.graph(result), self.folder / "a.hpp")
+            self.assertIn("fixed_graph", answer["type"])
+            self.assertIn(cause, answer["warnings"][0])
+
     def test_a_refusal_leaves_the_old_header(self):
         header = self.write("a.hpp", old := "// Written by `rlverif export`.")
-        self.refuses("cannot multiply", "export", self.graph(N("Mul", "x", TANH)), header)
-        self.refuses("past no activation but ReLU", "export", self.graph(N("Add", "x", TANH)), header)
-        self.refuses("only one softmax", "export", self.graph(N("Neg", N("Softmax", DENSE))), header)
-        wide = self.graph(N("MatMul", "x", np.ones((600, 600), np.float32)), shape=(1, 600))
-        self.refuses("limit of 262144 weights", "export", wide, header)
+        wide = self.graph(N("MatMul", "x", np.ones((1500, 1500), np.float32)), shape=(1, 1500))
+        self.refuses("limit of 2097152 weights", "export", wide, header)
+        self.write("a_c.cpp", "int mine;")
+        self.refuses("a_c.cpp is already there", "export", self.graph(DENSE), header, "--c")
+        self.assertFalse((self.folder / "a_c.h").exists())
         self.refuses("keyword", "export", self.graph(DENSE), header, "--name", "class")
         self.refuses("cannot be a name", "export", self.graph(DENSE), header, "--name", "a; int b")
         self.refuses("--output is for ONNX", "export", FILES / "risk_v1.model", header, "--output", "y")

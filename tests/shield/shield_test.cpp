@@ -42,6 +42,7 @@ struct integrator_plant {
 }  // namespace
 
 TEST_CASE("a robust action is the policy's for every true state", "[shield]") {
+  const bool constant_time = GENERATE(false, true);
   int passed = 0;
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     CAPTURE(seed);
@@ -51,7 +52,7 @@ TEST_CASE("a robust action is the policy's for every true state", "[shield]") {
     const mlp<float, dense<3, 12>, relu, dense<12, 20>> policy{net};
     const box<> truth = random_box(random, 3, 0.2);
     shield guarded{policy, box<3>::between(-truth.upper, -truth.lower), [](const vec<3>&) { return -1; },
-                   robust_guard{}};
+                   robust_guard{.constant_time = constant_time}};
     const shield_decision chosen = guarded(vec<3>::Zero());
     REQUIRE(chosen.source != action_source::substitute);
     if (chosen.overridden()) continue;

@@ -2,16 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <rlverif/core/detail/engine.hpp>
-#include <rlverif/core/detail/packing.hpp>
-#include <rlverif/core/output_file.hpp>
-#include <rlverif/io/detail/cpp_text.hpp>
 #include <rlverif/io/detail/region_text.hpp>
+#include <rlverif/io/export/c_entry.hpp>
+#include <rlverif/io/export/graph_steps.hpp>
 #include <rlverif/io/export_header.hpp>
-#include <rlverif/io/file_kind.hpp>
 #include <rlverif/nn/detail/chain_form.hpp>
 #include <rlverif/nn/detail/mlp_parts.hpp>
 #include <rlverif/risk/detail/risk_arrays.hpp>
@@ -25,70 +25,19 @@
 namespace rlverif {
 namespace detail {
 
-/// One constant in the namespace `exported`, and the arrays that it points to.
-class header_writer {
- public:
-  explicit header_writer(std::string_view name) : name_{name} { check_cpp_name(name); }
-
-  /// Adds a line to the constant's initialiser.
-  void add(std::string_view initialiser) { members_ += fmt::format("\n  {},", initialiser); }
-
-  template <class Value>
-  void member(std::string_view name, const Value& value) {
-    add(fmt::format(".{} = {}", name, cpp_literal(value)));
-  }
-
-  template <class Value>
-  void array(std::string_view name, std::string_view type, std::span<const Value> values) {
-    arrays_ += fmt::format("inline constexpr std::array<{}, {}> {}{};\n", type, values.size(), name, cpp_list(values));
-    add(fmt::format(".{0} = ::rlverif::detail::arrays_of_{1}::{0}", name, name_));
-    if constexpr (std::is_arithmetic_v<Value>) result.bytes += values.size() * sizeof(Value);
-  }
-
-  [[nodiscard]] export_result write(const std::filesystem::path& path, std::string_view header) const {
-    check_replaceable(path, file_kind::header);
-    std::string text = fmt::format(
-        "// Written by `rlverif export`.\n#pragma once\n\n#include <array>\n#include <cstdint>\n#include <limits>\n"
-        "#include <rlverif/{}>\n#include <string_view>\n\n",
-        header);
-    // Otherwise a linker would take two exports of one name for the same.
-    const auto unique = fmt::format("inline namespace content_{:016x}", digest(result.type + arrays_ + members_));
-    if (!arrays_.empty())
-      text += fmt::format("namespace rlverif::detail::arrays_of_{} {{\n{} {{\n{}}}\n}}\n\n", name_, unique, arrays_);
-    text += fmt::format("namespace exported {{\n{} {{\ninline constexpr {} {}{{{}\n}};\n}}\n}}\n", unique, result.type,
-                        name_, members_);
-    output_file{path, text}.commit();
-    return result;
-  }
-
-  export_result result;
-
- private:
-  std::string name_, arrays_, members_;
-};
-
-[[nodiscard]] inline std::string cpp_parameters(const activation& function) {
-  std::string text;
-  const auto list = [&](const auto& known) {
-    for (const double number : known.parameters()) text += (text.empty() ? "" : ", ") + cpp_literal(number);
-  };
-  std::visit(list, function);
-  return text;
-}
-
 template <class Scalar>
 void add_layers(header_writer& out, const chain_form& chain) {
   bool rounded = false;
+  out.result.type = std::is_same_v<Scalar, float> ? "rlverif::mlp<float" : "rlverif::mlp<double";
   for (std::size_t index = 0; const layer& next : chain.layers) {
     const dense_sums& given = std::get<dense_sums>(next.sums);
-    const Eigen::Matrix<Scalar, dynamic, dynamic> weights = given.weights.cast<Scalar>();
-    const vec<dynamic, Scalar> bias = next.bias.cast<Scalar>();
-    if (!weights.allFinite() || !bias.allFinite()) throw input_error{"the network has a weight too large for a float"};
-    rounded = rounded || next.roundings > 0 || weights.template cast<double>() != given.weights ||
+    out.count((given.columns() + 1) * next.size(), sizeof(Scalar));
+    const vec<dynamic, Scalar> weights = narrowed<Scalar>(given.weights.reshaped());
+    const vec<dynamic, Scalar> bias = narrowed<Scalar>(next.bias);
+    rounded = rounded || next.roundings > 0 || weights.template cast<double>() != given.weights.reshaped() ||
               bias.template cast<double>() != next.bias;
     out.result.type += fmt::format(", rlverif::dense<{}, {}>", given.columns(), next.size());
-    out.result.bytes += (given.columns() + 1) * next.size() * sizeof(Scalar);
-    out.add(fmt::format("{{{},\n   {}}}", cpp_list(weights.reshaped()), cpp_list(bias)));
+    out.add(fmt::format("{{{},\n   {}}}", cpp_list(weights), cpp_list(bias)));
     if (const auto pairs = chain.selections.find(index++); pairs != chain.selections.end()) {
       out.result.type += fmt::format(", rlverif::larger_of<{}>", pairs->second);
       out.add("{}");
@@ -97,10 +46,26 @@ void add_layers(header_writer& out, const chain_form& chain) {
     out.result.type += fmt::format(", rlverif::{}", name_of(next.function));
     out.add('{' + cpp_parameters(next.function) + '}');
   }
+  if (chain.ends_in_softmax || chain.ends_in_log_softmax) {
+    out.result.type += chain.ends_in_softmax ? ", rlverif::softmax" : ", rlverif::log_softmax";
+    out.add("{}");
+  }
+  out.result.type += '>';
   if (!rounded) return;
   out.result.warnings.emplace_back(
       "some weights were computed, as for a division or a batch norm, and are rounded; for a proof about the header, "
       "give its mlp to verify in C++");
+}
+
+/// Nothing, and a warning, if the network has no such form, or if its zeros would take much of a board's memory.
+[[nodiscard]] inline std::optional<chain_form> as_chain(const network& net, std::vector<std::string>& warnings) try {
+  constexpr std::size_t always_worth_it = std::size_t{1} << 18U;
+  std::size_t weights = 0;
+  for (const layer& next : net.layers()) weights += std::holds_alternative<dense_sums>(next.sums) ? work_of(next) : 0;
+  return chain_form{net, std::clamp(weights + weights / 2, always_worth_it, limits::exported_weights / 8 * 7)};
+} catch (const input_error& why) {
+  warnings.push_back(fmt::format("the header runs the policy, but has no bounds for a robust_guard: {}", why.what()));
+  return std::nullopt;
 }
 
 /// The two arrays of a `region_table`, with `prefix` before their names.
@@ -129,28 +94,23 @@ inline void add_polytope_arrays(header_writer& out, const std::string& prefix, c
 
 }  // namespace detail
 
-RLVERIF_ENGINE export_result export_header(const network& net, const std::filesystem::path& path,
-                                           std::string_view name) {
+RLVERIF_ENGINE export_result export_header(const network& net, const std::filesystem::path& path, std::string_view name,
+                                           const export_options& options) {
   detail::header_writer out{name};
-  const detail::chain_form chain{net, limits::exported_weights};
+  const std::optional<detail::chain_form> chain = detail::as_chain(net, out.result.warnings);
   out.add(net.ties == tie_rule::last ? "rlverif::tie_rule::last" : "rlverif::tie_rule::first");
-  if (net.scalar == precision::float32) {
-    out.result.type = "rlverif::mlp<float";
-    detail::add_layers<float>(out, chain);
-  } else {
-    out.result.type = "rlverif::mlp<double";
-    detail::add_layers<double>(out, chain);
-  }
-  if (chain.ends_in_softmax || chain.ends_in_log_softmax) {
-    out.result.type += chain.ends_in_softmax ? ", rlverif::softmax" : ", rlverif::log_softmax";
-    out.add("{}");
-  }
-  out.result.type += '>';
-  return out.write(path, "nn/mlp.hpp");
+  const auto add_in = [&]<class Scalar>() {
+    if (chain) return detail::add_layers<Scalar>(out, *chain);
+    const detail::graph_steps<Scalar> steps{net, out};
+    out.result.type = fmt::format("rlverif::fixed_graph<{}steps>", out.scope());
+  };
+  net.scalar == precision::float32 ? add_in.operator()<float>() : add_in.operator()<double>();
+  detail::add_c_policy(out, net, chain.has_value());
+  return out.write(path, chain ? "nn/mlp.hpp" : "nn/fixed_graph.hpp", options);
 }
 
 RLVERIF_ENGINE export_result export_header(const risk_model& model, const std::filesystem::path& path,
-                                           std::string_view name) {
+                                           std::string_view name, const export_options& options) {
   detail::header_writer out{name};
   const detail::risk_arrays arrays{model};
   const risk_table table = arrays.table();
@@ -181,11 +141,12 @@ RLVERIF_ENGINE export_result export_header(const risk_model& model, const std::f
   out.array("site_cells", "std::uint32_t", table.site_cells);
   out.member("site_power", table.site_power);
   out.array("band_of_cell", "std::uint16_t", table.band_of_cell);
-  return out.write(path, "risk/risk_table.hpp");
+  detail::add_c_risk(out, table.features.size());
+  return out.write(path, "risk/risk_table.hpp", options);
 }
 
 RLVERIF_ENGINE export_result export_header(const region_set& set, const std::filesystem::path& path,
-                                           std::string_view name) {
+                                           std::string_view name, const export_options& options) {
   detail::header_writer out{name};
   out.result.type = "rlverif::region_table";
   out.add(fmt::format(".claim = rlverif::region_claim::{}", detail::claim_names[static_cast<std::size_t>(set.claim)]));
@@ -208,7 +169,8 @@ RLVERIF_ENGINE export_result export_header(const region_set& set, const std::fil
   }
   if (set.claim != region_claim::outer)
     out.result.warnings.emplace_back("these regions need not cover the preimage: an input outside them may be in it");
-  return out.write(path, "regions/region_table.hpp");
+  detail::add_c_regions(out, set.dimension);
+  return out.write(path, "regions/region_table.hpp", options);
 }
 
 }  // namespace rlverif

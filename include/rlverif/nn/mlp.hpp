@@ -46,6 +46,7 @@ class mlp {
   /// Takes the numbers of a network, such as `read_onnx` gives, rounded to `Scalar`. Throws `input_error` unless its
   /// layers are these.
   explicit mlp(const network& source) : ties{source.ties == tie_rule::any ? tie_rule::first : source.ties} {
+    if (source.choices.size() > 1) detail::throw_input_error("the network makes several choices, but an mlp makes one");
     take(source);
     if (const network own = *this; !detail::same_but_for_rounding<Scalar>(own, source)) {
       detail::throw_input_error("the network's layers are " + detail::layout_of(source) +

@@ -17,13 +17,23 @@ namespace rlverif {
 struct robust_guard {
   static constexpr guarantee rests_on = guarantee::proved;
 
+  /// Do the same multiplications on every finite reading, so that one measurement gives the worst case. By default most
+  /// steps end early, and are quicker.
+  bool constant_time = false;
+
   template <class Net>
   void strike(const shield_situation<Net>& now, allowed_actions<Net>& allowed) const noexcept {
+    static_assert(
+        requires { now.policy.bound(now.possible); },
+        "an rlverif::robust_guard needs an mlp; `rlverif export` says why this policy is none");
+    using detail::layer_bounds;
     const auto proposed = static_cast<std::size_t>(now.proposed);
     bool robust = false;
     // Most steps are far from a change of action, and the quick bounds settle them.
-    for (const auto how : {detail::layer_bounds::intervals, detail::layer_bounds::refined}) {
-      robust = robust || detail::fixed_crown<Net>{now.policy, now.possible, how}.is_best(proposed);
+    for (const auto how :
+         {constant_time ? layer_bounds::all_refined : layer_bounds::intervals, layer_bounds::refined}) {
+      robust = detail::fixed_crown<Net>{now.policy, now.possible, how}.is_best(proposed);
+      if (robust || constant_time) break;
     }
     allowed.fill(false);
     allowed[proposed] = robust;

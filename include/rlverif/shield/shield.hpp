@@ -74,10 +74,12 @@ class shield {
   static_assert(sizeof...(Guards) > 0, "an rlverif::shield needs at least one guard");
   static_assert(Net::output_dim > 1,
                 "an rlverif::shield chooses among scores; for a continuous action see barrier_filter");
+  static_assert(
+      !requires { requires Net::choices > 1; }, "an rlverif::shield guards one choice, and this policy makes several");
 
  public:
-  /// The policy, an `mlp`, must outlive it. `sensor_noise` holds whatever is added to the true inputs.
-  /// Throws `input_error` unless the thread `has_default_arithmetic`.
+  /// The policy, an `mlp` or a `fixed_graph`, must outlive it. `sensor_noise` holds whatever is added to the true
+  /// inputs. Throws `input_error` unless the thread `has_default_arithmetic`.
   shield(const Net& policy, const box<Net::input_dim>& sensor_noise, Fallback fallback, Guards... guards)
       : policy_{&policy}, noise_{sensor_noise}, fallback_{std::move(fallback)}, guards_{std::move(guards)...} {
     detail::require_default_arithmetic();

@@ -16,7 +16,8 @@
 namespace rlverif::detail {
 
 /// How the sums of each layer are bounded: by intervals alone, which is quick, or by going back from each too.
-enum class layer_bounds : std::uint8_t { intervals, refined };
+/// With `all_refined` no neuron and no rival is ever skipped, so the work is the same for every box.
+enum class layer_bounds : std::uint8_t { intervals, refined, all_refined };
 
 template <class Net>
 class fixed_crown;
@@ -62,19 +63,21 @@ class fixed_crown<mlp<Scalar, Layers...>> {
 
   /// Whether this output is proved to be above every other throughout the box.
   [[nodiscard]] bool is_best(std::size_t output) const noexcept {
-    if (!usable_) return false;
     // A final softmax keeps the order of its scores, unless they are so near that it rounds them to a tie.
     constexpr bool soft = normalising_layer<layer_at<parts - 1>>;
     constexpr auto margin = static_cast<Scalar>(soft ? accumulated_error<Scalar>(256) : 0);
-    for (std::size_t rival = 0; rival < sizes.back(); ++rival) {
-      if (rival == output || upper_[rival] < lower_[output]) continue;
+    bool best = usable_;
+    for (std::size_t rival = 0; rival < sizes.back() && usable_ && (best || thorough()); ++rival) {
+      const bool settled = rival == output || upper_[rival] < lower_[output];
+      if (settled && !thorough()) continue;
       alignas(scalars) values weights{};
       weights[rival] = 1;
       weights[output] = -1;
-      const Scalar lead = underflow() + highest_alone<parts - (soft ? 1 : 0)>(weights);
-      if (!(lead < -margin && lead >= -limits::max())) return false;
+      const volatile Scalar lead =
+          underflow() + highest_alone<parts - (soft ? 1 : 0)>(weights);  // Never optimised away.
+      best = (settled || (lead < -margin && lead >= -limits::max())) && best;
     }
-    return true;
+    return best;
   }
 
  private:
@@ -108,6 +111,7 @@ class fixed_crown<mlp<Scalar, Layers...>> {
   static auto notes_of(std::index_sequence<I...>) -> std::tuple<
       std::conditional_t<is_dense<I>, dense_notes<sizes[I], sizes[I + 1]>, fixed_lines<Scalar, sizes[I]>>...>;
 
+  [[nodiscard]] bool thorough() const noexcept { return how_ == layer_bounds::all_refined; }
   [[nodiscard]] box_lanes<Scalar> ranges() noexcept { return {lower_.data(), upper_.data()}; }
 
   /// Where a value may overflow, only intervals go on.
@@ -128,7 +132,7 @@ class fixed_crown<mlp<Scalar, Layers...>> {
       const dense_view<Scalar> dense = view_of(part);
       bound_sums<I>(dense);
       note_sizes(sizes[I + 1]);
-      if (I > 0 && usable_ && how_ == layer_bounds::refined) refine<I>(dense);
+      if (I > 0 && usable_ && how_ != layer_bounds::intervals) refine<I>(dense);
     } else if constexpr (joint_layer<layer_at<I>>) {
       run_joint<layer_at<I>, sizes[I], 1>(ranges());
       note_sizes(sizes[I]);
@@ -158,10 +162,11 @@ class fixed_crown<mlp<Scalar, Layers...>> {
     }
     std::array<index, sources + 1> dead;  // NOLINT(*-member-init): set just below
     std::size_t live = 0;
+    const Scalar zero = thorough() ? -1 : 0;  // No size is below it.
 #pragma GCC unroll 4
     for (std::size_t k = 0; k < sources; ++k) {
       notes.live.at[live] = dead[k - live] = static_cast<index>(k);
-      live += std::abs(lower_[k]) + std::abs(upper_[k]) <= 0 ? 0U : 1U;  // A NaN is live.
+      live += std::abs(lower_[k]) + std::abs(upper_[k]) <= zero ? 0U : 1U;  // A NaN is live.
     }
     notes.live.count = live;
 
@@ -211,7 +216,8 @@ class fixed_crown<mlp<Scalar, Layers...>> {
     const auto& notes = std::get<I>(notes_);
     value_list<sizes[I + 1]> open;
     for (std::size_t i = 0; i < sizes[I + 1]; ++i)
-      open.add(i, !std::is_same_v<layer_at<I + 1>, relu> || I + 2 == parts || std::min(-lower_[i], upper_[i]) > 0);
+      open.add(i, thorough() || !std::is_same_v<layer_at<I + 1>, relu> || I + 2 == parts ||
+                      std::min(-lower_[i], upper_[i]) > 0);
     // Bound 2 n is from above on the nth of them, and bound 2 n + 1 from above on its negative.
     for (std::size_t first = 0; first < 2 * open.count; first += lanes) {
       const std::size_t used = std::min(lanes, 2 * open.count - first);

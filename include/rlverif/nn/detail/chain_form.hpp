@@ -13,6 +13,33 @@
 
 namespace rlverif::detail {
 
+/// The same network, with each maximum or minimum of many values taken in rounds of pairs.
+[[nodiscard]] inline network with_extremes_in_pairs(const network& net) {
+  network same{net.input_size()};
+  network::value_list names = same.outputs();
+  for (const layer& given : net.layers()) {
+    layer next = renamed(given, names);
+    for (auto* many = std::get_if<extremes>(&next.sums); many != nullptr && many->length > 2;) {
+      const std::size_t left = (many->length + 1) / 2;
+      extremes pairs{.sign = many->sign};
+      for (std::size_t at = 0; at < many->size() * left; ++at) {
+        const std::span window = many->window(at / left);
+        pairs.sources.insert(pairs.sources.end(), {window[at % left], window[many->length - 1 - at % left]});
+      }
+      const network::value_list winners = same.add(layer_of(std::move(pairs)));
+      many->sources.resize(winners.size());
+      std::ranges::transform(winners, many->sources.begin(), id_of);
+      many->length = left;
+    }
+    const network::value_list added = same.add(std::move(next));
+    names.insert(names.end(), added.begin(), added.end());
+  }
+  network::value_list outputs = net.outputs();
+  for (std::size_t& value : outputs) value = names[value];
+  same.set_outputs(std::move(outputs));
+  return same;
+}
+
 /// A network as layers that each read the whole of the one before, which is what an `mlp` holds.
 ///
 /// A value that a later layer needs is copied through those between: as itself, or through a ReLU as its positive and
@@ -25,8 +52,10 @@ class chain_form {
   bool ends_in_log_softmax = false;
 
   /// Throws `input_error` if the network has no such form within so many weights.
-  chain_form(const network& net, std::size_t most_weights)
-      : width_{static_cast<Eigen::Index>(net.input_size())}, most_weights_{most_weights} {
+  chain_form(const network& given, std::size_t most_weights)
+      : width_{static_cast<Eigen::Index>(given.input_size())}, most_weights_{most_weights} {
+    if (given.choices.size() > 1) throw input_error{"an mlp makes only one choice"};
+    const network net = with_extremes_in_pairs(given);
     const network::value_list outputs = without_normalising(net);
     const std::vector<std::size_t> last_use = last_uses(net, outputs);
     for (std::size_t i = 0; i < net.input_size(); ++i) held_[i] = {static_cast<Eigen::Index>(i), false};
@@ -41,7 +70,7 @@ class chain_form {
         throw input_error{"an mlp can have only one softmax, over all of its outputs"};
       const auto* larger = std::get_if<extremes>(&next->sums);
       if (!is_linear(*next) && (larger == nullptr || larger->length != 2))
-        throw input_error{"an mlp cannot multiply or divide two of its values"};
+        throw input_error{"an mlp cannot multiply, normalise or mask its values"};
     }
     for (const auto& [next, first] : needed) add(*next, first, last_use);
     const auto in_place = [&, column = Eigen::Index{0}](std::size_t value) mutable {
@@ -124,8 +153,7 @@ class chain_form {
   [[nodiscard]] Eigen::MatrixXd blank(Eigen::Index rows) {
     weights_ += static_cast<std::size_t>(rows * width_);
     if (weights_ > most_weights_)
-      throw input_error{"the network is past the limit of " + std::to_string(most_weights_) +
-                        " weights in a header; read it at run time"};
+      throw input_error{"as an mlp it would have more than " + std::to_string(most_weights_) + " weights"};
     return Eigen::MatrixXd::Zero(rows, width_);
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <map>
 #include <rlverif/nn/compose.hpp>
@@ -32,10 +33,8 @@ class dense_weights {
 
   /// The weights come input by input, each with its weight in every output.
   // NOLINTNEXTLINE(*-c-arrays): a braced list binds to these without a copy
-  constexpr dense_weights(const Scalar (&weights)[Inputs * Outputs], const Scalar (&bias)[Outputs]) noexcept {
-    // Compilers limit the statements of a constant expression, so this loop calls nothing.
-    Scalar* const to = weights_.data();
-    for (std::size_t i = 0; i < Inputs * Outputs; ++i) to[i / Outputs * stride + i % Outputs] = weights[i];
+  constexpr dense_weights(const Scalar (&weights)[Inputs * Outputs], const Scalar (&bias)[Outputs]) noexcept
+      : weights_{with_padding(std::bit_cast<std::array<std::array<Scalar, Outputs>, Inputs>>(weights))} {
     std::copy_n(bias, Outputs, bias_.begin());
   }
 
@@ -54,6 +53,23 @@ class dense_weights {
   }
 
   static constexpr std::size_t stride = detail::padded<Scalar>(Outputs);
+
+  /// Compilers limit the steps of a constant expression, so this copies whole rows.
+  [[nodiscard]] static constexpr auto with_padding(
+      const std::array<std::array<Scalar, Outputs>, Inputs>& given) noexcept {
+    if constexpr (stride == Outputs) {
+      return std::bit_cast<std::array<Scalar, Inputs * stride>>(given);
+    } else {
+      struct row {
+        std::array<Scalar, Outputs> weights;
+        std::array<Scalar, stride - Outputs> zeros;
+      };
+      std::array<row, Inputs> rows{};
+      for (std::size_t k = 0; k < Inputs; ++k) rows[k].weights = given[k];
+      return std::bit_cast<std::array<Scalar, Inputs * stride>>(rows);
+    }
+  }
+
   alignas(detail::pack<Scalar>) std::array<Scalar, Inputs * stride> weights_{};
   std::array<Scalar, stride> bias_{};
 };

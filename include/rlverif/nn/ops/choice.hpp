@@ -20,11 +20,15 @@ struct selections {
   [[nodiscard]] bool whole() const noexcept { return sources.size() % 3 == 0; }
 
   template <class Scalar>
-  void run(const layer_pass<Scalar>& pass) const noexcept {
-    for (std::size_t i = 0; i < size(); ++i) {
+  static void run(std::span<const value_id> read, const layer_pass<Scalar>& pass) noexcept {
+    for (std::size_t i = 0; i < read.size() / 3; ++i) {
       for (std::size_t lane = 0; lane < pass.lanes; ++lane)
-        pass.sums[i * pass.lanes + lane] = pass.of(sources[3 * i + (pass.of(sources[3 * i])[lane] != 0 ? 1 : 2)])[lane];
+        pass.sums[i * pass.lanes + lane] = pass.of(read[3 * i + (pass.of(read[3 * i])[lane] != 0 ? 1 : 2)])[lane];
     }
+  }
+  template <class Scalar>
+  void run(const layer_pass<Scalar>& pass) const noexcept {
+    run(sources, pass);
   }
 
   [[nodiscard]] std::vector<interval> ranges(std::span<const interval> values, arithmetic covered) const {

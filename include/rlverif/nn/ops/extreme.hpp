@@ -55,16 +55,21 @@ struct extremes {
   }
 
   template <class Scalar>
-  void run(const layer_pass<Scalar>& pass) const noexcept {
-    const auto better = [larger = sign > 0](Scalar a, Scalar b) {
+  static void run(std::span<const value_id> read, std::size_t rivals, double direction,
+                  const layer_pass<Scalar>& pass) noexcept {
+    const auto better = [larger = direction > 0](Scalar a, Scalar b) {
       return std::isnan(a) || (larger ? a > b : a < b) ? a : b;
     };
-    for (std::size_t i = 0; i < size(); ++i) {
+    for (std::size_t i = 0; i < read.size() / rivals; ++i) {
       Scalar* best = pass.sums + i * pass.lanes;
-      std::copy_n(pass.of(window(i)[0]), pass.lanes, best);
-      for (const value_id rival : window(i).subspan(1))
+      std::copy_n(pass.of(read[i * rivals]), pass.lanes, best);
+      for (const value_id rival : read.subspan(i * rivals + 1, rivals - 1))
         std::transform(best, best + pass.lanes, pass.of(rival), best, better);
     }
+  }
+  template <class Scalar>
+  void run(const layer_pass<Scalar>& pass) const noexcept {
+    run(sources, length, sign, pass);
   }
 
   [[nodiscard]] std::vector<interval> ranges(std::span<const interval> values, arithmetic covered) const {

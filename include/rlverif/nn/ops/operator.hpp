@@ -31,7 +31,7 @@ struct layer_pass {
 };
 
 /// `size()` is its neurons, and `work()` about the multiply-adds for one point. `whole()` says whether its lists fit
-/// together, and `run` is its forward pass.
+/// together, and `run` is its forward pass. An exported header calls a static `run` with the lists as constants.
 template <class Op>
 concept layer_operator = requires(const Op& op, const layer_pass<float>& pass) {
   { op.size() } -> std::same_as<std::size_t>;

@@ -37,16 +37,18 @@ struct product_sums {
   }
 
   template <class Scalar>
-  void run(const layer_pass<Scalar>& pass) const noexcept {
-    using scalars = pack<Scalar>;
-    for (std::size_t i = 0; i < size(); ++i) {
-      for (std::size_t lane = 0; lane < pass.lanes; lane += scalars::size) {
-        scalars sum(Scalar{0});
-        each_pair(
-            i, [&](value_id a, value_id b) { sum = simd::fma(load(pass.of(a) + lane), load(pass.of(b) + lane), sum); });
-        sum.store_unaligned(pass.sums + i * pass.lanes + lane);
-      }
+  static void run(std::span<const value_id> read, std::size_t terms, const layer_pass<Scalar>& pass) noexcept {
+    std::fill_n(pass.sums, read.size() / (2 * terms) * pass.lanes, Scalar{0});
+    for (std::size_t k = 0; k < read.size() / 2; ++k) {
+      Scalar* sum = pass.sums + k / terms * pass.lanes;
+      const Scalar* left = pass.of(read[2 * k]);
+      const Scalar* right = pass.of(read[2 * k + 1]);
+      for (std::size_t lane = 0; lane < pass.lanes; ++lane) sum[lane] += left[lane] * right[lane];
     }
+  }
+  template <class Scalar>
+  void run(const layer_pass<Scalar>& pass) const noexcept {
+    run(sources, length, pass);
   }
 
   [[nodiscard]] std::vector<interval> ranges(std::span<const interval> values, arithmetic covered) const {

@@ -34,11 +34,15 @@ struct quotients {
   }
 
   template <class Scalar>
-  void run(const layer_pass<Scalar>& pass) const noexcept {
-    for (std::size_t i = 0; i < size(); ++i) {
+  static void run(std::span<const value_id> read, const layer_pass<Scalar>& pass) noexcept {
+    for (std::size_t i = 0; i < read.size(); ++i) {
       for (std::size_t lane = 0; lane < pass.lanes; ++lane)
-        pass.sums[i * pass.lanes + lane] = pass.of(sources[i])[lane] / pass.numbers[i] + pass.bias[i];
+        pass.sums[i * pass.lanes + lane] = pass.of(read[i])[lane] / pass.numbers[i] + pass.bias[i];
     }
+  }
+  template <class Scalar>
+  void run(const layer_pass<Scalar>& pass) const noexcept {
+    run(sources, pass);
   }
 
   /// Holds a quotient with no bias, whether an execution divides or multiplies by the rounded reciprocal. Rounding to

@@ -31,24 +31,29 @@ struct softmaxes {
 
   /// The greatest score is taken off first, so that nothing overflows or cancels.
   template <class Scalar>
-  void run(const layer_pass<Scalar>& pass) const noexcept {
-    for (std::size_t at = 0; at < groups() * pass.lanes; ++at) {
-      const std::size_t i = at / pass.lanes;
+  static void run(std::span<const value_id> read, std::size_t count, result wanted,
+                  const layer_pass<Scalar>& pass) noexcept {
+    for (std::size_t at = 0; at < read.size() / count * pass.lanes; ++at) {
+      const std::size_t first = at / pass.lanes * count;
       const std::size_t lane = at % pass.lanes;
-      const auto score = [&](std::size_t k) { return pass.of(group(i)[k])[lane]; };
+      const auto score = [&](std::size_t k) { return pass.of(read[first + k])[lane]; };
       Scalar most = score(0);
       Scalar total = 0;
-      for (std::size_t k = 1; k < length; ++k) most = std::max(most, score(k));
-      for (std::size_t k = 0; k < length; ++k) total += std::exp(score(k) - most);
-      if (gives == result::log_sum_exp) {
+      for (std::size_t k = 1; k < count; ++k) most = std::max(most, score(k));
+      for (std::size_t k = 0; k < count; ++k) total += std::exp(score(k) - most);
+      if (wanted == result::log_sum_exp) {
         pass.sums[at] = most + std::log(total);
         continue;
       }
-      for (std::size_t k = 0; k < length; ++k) {
-        pass.sums[(i * length + k) * pass.lanes + lane] =
-            gives == result::logarithms ? score(k) - most - std::log(total) : std::exp(score(k) - most) / total;
+      for (std::size_t k = 0; k < count; ++k) {
+        pass.sums[(first + k) * pass.lanes + lane] =
+            wanted == result::logarithms ? score(k) - most - std::log(total) : std::exp(score(k) - most) / total;
       }
     }
+  }
+  template <class Scalar>
+  void run(const layer_pass<Scalar>& pass) const noexcept {
+    run(sources, length, gives, pass);
   }
 
   /// A score's share is least when it is low and all the others are high.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <rlverif/core/detail/pack.hpp>
 #include <rlverif/nn/ops/operator.hpp>
 #include <span>
 #include <vector>
@@ -55,16 +54,20 @@ struct sparse_sums {
 
   /// The bias comes last and is rounded on its own, as when a runtime runs a Mul and then an Add.
   template <class Scalar>
-  void run(const layer_pass<Scalar>& pass) const noexcept {
-    using scalars = pack<Scalar>;
-    for (std::size_t i = 0; i < size(); ++i) {
-      for (std::size_t lane = 0; lane < pass.lanes; lane += scalars::size) {
-        scalars sum(Scalar{0});
-        for (std::size_t k = starts[i]; k < starts[i + 1]; ++k)
-          sum = simd::fma(scalars(pass.numbers[k]), load(pass.of(sources[k]) + lane), sum);
-        (sum + scalars(pass.bias[i])).store_unaligned(pass.sums + i * pass.lanes + lane);
-      }
+  static void run(std::span<const value_id> read, std::span<const std::size_t> firsts,
+                  const layer_pass<Scalar>& pass) noexcept {
+    for (std::size_t i = 0; i + 1 < firsts.size(); ++i) {
+      Scalar* sum = pass.sums + i * pass.lanes;
+      std::fill_n(sum, pass.lanes, Scalar{0});
+      for (std::size_t k = firsts[i]; k < firsts[i + 1]; ++k)
+        std::transform(sum, sum + pass.lanes, pass.of(read[k]), sum,
+                       [w = pass.numbers[k]](Scalar a, Scalar x) { return a + w * x; });
+      std::transform(sum, sum + pass.lanes, sum, [bias = pass.bias[i]](Scalar a) { return a + bias; });
     }
+  }
+  template <class Scalar>
+  void run(const layer_pass<Scalar>& pass) const noexcept {
+    run(sources, starts, pass);
   }
 };
 
