@@ -7,7 +7,7 @@
 namespace rlverif {
 
 namespace limits {
-/// With the biases and the indices. A compiler needs about a gigabyte for so many.
+/// With the biases and the indices. A compiler needs about a gigabyte for each million.
 inline constexpr std::size_t exported_weights = std::size_t{1} << 21U;
 inline constexpr std::size_t exported_numbers = std::size_t{1} << 22U;  ///< Of a set of regions.
 }  // namespace limits
