@@ -44,6 +44,7 @@ std::vector<activation> sample_activations() {
           hard_sigmoid{-3, 1},
           softsign{},
           erf_activation{},
+          arc_tangent{},
           logarithm_activation{},
           root_activation{},
           reciprocal_root{},
@@ -60,6 +61,7 @@ std::vector<activation> sample_activations() {
           floor_activation{0, 3},
           step_activation{},
           step_activation{0.5, 1},
+          cancellation{1e-6},
           half_rounding{},
           half_rounding{0}};
 }

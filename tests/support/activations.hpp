@@ -24,7 +24,7 @@ N erf_by_series(const N& x) {
 
 template <class N>
 N by_definition(const activation& function, const N& z) {
-  using std::abs, std::cos, std::exp, std::floor, std::log, std::pow, std::sin, std::sqrt, std::tanh;
+  using std::abs, std::atan, std::cos, std::exp, std::floor, std::log, std::pow, std::sin, std::sqrt, std::tanh;
   std::array<N, 2> p{};
   const std::string_view name = std::visit(
       [&](const auto& f) {
@@ -36,6 +36,7 @@ N by_definition(const activation& function, const N& z) {
   const auto log_one_plus = [](const N& x) -> N { return 1 + x == 1 ? x : N{log(1 + x) * x / ((1 + x) - 1)}; };
   const auto unit = [](const N& x) -> N { return std::clamp(x, N{0}, N{1}); };
   if (name == "identity" || name == "half_rounding") return z;
+  if (name == "cancellation") return 0;
   if (name == "relu") return std::max(z, N{0});
   if (name == "leaky_relu") return z > 0 ? z : p[0] * z;
   if (name == "clip") return std::clamp(z, p[0], p[1]);
@@ -58,6 +59,7 @@ N by_definition(const activation& function, const N& z) {
   if (name == "hard_sigmoid") return unit(p[0] * z + p[1]);
   if (name == "softsign") return z / (1 + abs(z));
   if (name == "erf_activation") return std::clamp(erf_by_series(z), N{-1}, N{1});
+  if (name == "arc_tangent") return atan(z);
   if (name == "logarithm_activation") return log(z);
   if (name == "root_activation") return sqrt(z);
   if (name == "reciprocal_root") return 1 / sqrt(z);

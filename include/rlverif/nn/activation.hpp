@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rlverif/nn/ops/arc_tangent.hpp>
 #include <rlverif/nn/ops/cancellation.hpp>
 #include <rlverif/nn/ops/celu.hpp>
 #include <rlverif/nn/ops/clip.hpp>
@@ -39,6 +40,6 @@ using activation = detail::one_activation_of<
     identity, relu, leaky_relu, clip, tanh_activation, sigmoid, softplus, exponential_activation, elu,
     square_activation, reciprocal_activation, sine_activation, cosine_activation, silu, gelu, gelu_tanh, mish, selu,
     celu, hard_swish, hard_sigmoid, softsign, erf_activation, logarithm_activation, root_activation, reciprocal_root,
-    power_activation, round_activation, floor_activation, step_activation, half_rounding, cancellation>;
+    power_activation, round_activation, floor_activation, step_activation, half_rounding, cancellation, arc_tangent>;
 
 }  // namespace rlverif

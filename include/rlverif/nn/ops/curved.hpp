@@ -23,8 +23,8 @@ template <class Scalar>
 
 /// The error of z times a gate between 0 and 1. Libraries approximate a gate to within an absolute error, so this grows
 /// with |z| even where the product is tiny. `gates` is that error, with the product's, in units of `library_error`.
-[[nodiscard]] inline double gated_error(interval z, double gates, double largest = 1e37) noexcept {
-  return z.magnitude() < largest ? gates * library_error * z.magnitude() + 0x1p-120 : infinity;
+[[nodiscard]] inline double gated_error(interval z, double gates, double largest = 1e30) noexcept {
+  return z.magnitude() < largest ? gates * library_error * z.magnitude() + 0x1p-100 : infinity;
 }
 
 /// Makes an activation of a continuous function that is convex or concave between known points.

@@ -38,7 +38,7 @@ struct gelu_shape {
   }
   [[nodiscard]] double turn() const noexcept { return -0.5315968851493932 / scale; }
   [[nodiscard]] interval limits() const noexcept { return {-0.1202 / scale, infinity}; }
-  [[nodiscard]] static double execution_error(interval z) noexcept { return gated_error(z, 1.25, 1e30); }
+  [[nodiscard]] static double execution_error(interval z) noexcept { return gated_error(z, 1.25); }
 };
 
 struct gelu_tanh_shape {

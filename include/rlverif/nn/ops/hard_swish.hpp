@@ -46,7 +46,7 @@ struct hard_swish_shape {
 
   /// Eight roundings. Well below the first kink the gate is exactly 0 however it is computed.
   [[nodiscard]] double execution_error(interval z) const noexcept {
-    return z.upper < -0.6 / slope ? 0 : gated_error({std::max(z.lower, -0.6 / slope), z.upper}, 0.25, 1e30);
+    return z.upper < -0.6 / slope ? 0 : gated_error({std::max(z.lower, -0.6 / slope), z.upper}, 0.25);
   }
 };
 

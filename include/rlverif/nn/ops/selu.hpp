@@ -35,7 +35,9 @@ struct selu_shape {
     return {z, gamma * alpha * std::expm1(z), gamma * alpha * std::exp(z)};
   }
   [[nodiscard]] static double turn() noexcept { return 0; }  ///< Only if alpha is negative.
-  [[nodiscard]] interval limits() const noexcept { return {std::min(multiply_down(-gamma, alpha), 0.0), infinity}; }
+  [[nodiscard]] interval limits() const noexcept {
+    return {std::min(-gamma * alpha * (1 + curve_error), 0.0), infinity};
+  }
   [[nodiscard]] std::optional<linear_bound> straight(interval z) const noexcept {
     return z.lower >= 0 ? std::optional{linear_bound{gamma, 0}} : std::nullopt;
   }

@@ -48,7 +48,7 @@ struct silu_shape {
   }
   [[nodiscard]] double turn() const noexcept { return -1.278464542761074 / beta; }
   [[nodiscard]] interval limits() const noexcept { return {-0.2785 / beta, infinity}; }
-  [[nodiscard]] static double execution_error(interval z) noexcept { return gated_error(z, 1.25, 1e30); }
+  [[nodiscard]] static double execution_error(interval z) noexcept { return gated_error(z, 1.25); }
 };
 
 }  // namespace detail

@@ -33,7 +33,7 @@ struct softsign_shape {
   [[nodiscard]] static interval limits() noexcept { return {-1, 1}; }
 
   /// A product with the reciprocal gives 0 once that is flushed.
-  [[nodiscard]] static double execution_error(interval z) noexcept { return z.magnitude() < 1e37 ? library_error : 2; }
+  [[nodiscard]] static double execution_error(interval z) noexcept { return z.magnitude() < 1e30 ? library_error : 2; }
 };
 
 }  // namespace detail
