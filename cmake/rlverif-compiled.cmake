@@ -4,7 +4,7 @@
 # Engines that share headers are compiled as one file, but no file should take much more than half a minute.
 function(rlverif_group_of engine result)
   string(REGEX REPLACE "^rlverif/([a-z]+)/.*" "\\1" group ${engine})
-  if(group STREQUAL io AND engine MATCHES "onnx|vnnlib|property|header|region")
+  if(group STREQUAL io AND engine MATCHES "onnx|network|vnnlib|property|header|region")
     set(group io_networks)
   elseif(group STREQUAL io AND engine MATCHES "model|hoa|prism|risk|jsonl")
     set(group io_models)

@@ -1,6 +1,6 @@
 #include "load_network.hpp"
 
-#include <rlverif/io/read_onnx.hpp>
+#include <rlverif/io/read_network.hpp>
 #include <rlverif/io/read_property.hpp>
 #include <string>
 
@@ -12,7 +12,7 @@ namespace rlverif::cli {
 namespace {
 
 network read_and_tell(const std::string& path, const onnx_options& options) {
-  network net = read_onnx(path, options);
+  network net = read_network(path, options);
   if (net.source.other_outputs > 0) {
     note("note", fmt::format("{} has {} outputs, and {} is the one that is read", wording::printable(path),
                              net.source.other_outputs + 1, wording::quote(net.source.outputs[0].name)));

@@ -195,14 +195,17 @@ command add_rank(CLI::App& program) {
   const auto sort_files = [flags](const std::vector<std::string>& files) {
     for (const std::string& file : files) {
       const std::string name = wording::lower_case(file);
-      (name.ends_with(".onnx") || name.ends_with(".onnx.gz") ? flags->models : flags->requirements).push_back(file);
+      (name.ends_with(".onnx") || name.ends_with(".onnx.gz") || name.ends_with(".nnet") || name.ends_with(".nnet.gz")
+           ? flags->models
+           : flags->requirements)
+          .push_back(file);
     }
     if (flags->models.empty() || flags->requirements.empty())
       throw input_error{"rank needs at least one .onnx file and one property"};
   };
   arguments
       .add_option_function<std::vector<std::string>>("FILES", sort_files,
-                                                     "The checkpoints, which end in .onnx, and the properties")
+                                                     "The checkpoints, which end in .onnx or .nnet, and the properties")
       ->required();
   arguments.add_option("--scores", flags->scores, "A CSV file with each checkpoint's reward or failure rate")
       ->type_name("FILE");

@@ -3,6 +3,7 @@
 Run as `graphs.py FOLDER`, it writes them there as seeds for the fuzzer.
 """
 
+import math
 import sys
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def constant(value):
 
 
 def model(result, shape=(1, 4), opset=13, element=FLOAT):
-    """`result` may be a dictionary of outputs, and `shape` one of inputs. Otherwise they are called y and x."""
+    """`result` may be a dictionary of outputs, and `shape` and `element` of inputs. Otherwise they are y and x."""
     nodes, stored, made = [], [], {}
 
     def name_of(item):
@@ -51,7 +52,8 @@ def model(result, shape=(1, 4), opset=13, element=FLOAT):
         source = name_of(item)
         nodes.append(helper.make_node("Identity", [source], [name]))
     shapes = shape if isinstance(shape, dict) else {"x": shape}
-    inputs = [helper.make_tensor_value_info(name, element, dims) for name, dims in shapes.items()]
+    types = element if isinstance(element, dict) else dict.fromkeys(shapes, element)
+    inputs = [helper.make_tensor_value_info(name, types.get(name, FLOAT), dims) for name, dims in shapes.items()]
     outputs = [helper.make_empty_tensor_value_info(name) for name in results]
     graph = helper.make_graph(nodes, "test", inputs, outputs, stored)
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8)
@@ -223,6 +225,228 @@ CASES = {
         N("Add", N("Mul", "x", N("Floor", -1.5)), N("Ceil", N("Constant", value=numpy_helper.from_array(C)))),
         ROW,
         lambda x: -2 * x + np.ceil(C),
+    ),
+}
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def gelu(x):
+    return x * (1 + np.vectorize(math.erf)(x / math.sqrt(2))) / 2
+
+
+def gelu_tanh(x):
+    return x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2
+
+
+def add(a, b):
+    return N("Add", a, b)
+
+
+def mul(a, b):
+    return N("Mul", a, b)
+
+
+def standardised(x, axes):
+    return (x - x.mean(axes, keepdims=True)) / np.sqrt(x.var(axes, keepdims=True) + 1e-5)
+
+
+def written_out(mean_axes, variance_axes):
+    centred = N("Sub", "x", N("ReduceMean", "x", axes=mean_axes))
+    return N("Div", centred, N("Sqrt", add(N("ReduceMean", N("Pow", centred, 2.0), axes=variance_axes), 1e-5)))
+
+
+def elman(history):
+    state = np.zeros(4)
+    for x in history:
+        state = np.tanh(GATES[0, :4] @ np.r_[x.ravel(), state])
+    return state
+
+
+ABOVE, DECAY, CUBED = N("Greater", "x", 0.0), add(1.0, N("Exp", N("Neg", "x"))), N("Pow", "x", 3.0)
+SIZE = add(mul("x", "x"), 1.0)
+
+# An activation as some exporter spells it, the type that it is read as, and its values.
+SPELLINGS = {
+    "silu": (mul(N("Sigmoid", "x"), "x"), "silu", lambda x: x * sigmoid(x)),
+    "silu_as_a_quotient": (N("Div", "x", DECAY), "silu", lambda x: x * sigmoid(x)),
+    "silu_by_a_reciprocal": (mul("x", N("Reciprocal", DECAY)), "silu", lambda x: x * sigmoid(x)),
+    "quick_gelu": (mul("x", N("Sigmoid", mul(1.702, "x"))), "silu", lambda x: x * sigmoid(1.702 * x)),
+    "sigmoid_as_a_quotient": (N("Div", 1.0, DECAY), "sigmoid", sigmoid),
+    "gelu_of_pytorch": (mul(mul("x", add(N("Erf", N("Div", "x", math.sqrt(2))), 1.0)), 0.5), "gelu", gelu),
+    "gelu_of_keras": (mul(mul(0.5, "x"), add(1.0, N("Erf", mul("x", math.sqrt(0.5))))), "gelu", gelu),
+    "gelu_by_erfc": (mul(mul("x", 0.5), N("Sub", 1.0, N("Erf", mul(N("Neg", "x"), math.sqrt(0.5))))), "gelu", gelu),
+    "gelu_tanh_by_a_power": (
+        mul("x", mul(0.5, add(1.0, N("Tanh", mul(0.7978845608, add("x", mul(0.044715, CUBED))))))),
+        "gelu_tanh",
+        gelu_tanh,
+    ),
+    "gelu_tanh_by_products": (
+        mul(mul("x", 0.5), add(N("Tanh", mul(mul("x", 0.7978845608), add(1.0, mul(mul(0.044715, "x"), "x")))), 1.0)),
+        "gelu_tanh",
+        gelu_tanh,
+    ),
+    "mish": (mul("x", N("Tanh", N("Softplus", "x"))), "mish", lambda x: x * np.tanh(np.log1p(np.exp(x)))),
+    "mish_by_a_logarithm": (
+        mul(N("Tanh", N("Log", add(N("Exp", "x"), 1.0))), "x"),
+        "mish",
+        lambda x: x * np.tanh(np.log1p(np.exp(x))),
+    ),
+    "hard_swish": (
+        mul("x", N("HardSigmoid", "x", alpha=1 / 6)),
+        "hard_swish",
+        lambda x: x * np.clip(x / 6 + 0.5, 0, 1),
+    ),
+    "hard_swish_by_relu6": (
+        N("Div", mul("x", N("Clip", add("x", 3.0), 0.0, 6.0)), 6.0),
+        "hard_swish",
+        lambda x: x * np.clip(x / 6 + 0.5, 0, 1),
+    ),
+    "selu_of_keras": (
+        mul(1.0507, N("Where", ABOVE, "x", mul(1.6733, N("Elu", "x")))),
+        "selu",
+        lambda x: 1.0507 * np.where(x > 0, x, 1.6733 * np.expm1(x)),
+    ),
+    "elu_of_jax": (
+        N("Where", ABOVE, "x", N("Sub", N("Exp", N("Where", ABOVE, 0.0, "x")), 1.0)),
+        "selu",
+        lambda x: np.where(x > 0, x, np.expm1(x)),
+    ),
+    "leaky_relu_of_jax": (
+        N("Where", N("Less", "x", 0.0), mul(0.1, "x"), "x"),
+        "leaky_relu",
+        lambda x: np.maximum(x, x / 10),
+    ),
+    "softsign": (N("Div", "x", add(N("Abs", "x"), 1.0)), "softsign", lambda x: x / (1 + abs(x))),
+}
+CASES |= {f"spelt_{name}": (result, ROW, values) for name, (result, _, values) in SPELLINGS.items()}
+
+BEST, INDEX = N("ArgMax", "x", axis=1), N("Cast", mul(TANH, 2.9), to=INT64)
+CASES |= {
+    # These look like spellings, but are other functions.
+    "gate_of_another": (mul("x", N("Sigmoid", TANH)), ROW, lambda x: x * sigmoid(np.tanh(x))),
+    "gate_the_wrong_way": (mul("x", N("Sigmoid", N("Neg", "x"))), ROW, lambda x: x * sigmoid(-x)),
+    "gelu_the_wrong_way": (mul("x", N("Sub", 1.0, N("Erf", mul("x", math.sqrt(0.5))))), ROW, lambda x: -2 * gelu(-x)),
+    "gelu_off_centre": (mul("x", add(2.0, N("Erf", mul("x", math.sqrt(0.5))))), ROW, lambda x: x + 2 * gelu(x)),
+    "gelu_with_other_constants": (
+        mul("x", add(1.0, N("Tanh", add("x", mul(0.5, CUBED))))),
+        ROW,
+        lambda x: x * (1 + np.tanh(x + x**3 / 2)),
+    ),
+    "elu_the_wrong_way": (
+        N("Where", ABOVE, N("Sub", N("Exp", "x"), 1.0), "x"),
+        ROW,
+        lambda x: np.where(x > 0, np.expm1(x), x),
+    ),
+    "spelling_that_adds_axes": (
+        N("Transpose", mul("x", N("Sigmoid", mul("x", [[[2.0]]]))), perm=[2, 0, 1]),
+        ROW,
+        lambda x: x * sigmoid(2 * x),
+    ),
+    "spelling_read_halfway": (N("Div", N("Div", "x", DECAY), DECAY), ROW, lambda x: x * sigmoid(x) ** 2),
+    "roots": (
+        add(N("Div", "x", N("Sqrt", SIZE)), N("Pow", SIZE, -1.5)),
+        ROW,
+        lambda x: x / np.sqrt(x * x + 1) + (x * x + 1) ** -1.5,
+    ),
+    "elu_of_any_alpha": (N("Elu", N("Elu", "x", alpha=2.0), alpha=-0.0), ROW, lambda x: np.maximum(x, 0)),
+    "gemm_of_variables": (
+        N("Gemm", "x", TANH, COLUMN, transB=1, alpha=0.3, beta=2.0),
+        (3, 4),
+        lambda x: 0.3 * x @ np.tanh(x).T + 2 * COLUMN,
+    ),
+    "layer_normalization": (
+        N("LayerNormalization", "x", C, W[:, 0]),
+        CUBE,
+        lambda x: standardised(x, 2) * C + W[:, 0],
+        17,
+    ),
+    "normalisation_written_out": (written_out([1], [1]), CUBE, lambda x: standardised(x, 1)),
+    "normalisation_along_two_axes": (
+        written_out([1], [2]),
+        CUBE,
+        lambda x: (d := x - x.mean(1, keepdims=True)) / np.sqrt((d * d).mean(2, keepdims=True) + 1e-5),
+    ),
+    "instance_normalization": (
+        N("InstanceNormalization", "x", B, B),
+        CUBE,
+        lambda x: (standardised(x, 2) + 1) * B[:, None],
+    ),
+    "unit_length": (N("LpNormalization", "x", axis=1), CUBE, lambda x: x / np.linalg.norm(x, axis=1, keepdims=True)),
+    "max_pool": (
+        N("MaxPool", "x", kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1),
+        IMAGE,
+        lambda x: np.pad(x, ((0, 0), (0, 0), (0, 0), (0, 1)), "edge").reshape(2, 2, 2, 3, 2).max((2, 4)),
+    ),
+    "average_pool": (
+        N("AveragePool", "x", kernel_shape=[2], pads=[1, 0]),
+        CUBE,
+        lambda x: (x + x[..., [0, 0, 1, 2]]) / 2,
+    ),
+    "conv_transpose": (
+        N("ConvTranspose", "x", KERNELS, group=2, strides=[2, 3]),
+        (1, 4, 2, 2),
+        lambda x: np.einsum("gchw,gcmij->gmhiwj", x.reshape(2, 2, 2, 2), KERNELS.reshape(2, 2, 2, 2, 3)),
+    ),
+    "resize_nearest": (N("Resize", "x", None, [1.0, 1.0, 3.0, 2.0]), IMAGE, lambda x: x.repeat(3, 2).repeat(2, 3)),
+    "resize_linear": (
+        N("Resize", "x", None, None, [1, 7], mode="linear", coordinate_transformation_mode="align_corners"),
+        ROW,
+        lambda x: np.interp(np.linspace(0, 3, 7), range(4), x[0]),
+    ),
+    "pad_and_tile": (
+        N("Tile", N("Pad", N("Pad", "x", [0, 2, 0, 1], mode="reflect"), [1, 0, 0, -1], 0.5), [2, 1]),
+        ROW,
+        lambda x: np.tile(np.r_[np.full((1, 6), 0.5), x[:, [2, 1, 0, 1, 2, 3]]], (2, 1)),
+    ),
+    "einsum": (
+        N("Einsum", "x", TANH, equation="...qd,...kd->k...q"),
+        CUBE,
+        lambda x: np.einsum("bqd,bkd->kbq", x, np.tanh(x)),
+    ),
+    "cumulative_sum": (N("CumSum", "x", 1), CUBE, lambda x: x.cumsum(1)),
+    "comparisons": (
+        N(
+            "Where",
+            N("Xor", N("Or", N("Less", "x", C), N("Less", 1.0, "x")), N("Not", N("Greater", "x", TANH))),
+            "x",
+            -7.0,
+        ),
+        ROW,
+        lambda x: np.where(((x < C) | (x > 1)) ^ (x <= 0), x, -7),
+    ),
+    "causal_mask": (
+        N("Softmax", add("x", N("Trilu", np.full((3, 4), -np.inf, np.float32), 1))),
+        CUBE,
+        lambda x: softmax(x + np.triu(np.full((3, 4), -np.inf), 1), -1),
+        14,
+    ),
+    "embedding": (N("Gather", W, INDEX), ROW, lambda x: W[np.trunc(np.tanh(x) * 2.9).astype(int)]),
+    "score_of_the_best": (N("GatherElements", TANH, BEST, axis=1), CUBE, lambda x: np.tanh(x).max(1)),
+    "nan_to_num": (
+        N("Where", N("Or", N("IsNaN", N("Sqrt", "x")), N("IsInf", "x")), 7.0, "x"),
+        ROW,
+        lambda x: np.where(x < 0, 7, x),
+    ),
+    "top_two": (N("TopK", "x", [2], axis=1, outputs=2), CUBE, lambda x: np.sort(x, 1)[:, :0:-1]),
+    "scatter_at_the_best": (N("ScatterElements", "x", BEST, [[0.0]], axis=1), ROW, lambda x: x * (x < x.max())),
+    "one_hot_of_the_best": (N("OneHot", BEST, 4, [-1.0, 2.0]), ROW, lambda x: np.where(x == x.max(), 2, -1)),
+    "scatter": (
+        N("ScatterND", "x", [[0, 2]], N("Gather", N("Neg", N("Squeeze", "x")), [1])),
+        ROW,
+        lambda x: x[0, [0, 1, 1, 3]] * [1, 1, -1, 1],
+    ),
+    "quantised": (
+        N("DequantizeLinear", N("QuantizeLinear", "x", 0.01, np.int8(-27)), 0.01, np.int8(-27)),
+        ROW,
+        lambda x: np.clip(np.round(x / 0.01), -101, 154) * 0.01,
+    ),
+    "history_through_an_rnn": (
+        N("RNN", "x", GATES[:, :4, :4], GATES[:, :4, 4:], hidden_size=4, activations=["Tanh", "Tanh"], outputs=2)[1],
+        (3, 1, 4),
+        elman,
     ),
 }
 

@@ -88,27 +88,26 @@ class Answers(EvalTest):
 
 class Refusals(EvalTest):
     def test_what_cannot_be_read_is_named(self):
-        argmax = N("ArgMax", "x", axis=1)
         almost_zero = N("Sub", N("Div", 1.0, 3.0), 0.33333334)
         for message, graph in {
             'net.onnx: node 0 "wave" (Tan)': model(N("Tan", "x", name="wave")),
-            "(Erf): this operator is not supported": model(N("Erf", "x")),
-            "a Gemm of two variables": model(N("Gemm", "x", TANH, transB=1)),
-            "export a single step": model(N("RNN", "x", W.T[None], W[None, :3], hidden_size=3), (5, 1, 4)),
-            "Pow of a variable": model(N("Pow", "x", 3.0)),
+            "export a single step": model(N("RNN", "x", W.T[None], W[None, :3], hidden_size=3), (1, 1, 4)),
+            "(Pow): a power whose exponent": model(N("Pow", "x", TANH)),
+            "a cast to uint8 of what has not been clipped": model(N("Cast", "x", to=TensorProto.UINT8)),
+            "arithmetic in uint8 may overflow": model(N("Add", "x", "x"), element=TensorProto.UINT8),
+            "division of whole numbers": model(N("Div", "x", 2), element=INT64),
+            "bfloat16 is not supported": model(N("Cast", "x", to=TensorProto.BFLOAT16)),
+            'the input "x" is string': model(N("Cast", "x", to=DOUBLE), element=TensorProto.STRING),
+            "(Mul): it computes with a mask of minus infinity": model(N("Mul", N("Add", "x", -np.inf), 0.0)),
+            "(Celu): Celu with -1": model(N("Celu", "x", alpha=-1.0)),
+            "export the model by tracing": model(N("Loop", "x")),
             "holds a zero": model(N("Div", "x", 0.0)),
             'the domain "com.example"': model(N("Relu", "x", domain="com.example")),
             'attribute "axis" is not supported': model(N("Add", "x", C, broadcast=1, axis=0), opset=6),
             'attribute "alpha" has the wrong type': model(N("LeakyRelu", "x", alpha=2)),
-            "a cast of a variable to int64": model(N("Cast", "x", to=INT64)),
-            "float16 is not supported": model(N("Cast", "x", to=TensorProto.FLOAT16)),
-            'the input "x" is int64': model(N("Cast", "x", to=DOUBLE), element=INT64),
             "(Dropout): it is in training mode": model(N("Dropout", "x", 0.5, True)),
             "(BatchNormalization): it is in training": model(N("BatchNormalization", "x", C, C, C, C, outputs=3)),
             "a further result of a node": model(N("Dropout", "x", outputs=2)[1]),
-            "an ArgMax that is not the graph's last step": model(N("Add", argmax, 1)),
-            "(ArgMax): an ArgMax that": model(N("Cast", argmax, to=TensorProto.BOOL)),
-            "it makes 4 choices": model(N("ArgMax", "x")),
             'tensor "c0": it holds a NaN': model(N("MatMul", "x", W * np.nan)),
             'tensor "c1" gives a weight or a bias that is not finite': model(N("Add", DENSE, B * np.inf)),
             "so much cancellation": model(N("Mul", "x", almost_zero)),
@@ -119,9 +118,9 @@ class Refusals(EvalTest):
             "depends on itself": model(N("Relu", "y")),
             "opset 99": model(TANH, opset=99),
             "limit of 16777216 elements": model(N("Expand", "x", [2**20, 2**20, 1])),
-            "limit of 65536 outputs": model(N("Expand", "x", [2**15, 4])),
-            "limit of 65536 inputs": model(TANH, (300, 300)),
-            "33554432 weights": model(TANH, (60, 100)),
+            "limit of 2097152 outputs": model(N("Expand", "x", [2**20, 4])),
+            "limit of 2097152 inputs": model(TANH, (2000, 2000)),
+            "33554432 weights": model(N("CumSum", "x", 0), (6000,)),
             "has 3 inputs, but the rows of": model(TANH, (3,)),
         }.items():
             with self.subTest(message):

@@ -8,6 +8,7 @@
 #include <rlverif/io/read_onnx.hpp>
 #include <rlverif/nn/evaluate.hpp>
 #include <string>
+#include <vector>
 
 #include "../support/catch.hpp"
 
@@ -67,6 +68,17 @@ TEST_CASE("a final ArgMax sets the tie rule, and other outputs can be chosen", "
   CHECK(policy.output_size() == 4);
   CHECK(!value.ends_in_argmax);
   CHECK(value.output_size() == 1);
+}
+
+TEST_CASE("several choices are counted, and integer inputs listed", "[io]") {
+  const network unity = read_onnx(onnx_fixture("several_argmax"));
+  const network mixed = read_onnx(onnx_fixture("discrete_observation"));
+
+  CHECK(unity.choices == std::vector<std::size_t>{3, 2});
+  CHECK(unity.whole_inputs.empty());
+  CHECK(mixed.whole_inputs == std::vector<std::size_t>{0});
+  CHECK(mixed.choices.empty());
+  CHECK(evaluate(mixed, Eigen::MatrixXd::Constant(1, 1, 2.4)) == evaluate(mixed, Eigen::MatrixXd::Constant(1, 1, 2)));
 }
 
 TEST_CASE("a model that is cut short anywhere is refused", "[io]") {

@@ -13,7 +13,7 @@ enum class file_kind : std::uint8_t { page, risk_model, regions, header, result,
 /// Throws if there is a file of another kind at the path. An empty file, a pipe or a device may take anything.
 void check_replaceable(const std::filesystem::path& path, file_kind kind);
 
-/// Whether a file is a saved risk model or saved regions. Nothing if it may be an ONNX model; any other text is
+/// Whether a file is a saved risk model or saved regions. Nothing if it may be a network; any other text is
 /// refused.
 [[nodiscard]] std::optional<file_kind> saved_kind(const std::filesystem::path& path);
 

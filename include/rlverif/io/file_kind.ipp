@@ -10,6 +10,7 @@
 #include <rlverif/core/error.hpp>
 #include <rlverif/core/wording.hpp>
 #include <rlverif/io/detail/file_bytes.hpp>
+#include <rlverif/io/detail/other_formats.hpp>
 #include <rlverif/io/detail/utf8.hpp>
 #include <rlverif/io/file_kind.hpp>
 #include <rlverif/io/limits.hpp>
@@ -63,7 +64,8 @@ RLVERIF_ENGINE std::optional<file_kind> saved_kind(const std::filesystem::path& 
     if (text.find("\"rlverif-risk-model\"") != std::string::npos) return file_kind::risk_model;
     if (text.find("\"rlverif-regions\"") != std::string::npos) return file_kind::regions;
   }
-  if (text.starts_with('\x08') || text.find('\0') != std::string::npos) return std::nullopt;
+  if (text.starts_with('\x08') || text.find('\0') != std::string::npos || detail::starts_like_nnet(text))
+    return std::nullopt;
   throw input_error{path.string() + " is not an ONNX model, nor what `analyze --save` or `preimage --save` wrote"};
 }
 

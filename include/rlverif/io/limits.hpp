@@ -8,6 +8,7 @@ namespace rlverif::limits {
 
 inline constexpr std::uint64_t file_bytes = std::uint64_t{8} << 30U;  ///< After decompression.
 inline constexpr std::size_t vnnlib_bytes = std::size_t{64} << 20U;   ///< After decompression.
+inline constexpr std::size_t onnx_bytes = std::size_t{256} << 20U;    ///< After decompression, without external data.
 inline constexpr std::size_t line_bytes = std::size_t{16} << 20U;     ///< Of one line of text.
 inline constexpr std::size_t columns = 16'384;                        ///< Of a table.
 inline constexpr std::size_t log_files = 100'000;                     ///< That are read as one log.

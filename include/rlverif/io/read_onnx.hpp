@@ -26,9 +26,9 @@ namespace detail::onnx {
 
 /// Reads one output of a feed-forward ONNX model, gzipped or not; docs/network-files.md lists the operators.
 ///
-/// The inputs are the elements of the graph's floating-point inputs, in order and row by row, with every symbolic
-/// dimension taken as 1. A final ArgMax is seen through: the outputs are its scores. `scalar` is float64 only if
-/// the inputs and all that is computed from them are. Throws `input_error`, naming the file and the cause.
+/// The inputs are the elements of the graph's inputs, in order and row by row, with every symbolic
+/// dimension taken as 1. If the output holds only results of ArgMax, the outputs are their scores. `scalar` is float64
+/// only if the inputs and all that is computed from them are. Throws `input_error`, naming the file and the cause.
 [[nodiscard]] network read_onnx(const std::filesystem::path& path, const onnx_options& options = {});
 
 }  // namespace rlverif

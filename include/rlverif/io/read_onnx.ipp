@@ -6,6 +6,7 @@
 #include <rlverif/core/wording.hpp>
 #include <rlverif/io/detail/file_bytes.hpp>
 #include <rlverif/io/onnx/graph.hpp>
+#include <rlverif/io/onnx/inlining.hpp>
 #include <rlverif/io/onnx/model.hpp>
 #include <rlverif/io/onnx/outputs.hpp>
 #include <rlverif/io/read_onnx.hpp>

@@ -7,6 +7,7 @@
 #include <rlverif/io/detail/file_bytes.hpp>
 #include <rlverif/io/limits.hpp>
 #include <rlverif/io/onnx/graph.hpp>
+#include <rlverif/io/onnx/inlining.hpp>
 #include <rlverif/io/onnx/model.hpp>
 #include <rlverif/io/onnx/outputs.hpp>
 #include <rlverif/io/read_recurrent_onnx.hpp>
@@ -49,6 +50,8 @@ RLVERIF_ENGINE recurrent_network read_recurrent_onnx(const std::filesystem::path
     }
     states.insert(states.begin(), chosen_output(parsed, options.output, states));
     network step = std::move(graph).translate(states, count);
+    if (!step.choices.empty())
+      throw input_error{"a recurrent policy may make only one choice; export its scores instead of their ArgMax"};
     step.source = {};
     return recurrent_network{std::move(step), vec<dynamic>::Zero(static_cast<Eigen::Index>(hidden))};
   });

@@ -25,6 +25,15 @@ inline constexpr std::string_view parquet = "PAR1\x15", arrow_file{"ARROW1\0", 7
   return start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5;
 }
 
+/// A comment, or the count of its layers and then that of its inputs.
+[[nodiscard]] inline bool starts_like_nnet(std::string_view start) noexcept {
+  if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
+  const std::string_view line = start.substr(0, start.find('\n'));
+  const auto commas = std::ranges::count(line, ',');
+  return line.starts_with("//") ||
+         ((commas == 3 || commas == 4) && line.find_first_not_of("0123456789, \r") == std::string_view::npos);
+}
+
 /// A shell command that runs a line of Python, which has no double quote, with a path as `p`.
 [[nodiscard]] inline std::string python_command(std::string_view line, const std::string& path) {
   std::string word;

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <limits>
@@ -7,6 +11,7 @@
 #include <optional>
 #include <rlverif/io/onnx/arithmetic.hpp>
 #include <rlverif/nn/activation.hpp>
+#include <string_view>
 #include <utility>
 
 // Functions of each element. They finish the open layer of their input, if it has one.
@@ -42,25 +47,53 @@ tensor apply(step& s) {
   return activated(s, s.take(0), Function{});
 }
 
-inline tensor exp(step& s) {
-  return s.in(0).variable ? activated(s, s.take(0), exponential_activation{}) : folded(s, fold::exp, s.in(0));
+/// A function with no parameters, which a constant too passes through as a layer.
+template <class Function>
+tensor by_layer(step& s) {
+  return activated(s, s.take(0), Function{});
 }
 
-inline tensor inverse(step& s) {
-  return s.in(0).variable ? activated(s, s.take(0), reciprocal_activation{}) : folded(s, fold::reciprocal, s.in(0));
+template <class Function, folding OnConstants>
+tensor folded_or(step& s) {
+  return s.in(0).variable ? by_layer<Function>(s) : folded(s, OnConstants, s.in(0));
 }
 
-/// A constant goes through a layer too, since no count of roundings bounds a wave near its zeros.
-template <class Wave>
-tensor wave(step& s) {
-  return activated(s, s.take(0), Wave{});
+/// Refuses parameters for which the function has no bounds.
+template <class Function>
+[[nodiscard]] tensor checked(step& s, const Function& function) {
+  if (function.valid()) return activated(s, s.take(0), function);
+  return s.unsupported(s.in(0).dims, s.in(0).type,
+                       fmt::format("{} with {}", s.source().operation, fmt::join(function.parameters(), " and ")));
+}
+
+[[nodiscard]] inline activation raised_to(double exponent) {
+  if (exponent == 0) return clip{1, 1};
+  if (exponent == 1) return identity{};
+  if (exponent == 2) return square_activation{};
+  if (exponent == -1) return reciprocal_activation{};
+  if (std::abs(exponent) == 0.5) return exponent > 0 ? activation{root_activation{}} : reciprocal_root{};
+  return power_activation{exponent};
 }
 
 inline tensor power(step& s) {
-  if (!s.in(0).variable || !s.in(1).filled_with(2)) return on_constants<fold::power>(s);
   allow_old_broadcast(s);
-  const shape dims = broadcast(s.in(0).dims, s.in(1).dims);
-  return s.stretch(activated(s, s.take(0), square_activation{}), dims);
+  tensor base = s.take(0);
+  tensor exponent = s.take(1);
+  if (!base.variable && !exponent.variable)
+    return folded(s, is_real(base.type) ? fold::power : fold::whole_power, base, exponent);
+  const element type = base.type;
+  const auto usable = [&](double p) {
+    return is_real(type) ? p == 0 || power_activation{p}.valid() : p == 1 || p == 2;
+  };
+  if (exponent.exact_constant() && std::ranges::all_of(exponent.numbers, usable))
+    return activated(s, std::move(base), std::move(exponent), raised_to);
+  if (base.variable || !is_real(type) || !std::ranges::all_of(base.numbers, [](double number) { return number > 0; })) {
+    return s.unsupported(
+        broadcast(base.dims, exponent.dims), type,
+        "a power whose exponent is neither a stored constant of at most 64, nor on a positive constant,");
+  }
+  exponent.type = type;
+  return activated(s, scaled(s, std::move(exponent), folded(s, fold::log, base)), exponential_activation{});
 }
 
 inline tensor abs(step& s) {
@@ -70,9 +103,39 @@ inline tensor abs(step& s) {
 inline tensor leaky(step& s) { return activated(s, s.take(0), leaky_relu{s.real("alpha", 0.01F)}); }
 
 inline tensor exponential_unit(step& s) {
-  const double scale = s.real("alpha", 1.0F);
-  if (scale > 0 && scale <= 1) return activated(s, s.take(0), elu{scale});
-  return s.unsupported(s.in(0).dims, s.in(0).type, "an alpha that is not above 0 and at most 1");
+  const double alpha = s.real("alpha", 1.0F);
+  return alpha > 0 ? checked(s, elu{alpha}) : checked(s, selu{alpha, 1});
+}
+
+inline tensor scaled_unit(step& s) {
+  return checked(
+      s, selu{s.real("alpha", static_cast<float>(selu{}.alpha)), s.real("gamma", static_cast<float>(selu{}.gamma))});
+}
+
+inline tensor continuous_unit(step& s) { return checked(s, celu{s.real("alpha", 1)}); }
+inline tensor hard_gate(step& s) { return checked(s, hard_sigmoid{s.real("alpha", 0.2F), s.real("beta", 0.5F)}); }
+inline tensor swish(step& s) { return checked(s, silu{s.real("alpha", 1)}); }
+inline tensor quick_gelu(step& s) { return checked(s, silu{s.real("alpha", 1.702F)}); }
+
+inline tensor gaussian_unit(step& s) {
+  const std::string_view form = s.text("approximate", "none");
+  if (form != "none" && form != "tanh") throw input_error{fmt::format("its approximation {} is unknown", quote(form))};
+  return form == "tanh" ? by_layer<gelu_tanh>(s) : by_layer<gelu>(s);
+}
+
+template <class Function>
+tensor after_bias(step& s) {
+  return activated(s, s.has(1) ? plus(s, s.take(0), s.take(1)) : s.take(0), Function{});
+}
+
+inline tensor recognised(step& s) {
+  const auto& [function, gain, rank] = s.source().stands_for.value();  // NOLINT(bugprone-unchecked-optional-access)
+  tensor x = activated(s, s.take(0), function);
+  if (x.rank() < rank) x.dims.insert(x.dims.begin(), rank - x.rank(), 1);
+  tensor factor = scalar(gain.middle(), x.type);
+  constexpr double most_operations = 14;
+  factor.roundings = gain.width() == 0 ? 0 : most_operations;
+  return scaled(s, std::move(x), factor);
 }
 
 inline tensor prelu(step& s) {

@@ -7,6 +7,7 @@
 #include <rlverif/io/onnx/constants.hpp>
 #include <rlverif/io/onnx/step.hpp>
 #include <utility>
+#include <variant>
 #include <vector>
 
 // Arithmetic element by element. No two weights are ever multiplied together, and no two biases added.
@@ -103,26 +104,26 @@ struct signed_term {
 
 inline tensor neg(step& s) { return negated(s, s.take(0)); }
 
-inline tensor add(step& s) {
-  allow_old_broadcast(s);
-  tensor& a = s.in(0);
-  tensor& b = s.in(1);
+[[nodiscard]] inline tensor plus(step& s, tensor a, tensor b) {
   if (a.variable && b.variable) return summed(s, {{&a, 1}, {&b, 1}});
   if (a.variable) return shifted(s, std::move(a), b);
   return b.variable ? shifted(s, std::move(b), a) : folded(s, fold::add, a, b);
 }
 
-inline tensor sub(step& s) {
-  allow_old_broadcast(s);
-  tensor& a = s.in(0);
-  tensor& b = s.in(1);
+[[nodiscard]] inline tensor minus(step& s, tensor a, tensor b) {
   if (a.variable && b.variable) return summed(s, {{&a, 1}, {&b, -1}});
   if (a.variable) return shifted(s, std::move(a), negated(s, std::move(b)));
   return b.variable ? shifted(s, negated(s, std::move(b)), a) : folded(s, fold::subtract, a, b);
 }
 
+template <tensor (*Combine)(step&, tensor, tensor)>
+tensor of_two(step& s) {
+  allow_old_broadcast(s);
+  return Combine(s, s.take(0), s.take(1));
+}
+
 inline tensor sum(step& s) {
-  if (s.input_count() <= 2) return s.input_count() == 2 ? add(s) : s.take(0);
+  if (s.input_count() <= 2) return s.input_count() == 2 ? of_two<plus>(s) : s.take(0);
   std::vector<signed_term> terms;
   terms.reserve(s.input_count());
   for (std::size_t i = 0; i < s.input_count(); ++i) terms.push_back({&s.in(i), 1});
@@ -130,7 +131,11 @@ inline tensor sum(step& s) {
 }
 
 [[nodiscard]] inline tensor activated(step& s, tensor x, const activation& function) {
-  opened(s, x).sum.function = function;
+  open_layer& own = opened(s, x);
+  own.sum.function = function;
+  // Bounds allow for rounding in both directions, and would take a sum of squares below zero.
+  if (s.live && !std::visit([](const auto& f) { return is_defined(f, {-1, 1}); }, function))
+    own.sum.known.lower = s.graph->facts.least_sum(s.graph->net, own.sum, own.sources);
   s.values(x);
   return x;
 }
@@ -154,27 +159,27 @@ inline tensor sum(step& s) {
   return summed_products(s, std::move(a), std::move(b), dims, 1);
 }
 
-inline tensor mul(step& s) {
-  allow_old_broadcast(s);
-  tensor& a = s.in(0);
-  tensor& b = s.in(1);
+[[nodiscard]] inline tensor times(step& s, tensor a, tensor b) {
   if (a.variable && b.variable) return multiplied(s, std::move(a), std::move(b));
   if (a.variable) return scaled(s, std::move(a), b);
   return b.variable ? scaled(s, std::move(b), a) : folded(s, fold::multiply, a, b);
 }
 
-inline tensor div(step& s) {
-  allow_old_broadcast(s);
-  tensor& a = s.in(0);
-  const tensor& b = s.in(1);
-  if (b.variable) {
-    tensor inverse = activated(s, s.take(1), reciprocal_activation{});
-    return a.variable ? multiplied(s, std::move(a), std::move(inverse)) : scaled(s, std::move(inverse), a);
-  }
+[[nodiscard]] inline tensor over(step& s, tensor a, tensor b) {
+  if (!is_real(a.type) && (a.variable || b.variable))
+    return s.unsupported(broadcast(a.dims, b.dims), a.type, "division of whole numbers that depend on the inputs");
+  if (b.variable) return times(s, std::move(a), activated(s, std::move(b), reciprocal_activation{}));
   if (s.live && std::ranges::count(b.numbers, 0) > 0)
-    throw input_error{fmt::format("it divides by tensor {}, which holds a zero", quote(s.source().inputs[1]))};
+    throw input_error{
+        fmt::format("it divides by {}, which holds a zero", b.name.empty() ? "a constant" : "tensor " + quote(b.name))};
   if (a.variable) return divided(s, std::move(a), b);
   return folded(s, is_real(a.type) ? fold::divide : fold::quotient, a, b);
+}
+
+inline tensor mean(step& s) {
+  tensor total = sum(s);
+  const tensor count = scalar(static_cast<double>(s.input_count()), total.type);
+  return over(s, std::move(total), count);
 }
 
 /// An operator of one or two inputs that is only supported on constants.
@@ -186,13 +191,6 @@ tensor on_constants(step& s) {
   const tensor& b = s.input_count() > 1 ? s.in(1) : zero;
   if (!a.variable && !b.variable) return folded(s, Function, a, b);
   return s.unsupported(broadcast(a.dims, b.dims), a.type, fmt::format("{} of a variable", s.source().operation));
-}
-
-inline tensor equal(step& s) {
-  tensor result = on_constants<fold::equal>(s);
-  if (!result.variable && result.roundings != 0) throw input_error{"it compares numbers that depend on rounding"};
-  result.type = element::boolean;
-  return result;
 }
 
 /// With f = scale / sqrt(variance + epsilon), runtimes compute (x - mean) f + b or x f + (b - mean f). The layers are

@@ -33,6 +33,7 @@ inline counted after(double value, interval enclosure, double inherited) noexcep
 
 inline counted add(counted a, counted b) noexcept {
   const double sum = a.value + b.value;
+  if (std::isinf(a.value) != std::isinf(b.value)) return {sum, std::isinf(a.value) ? a.roundings : b.roundings};
   const double error = std::abs(a.value) * a.roundings + std::abs(b.value) * b.roundings;
   return after(sum, interval{a.value} + b.value, error == 0 ? 0 : std::max(error / std::abs(sum), 1.0));
 }
@@ -65,14 +66,41 @@ inline counted power(counted a, counted b) noexcept {
   return {value, margin * (std::abs(b.value) * a.roundings + by_exponent) + library_roundings};
 }
 
+inline counted whole_power(counted a, counted b) noexcept {
+  const double value = std::pow(a.value, b.value);
+  const bool exact = b.roundings == 0 && b.value >= 0 && b.value == std::trunc(b.value) && std::abs(value) < 0x1p24;
+  return {std::round(value), exact ? 0 : infinity};
+}
+
 inline counted larger(counted a, counted b) noexcept {
   return {std::max(a.value, b.value), std::max(a.roundings, b.roundings)};
 }
 inline counted smaller(counted a, counted b) noexcept {
   return {std::min(a.value, b.value), std::max(a.roundings, b.roundings)};
 }
-inline counted equal(counted a, counted b) noexcept {
-  return {a.value == b.value ? 1.0 : 0.0, a.roundings + b.roundings == 0 ? 0 : infinity};
+inline counted decided(bool holds, counted a, counted b) noexcept {
+  return {holds ? 1.0 : 0.0, a.roundings + b.roundings == 0 ? 0 : infinity};
+}
+inline counted equal(counted a, counted b) noexcept { return decided(a.value == b.value, a, b); }
+inline counted above(counted a, counted b) noexcept { return decided(a.value > b.value, a, b); }
+inline counted at_least(counted a, counted b) noexcept { return decided(a.value >= b.value, a, b); }
+
+/// With the sign of the dividend.
+inline counted remainder(counted a, counted b) noexcept {
+  const double rest = std::fmod(a.value, b.value);
+  return a.roundings + b.roundings == 0 && !std::isnan(rest) ? counted{rest, 0} : counted{0, infinity};
+}
+
+/// With the sign of the divisor.
+inline counted modulo(counted a, counted b) noexcept {
+  const counted rest = remainder(a, b);
+  return rest.value != 0 && (rest.value < 0) != (b.value < 0) ? add(rest, b) : rest;
+}
+
+/// The steps of size b in a, by a division in float32. What is far beyond any range of integers is cut short.
+inline counted quantise(counted a, counted b) noexcept {
+  const double steps = std::clamp(a.value / b.value, -1e9, 1e9);
+  return std::isnan(steps) ? counted{0, infinity} : counted{std::nearbyint(static_cast<float>(steps)), 0};
 }
 
 // Functions of one number ignore the second.
@@ -83,6 +111,10 @@ inline counted floor(counted a, counted /*b*/) noexcept {
   return {std::floor(a.value), a.roundings == 0 ? 0 : infinity};
 }
 inline counted ceil(counted a, counted /*b*/) noexcept { return {std::ceil(a.value), a.roundings == 0 ? 0 : infinity}; }
+
+inline counted round(counted a, counted /*b*/) noexcept {
+  return {std::nearbyint(a.value), a.roundings == 0 ? 0 : infinity};
+}
 
 inline counted root(counted a, counted /*b*/) noexcept {
   const double value = std::sqrt(a.value);
@@ -114,18 +146,22 @@ counted activate(counted a, counted /*b*/) noexcept {
 /// Whole numbers are kept in doubles, so those past 2^53 are only good as "the end" of a slice.
 inline void check_whole(counted number, element type) {
   const double x = number.value;
-  const bool in_range = type == element::int32 ? x >= -0x1p31 && x < 0x1p31 : std::abs(x) < 0x1p53;
+  const bool in_range = type == element::int32 ? x >= -0x1p31 && x < 0x1p31
+                                               : std::abs(x) < 0x1p53 && range_of(type).contains(x) &&
+                                                     (type != element::uint32 || x < 0x1p32);
   if (number.roundings != 0 || !in_range || x != std::trunc(x)) {
     throw input_error{"it computes a whole number that is out of range, or that depends on rounding"};
   }
 }
 
 /// The roundings of a result once it is stored in its type. Outside the type's normal range no count bounds them.
+/// Inside one operator float16 is computed as float32.
 [[nodiscard]] inline double stored_roundings(counted result, element type) {
   if (!is_real(type)) check_whole(result, type);
-  const bool single = type == element::float32;
+  const bool single = type == element::float32 || type == element::float16;
   const double size = std::abs(result.value);
-  if (result.roundings == 0 && (single ? narrow_up<float>(size) == size : !std::isnan(size))) return 0;
+  const double stored = type == element::float16 ? nearest_half(size) : single ? narrow_up<float>(size) : size;
+  if (result.roundings == 0 && stored == size) return 0;
   const double least = single ? 0x1p-125 : 0x1p-900;
   const double most = single ? 0x1p127 : 0x1p1023;
   const bool normal = size == 0 || (size >= least && size <= most);
@@ -170,6 +206,7 @@ inline void check_whole(counted number, element type) {
     if (!is_real(to)) number = std::trunc(number);
     if (to == element::float32 && exact && std::abs(number) <= std::numeric_limits<float>::max())
       number = static_cast<float>(number);
+    if (to == element::float16) number = nearest_half(number);
     roundings = std::max(roundings, stored_roundings({number, exact ? 0 : x.roundings + 1}, to));
   }
   x.type = to;

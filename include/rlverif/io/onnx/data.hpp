@@ -138,6 +138,16 @@ template <class Stored>
   return numbers;
 }
 
+/// The float16 number that has these bits.
+[[nodiscard]] inline double half_of(unsigned bits) noexcept {
+  const auto exponent = static_cast<int>(bits >> 10U & 31U);
+  const unsigned fraction = bits & 1023U;
+  const double special = fraction == 0 ? infinity : std::nan("");
+  const double size =
+      exponent == 31 ? special : std::ldexp(fraction + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
+  return (bits & 0x8000U) != 0 ? -size : size;
+}
+
 /// Decodes a TensorProto. Infinities pass, since a limit of a Clip may be one.
 [[nodiscard]] inline tensor stored_tensor(std::string_view name, std::string_view message,
                                           const std::filesystem::path& folder) try {
@@ -151,6 +161,16 @@ template <class Stored>
     case element::float64: stored.numbers = stored_numbers<double>(message, folder, 10, count); break;
     case element::int32: stored.numbers = stored_numbers<std::int32_t>(message, folder, 5, count); break;
     case element::int64: stored.numbers = stored_numbers<std::int64_t>(message, folder, 7, count); break;
+    case element::uint8: stored.numbers = stored_numbers<std::uint8_t>(message, folder, 5, count); break;
+    case element::int8: stored.numbers = stored_numbers<std::int8_t>(message, folder, 5, count); break;
+    case element::uint16: stored.numbers = stored_numbers<std::uint16_t>(message, folder, 5, count); break;
+    case element::int16: stored.numbers = stored_numbers<std::int16_t>(message, folder, 5, count); break;
+    case element::uint32: stored.numbers = stored_numbers<std::uint32_t>(message, folder, 11, count); break;
+    case element::uint64: stored.numbers = stored_numbers<std::uint64_t>(message, folder, 11, count); break;
+    case element::float16:
+      stored.numbers = stored_numbers<std::uint16_t>(message, folder, 5, count);
+      for (double& number : stored.numbers) number = half_of(static_cast<unsigned>(number));
+      break;
     case element::boolean:
       stored.numbers = stored_numbers<std::uint8_t>(message, folder, 5, count);
       for (double& number : stored.numbers) number = std::min(number, 1.0);

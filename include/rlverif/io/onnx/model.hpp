@@ -4,14 +4,19 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <protozero/exception.hpp>
+#include <deque>
+#include <memory>
+#include <optional>
 #include <protozero/pbf_reader.hpp>
 #include <rlverif/core/error.hpp>
+#include <rlverif/io/limits.hpp>
+#include <rlverif/nn/activation.hpp>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace rlverif::limits {
-inline constexpr std::size_t onnx_bytes = std::size_t{256} << 20U;  ///< After decompression, without external data.
 inline constexpr std::size_t onnx_entries = std::size_t{1} << 20U;  ///< Nodes, names, attributes and their items.
 }  // namespace rlverif::limits
 
@@ -25,6 +30,7 @@ struct attribute {
     integer = 2,
     text = 3,
     tensor = 4,
+    graph = 5,
     reals = 6,
     integers = 7,
     texts = 8
@@ -34,16 +40,39 @@ struct attribute {
   form is = form::other;
   float real = 0;
   std::int64_t integer = 0;
-  std::string_view bytes;  ///< The text, or the tensor's message.
+  std::string_view bytes;  ///< The text, or the message of the tensor or the graph.
   std::vector<float> reals;
   std::vector<std::int64_t> integers;
   std::vector<std::string_view> texts;
+  std::string_view refers_to;  ///< In a function, the caller's attribute that gives its value.
 };
 
+/// What several nodes compute together, from one tensor: `gain` times `function`, in at least `rank` dimensions.
+struct recognised_function {
+  activation function;
+  interval gain = 1;
+  std::size_t rank = 0;
+};
+
+/// Other groups of nodes that one may stand for.
+enum class compound : std::uint8_t { none, standardising, masking_log };
+
 struct node {
-  std::string_view name, operation, domain;
+  std::string_view name, operation, domain, overload;
   std::vector<std::string_view> inputs, outputs;  ///< An empty name is one left out.
   std::vector<attribute> attributes;
+  std::size_t place = 0;     ///< In the file's graph, of this node or of the one that it was inlined from.
+  bool conditional = false;  ///< It comes from a branch of an If, so it need not make sense unless that is taken.
+  std::optional<recognised_function> stands_for;  ///< Then it has one input, and its operation only names it.
+  compound joins = compound::none;
+
+  /// Null if it has none of this name and form.
+  [[nodiscard]] const attribute* given(std::string_view wanted, attribute::form is) const noexcept {
+    for (const attribute& each : attributes) {
+      if (each.name == wanted && each.is == is) return &each;
+    }
+    return nullptr;
+  }
 };
 
 /// An input or an output of the graph.
@@ -58,15 +87,34 @@ struct initializer {
   std::string_view name, message;
 };
 
+struct local_function {
+  std::string_view name, domain, overload;
+  std::vector<std::string_view> inputs, outputs;
+  std::vector<attribute> defaults;
+  std::vector<node> nodes;
+};
+
 struct model {
   std::int64_t opset = 0;
   std::vector<node> nodes;
   std::vector<initializer> initializers;
   std::vector<port> inputs, outputs;
+  std::vector<local_function> functions;
+  std::shared_ptr<const std::deque<std::string>> made_names;  ///< Those that are not in the file.
 };
 
 [[nodiscard]] constexpr bool is_standard(std::string_view domain) noexcept {
   return domain.empty() || domain == "ai.onnx";
+}
+
+/// Whether the node looks only at the shape or the type of its input `i`.
+[[nodiscard]] inline bool ignores_values(const node& current, std::size_t i) noexcept {
+  return current.operation == "Shape" || current.operation == "Size" || (current.operation == "CastLike" && i == 1);
+}
+
+[[nodiscard]] inline bool is_random(const node& current) noexcept {
+  return current.operation.starts_with("Random") || current.operation == "Multinomial" ||
+         current.operation == "Bernoulli";
 }
 
 // Keys of fields, by number and wire type. As in protobuf, a field of another wire type is an unknown one.
@@ -107,21 +155,26 @@ constexpr std::uint32_t float_field(std::uint32_t number) noexcept { return numb
 class model_parser {
  public:
   [[nodiscard]] model parse(std::string_view bytes) {
-    model parsed;
     const std::string_view graph = only_field(bytes, 7);
     if (graph.empty()) throw input_error{"the file is truncated or is not an ONNX model: it holds no graph"};
+    model parsed = parse_graph(graph);
+    std::int64_t function_opset = 0;
     for (auto fields = fields_of(bytes); fields.next();) {
       switch (fields.tag_and_type()) {
         case bytes_field(8):
           if (const auto set = bytes_of(fields); is_standard(only_field(set, 1))) import(parsed, integer_field(set, 2));
           break;
-        case bytes_field(25):
-          if (is_standard(only_field(bytes_of(fields), 10)))
-            throw input_error{"the model defines a function among the standard operators; inline it with onnx.inliner"};
-          break;
+        case bytes_field(25): keep(parsed.functions, parse_function(bytes_of(fields), function_opset)); break;
         default: fields.skip();
       }
     }
+    // A function may import another version only if its operators mean the same in the model's.
+    if (parsed.opset == 0) parsed.opset = function_opset;
+    return parsed;
+  }
+
+  [[nodiscard]] model parse_graph(std::string_view graph) {
+    model parsed;
     for (auto fields = fields_of(graph); fields.next();) {
       switch (fields.tag_and_type()) {
         case bytes_field(1): keep(parsed.nodes, parse_node(bytes_of(fields))); break;
@@ -139,6 +192,14 @@ class model_parser {
     return parsed;
   }
 
+  /// Counts towards the limit on entries.
+  void count(std::size_t entries) {
+    if ((entries_ += entries) > limits::onnx_entries) {
+      throw input_error{
+          fmt::format("the graph is past the limit of {} nodes, names and attributes", limits::onnx_entries)};
+    }
+  }
+
  private:
   static void import(model& into, std::int64_t opset) {
     if (into.opset != 0 && into.opset != opset) throw input_error{"the model imports two versions of the operators"};
@@ -147,11 +208,30 @@ class model_parser {
 
   template <class Entry>
   void keep(std::vector<Entry>& list, Entry entry) {
-    if (++entries_ > limits::onnx_entries) {
-      throw input_error{
-          fmt::format("the graph is past the limit of {} nodes, names and attributes", limits::onnx_entries)};
-    }
+    count(1);
     list.push_back(std::move(entry));
+  }
+
+  local_function parse_function(std::string_view message, std::int64_t& opset) {
+    local_function parsed;
+    for (auto fields = fields_of(message); fields.next();) {
+      switch (fields.tag_and_type()) {
+        case bytes_field(1): parsed.name = bytes_of(fields); break;
+        case bytes_field(4): keep(parsed.inputs, bytes_of(fields)); break;
+        case bytes_field(5): keep(parsed.outputs, bytes_of(fields)); break;
+        case bytes_field(7): keep(parsed.nodes, parse_node(bytes_of(fields))); break;
+        case bytes_field(9):
+          if (const auto set = bytes_of(fields); is_standard(only_field(set, 1))) opset = integer_field(set, 2);
+          break;
+        case bytes_field(10): parsed.domain = bytes_of(fields); break;
+        case bytes_field(11): keep(parsed.defaults, parse_attribute(bytes_of(fields))); break;
+        case bytes_field(13): parsed.overload = bytes_of(fields); break;
+        default: fields.skip();
+      }
+    }
+    if (is_standard(parsed.domain))
+      throw input_error{"the model defines a function among the standard operators; inline it with onnx.inliner"};
+    return parsed;
   }
 
   node parse_node(std::string_view message) {
@@ -164,6 +244,7 @@ class model_parser {
         case bytes_field(4): parsed.operation = bytes_of(fields); break;
         case bytes_field(5): keep(parsed.attributes, parse_attribute(bytes_of(fields))); break;
         case bytes_field(7): parsed.domain = bytes_of(fields); break;
+        case bytes_field(8): parsed.overload = bytes_of(fields); break;
         default: fields.skip();
       }
     }
@@ -173,8 +254,11 @@ class model_parser {
   attribute parse_attribute(std::string_view message) {
     attribute parsed;
     const std::int64_t type = integer_field(message, 20);
-    if (type >= 1 && type <= 8 && type != 5) parsed.is = static_cast<attribute::form>(type);
-    parsed.bytes = only_field(message, parsed.is == attribute::form::tensor ? 5 : 4);
+    if (type >= 1 && type <= 8) parsed.is = static_cast<attribute::form>(type);
+    parsed.bytes = only_field(message, parsed.is == attribute::form::tensor  ? 5
+                                       : parsed.is == attribute::form::graph ? 6
+                                                                             : 4);
+    parsed.refers_to = only_field(message, 21);
     for (auto fields = fields_of(message); fields.next();) {
       switch (fields.tag_and_type()) {
         case bytes_field(1): parsed.name = bytes_of(fields); break;
@@ -206,19 +290,5 @@ class model_parser {
 
   std::size_t entries_ = 0;
 };
-
-/// Runs `read` on the parsed model. `name` is for messages.
-template <class Read>
-[[nodiscard]] auto with_model(std::string_view bytes, const std::string& name, const Read& read) try {
-  return read(model_parser{}.parse(bytes));
-} catch (const protozero::exception&) {
-  const bool pointer = bytes.starts_with("version https://git-lfs");
-  throw input_error{name + (pointer ? ": the file is a Git LFS pointer; fetch the model with `git lfs pull`"
-                                    : ": the file is truncated or malformed, or is not an ONNX model")};
-} catch (const reading_timeout& error) {
-  throw reading_timeout{name + ": " + error.what()};
-} catch (const input_error& error) {
-  throw input_error{name + ": " + error.what()};
-}
 
 }  // namespace rlverif::detail::onnx

@@ -12,7 +12,6 @@
 #include <ranges>
 #include <rlverif/core/wording.hpp>
 #include <rlverif/io/onnx/model.hpp>
-#include <rlverif/io/onnx/operators.hpp>
 #include <set>
 #include <string>
 #include <string_view>
@@ -43,6 +42,10 @@ class output_roles {
       return std::ranges::count_if(left, test) == 1 ? *std::ranges::find_if(left, test) : nullptr;
     };
     if (left.size() < 2) return left.empty() ? nullptr : left[0];
+    if (const port* found = only([](const port* output) { return says(*output, {"deterministic"}); })) {
+      const auto settled = [&](const port* other) { return other == found || is_sampled(other->name); };
+      if (std::ranges::all_of(left, settled)) return found;
+    }
     if (const port* found = only([&](const port* output) { return has_log_probability(*output, left); })) return found;
     const port* found = only([](const port* output) { return is_called_action(*output); });
     if (std::ranges::none_of(left, [](const port* output) { return is_called_action(*output); }))
@@ -113,6 +116,7 @@ class output_roles {
       return true;
     const std::string calm = fmt::format("deterministic_{}", output.name);
     if (std::ranges::count(all, calm, &port::name) > 0) return true;
+    if (std::ranges::any_of(all, [&](const port* mean) { return is_noise_on(output, *mean); })) return true;
     const std::string_view made = origin(output.name);
     const std::string_view operation = last_operation(output.name);
     if (is_recurrent(operation)) return made != producers_.at(made)->outputs[0];
@@ -122,10 +126,14 @@ class output_roles {
   }
 
   /// The tensor of which this one is only another shape or type.
-  [[nodiscard]] std::string_view origin(std::string_view name) const {
+  [[nodiscard]] std::string_view origin(std::string_view name, bool through_branches = true) const {
     constexpr std::array<std::string_view, 6> passing{"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Cast"};
     for (std::size_t steps = 0; steps < model_->nodes.size() && producers_.contains(name); ++steps) {
       const node& last = *producers_.at(name);
+      // PyTorch squeezes an axis of unknown length with an If.
+      if (through_branches && last.operation == "If" && last.inputs.size() == 3 &&
+          origin(last.inputs[1], false) == origin(last.inputs[2], false))
+        return origin(last.inputs[1], false);
       if (last.inputs.empty() || std::ranges::count(passing, last.operation) == 0) break;
       name = last.inputs[0];
     }
@@ -150,6 +158,20 @@ class output_roles {
       }
     }
     return seen;
+  }
+
+  [[nodiscard]] bool is_sampled(std::string_view name) const {
+    return std::ranges::any_of(ancestors(name), [&](std::string_view each) {
+      return producers_.contains(each) && is_random(*producers_.at(each));
+    });
+  }
+
+  /// Whether one output is the other plus something random.
+  [[nodiscard]] bool is_noise_on(const port& sample, const port& mean) const {
+    if (last_operation(sample.name) != "Add") return false;
+    const std::vector<std::string_view>& terms = producers_.at(origin(sample.name))->inputs;
+    const auto is_mean = [&](std::string_view term) { return origin(term) == origin(mean.name); };
+    return std::ranges::any_of(terms, is_mean) && !is_sampled(mean.name) && is_sampled(sample.name);
   }
 
   [[nodiscard]] bool feeds(const port& source, const port& output) const {

@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-// Matrix products and convolutions.
+// Matrix products.
 namespace rlverif::detail::onnx::op {
 
 /// Sums of `inner` products of constants, in any order. Element k of `left` and of `right` gives the k-th product.
@@ -32,7 +32,8 @@ namespace rlverif::detail::onnx::op {
       terms += std::abs(term);
     }
     const double each = left.roundings + right.roundings + static_cast<double>(inner);
-    const double roundings = terms == 0 ? 0 : fold::margin * each * terms / std::abs(sum);
+    const double roundings =
+        terms == 0 || (!is_real(left.type) && terms < 0x1p53) ? 0 : fold::margin * each * terms / std::abs(sum);
     const bool bounded = !underflow && terms < 0x1p127 && std::isfinite(each);
     result.roundings = std::max(result.roundings, stored_roundings({sum, bounded ? roundings : infinity}, left.type));
     result.numbers.push_back(sum);
@@ -154,13 +155,38 @@ inline tensor matmul(step& s) { return product(s, s.take(0), s.take(1)); }
   return permuted(s, std::move(given), order);
 }
 
+/// The addend may join the sum at any point, so it is one more product in each.
+[[nodiscard]] inline tensor gemm_of_variables(step& s, tensor a, tensor b, double alpha, double beta) {
+  if (a.rank() != 2 || b.rank() != 2 || a.dims[1] != b.dims[0])
+    throw input_error{fmt::format("the shapes {} and {} cannot be multiplied", to_text(a.dims), to_text(b.dims))};
+  const shape dims = product_shape({}, a, b);
+  const std::size_t inner = a.dims[1];
+  const tensor one = scalar(1, a.type);
+  a = scaled(s, std::move(a), with_factor(s, one, alpha));
+  if (!s.has(2)) return product(s, std::move(a), std::move(b));
+  tensor addend = s.stretch(s.take(2), dims);
+  tensor factor = with_factor(s, one, beta);
+  const matrix_products all{dims[0], inner, dims[1], {0}, {0}};
+  s.make_room(all.size(), 2 * inner + 2);
+  positions in_a(all.size() * (inner + 1));
+  positions in_b(in_a.size());
+  for (std::size_t at = 0; at < in_a.size(); ++at) {
+    const std::size_t i = at / (inner + 1);
+    const std::size_t k = at % (inner + 1);
+    std::tie(in_a[at], in_b[at]) = k < inner ? all.factors(i, k) : std::pair{a.size() + i, b.size()};
+  }
+  tensor left = pooled(s, {&a, &addend});
+  tensor right = pooled(s, {&b, &factor});
+  return summed_products(s, s.pick(left, in_a, {in_a.size()}), s.pick(right, in_b, {in_b.size()}), dims, inner + 1);
+}
+
 inline tensor gemm(step& s) {
   allow_old_broadcast(s);
   tensor a = factor_of_gemm(s, 0, "transA");
   tensor b = factor_of_gemm(s, 1, "transB");
   const double alpha = s.real("alpha", 1);
   const double beta = s.real("beta", 1);
-  if (a.variable && b.variable) return s.unsupported({a.dims[0], b.dims.back()}, a.type, "a Gemm of two variables");
+  if (a.variable && b.variable) return gemm_of_variables(s, std::move(a), std::move(b), alpha, beta);
   if (tensor& weights = b.variable ? a : b; !weights.variable) weights = with_factor(s, std::move(weights), alpha);
   if (!s.has(2)) return product(s, std::move(a), std::move(b));
 
@@ -182,120 +208,6 @@ inline tensor gemm(step& s) {
   const value_list& further = s.values(c);
   y.open->sources.insert(y.open->sources.end(), further.begin(), further.end());
   return y;
-}
-
-/// Within one channel: the output at `to` takes the input at `from` times the kernel at `weight`.
-struct tap {
-  std::size_t to, from, weight;
-};
-
-/// An attribute of `count` sizes, each `least` if it is absent.
-[[nodiscard]] inline shape window_sizes(step& s, std::string_view name, std::size_t count, std::int64_t least) {
-  const step::integers given = s.list(name).value_or(step::integers(count, least));
-  if (given.size() != count || std::ranges::min(given) < least)
-    throw input_error{fmt::format("its attribute {} needs {} numbers of at least {}", quote(name), count, least)};
-  shape checked;
-  for (const std::int64_t size : given) checked.push_back(dimension(size));
-  return checked;
-}
-
-/// The length of an axis after the padding that SAME_UPPER or SAME_LOWER asks for.
-[[nodiscard]] inline std::size_t padded_for_same(std::size_t length, std::size_t stride, std::size_t extent,
-                                                 std::string_view mode) {
-  const std::size_t reach = (length - 1) / stride * stride + extent;
-  // Where the padding would be negative, some runtimes cut half of it off the front, and others cut nothing.
-  if (reach + (mode == "SAME_LOWER" ? 2 : 1) >= length) return std::max(length, reach);
-  throw input_error{
-      fmt::format("auto_pad {} with a stride so much longer than the kernel is read in different ways by runtimes; "
-                  "export the model with explicit pads",
-                  mode)};
-}
-
-/// The taps of a convolution. Appends the output's spatial sizes to `dims`.
-[[nodiscard]] inline std::vector<tap> taps_of(step& s, std::span<const std::size_t> image,
-                                              std::span<const std::size_t> kernel, shape& dims) {
-  const std::size_t rank = image.size();
-  const shape strides = window_sizes(s, "strides", rank, 1);
-  const shape dilations = window_sizes(s, "dilations", rank, 1);
-  const shape pads = window_sizes(s, "pads", 2 * rank, 0);
-  if (const auto stated = s.list("kernel_shape"); stated && !std::ranges::equal(shape_of(*stated), kernel))
-    throw input_error{"its kernel_shape is not that of its weights"};
-  const attribute* automatic = s.find("auto_pad", attribute::form::text);
-  const std::string_view mode = automatic != nullptr ? automatic->bytes : "NOTSET";
-  const bool same_size = mode == "SAME_UPPER" || mode == "SAME_LOWER";
-  if (mode != "NOTSET" && ((!same_size && mode != "VALID") || std::ranges::max(pads) > 0))
-    throw input_error{fmt::format("auto_pad {} is unknown, or contradicts its pads", quote(mode))};
-
-  std::vector<tap> taps{{0, 0, 0}};
-  for (std::size_t axis = 0; axis < rank; ++axis) {
-    const std::size_t extent = (kernel[axis] - 1) * dilations[axis] + 1;
-    std::size_t before = pads[axis];
-    std::size_t padded = before + image[axis] + pads[rank + axis];
-    if (same_size) {
-      padded = padded_for_same(image[axis], strides[axis], extent, mode);
-      before = (padded - image[axis] + (mode == "SAME_LOWER" ? 1 : 0)) / 2;
-    }
-    if (padded < extent) throw input_error{"its kernel is larger than its input"};
-    const std::size_t length = dims.emplace_back((padded - extent) / strides[axis] + 1);
-    static_cast<void>(size_of(dims));
-    s.graph->spend(3 * taps.size() * length * kernel[axis]);
-    std::vector<tap> longer;
-    for (const tap& so_far : taps) {
-      for (std::size_t i = 0; i < length * kernel[axis]; ++i) {
-        const std::size_t to = i / kernel[axis];
-        const std::size_t k = i % kernel[axis];
-        const std::size_t at = to * strides[axis] + k * dilations[axis];
-        if (at < before || at - before >= image[axis]) continue;
-        longer.push_back(
-            {so_far.to * length + to, so_far.from * image[axis] + at - before, so_far.weight * kernel[axis] + k});
-      }
-    }
-    taps = std::move(longer);
-  }
-  return taps;
-}
-
-inline tensor conv(step& s) {
-  tensor& x = s.in(0);
-  const tensor& kernels = s.in(1);
-  const std::size_t groups = dimension(s.integer("group", 1));
-  if (x.rank() < 3 || kernels.rank() != x.rank() || x.size() == 0 || kernels.size() == 0 ||
-      x.dims[1] != kernels.dims[1] * groups || kernels.dims[0] % groups != 0) {
-    throw input_error{fmt::format("the kernels {} do not fit the input {}", to_text(kernels.dims), to_text(x.dims))};
-  }
-  const std::size_t maps = kernels.dims[0];
-  const std::size_t depth = kernels.dims[1];
-  shape dims{x.dims[0], maps};
-  const std::vector<tap> taps = taps_of(s, std::span{x.dims}.subspan(2), std::span{kernels.dims}.subspan(2), dims);
-  if (kernels.variable || (s.has(2) && s.in(2).variable))
-    return s.unsupported(dims, x.type, "a convolution with variable weights");
-
-  const std::size_t to_size = strides_of(dims)[1];
-  const std::size_t from_size = strides_of(x.dims)[1];
-  const std::size_t kernel_size = strides_of(kernels.dims)[1];
-  const std::size_t patches = groups * dims[0] * to_size;
-  s.make_room(patches, depth * kernel_size);
-  using by_rows = Eigen::Matrix<double, dynamic, dynamic, Eigen::RowMajor>;
-  shared_sums sums{Eigen::Map<const by_rows>(kernels.numbers.data(), static_cast<Eigen::Index>(maps),
-                                             static_cast<Eigen::Index>(depth * kernel_size)),
-                   std::vector(patches * depth * kernel_size, no_value), groups, to_size};
-  for (std::size_t plane = 0; plane < dims[0] * x.dims[1]; ++plane) {
-    const std::size_t channel = plane % x.dims[1];
-    const std::size_t first_patch = (channel / depth * dims[0] + plane / x.dims[1]) * to_size;
-    for (const tap& each : taps) {
-      sums.sources[((first_patch + each.to) * depth + channel % depth) * kernel_size + each.weight] =
-          id_of(plane * from_size + each.from);
-    }
-  }
-  open_layer sum = step::begin(std::move(sums), s.values(x));
-  s.admit(sum, kernels);
-  tensor y = result_of(std::move(sum), dims, x.type);
-  if (!s.has(2)) return y;
-  tensor& bias = s.in(2);
-  if (bias.size() != maps) throw input_error{fmt::format("it needs a bias for each of {} channels", maps)};
-  bias.dims.assign(dims.size() - 1, 1);
-  bias.dims[0] = maps;
-  return shifted(s, std::move(y), bias);
 }
 
 }  // namespace rlverif::detail::onnx::op

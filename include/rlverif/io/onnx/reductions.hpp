@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <rlverif/io/onnx/activations.hpp>
 #include <rlverif/io/onnx/arithmetic.hpp>
-#include <rlverif/nn/detail/normalisation.hpp>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -59,54 +59,116 @@ struct grouping {
   return {dims, all ? std::vector<bool>(dims.size(), true) : axes_in(axes, dims.size()), s.flag("keepdims", true)};
 }
 
-/// For whole numbers, whose result does not depend on the order.
-[[nodiscard]] inline tensor reduced_constant(step& s, const grouping& by, folding function) {
+/// For what does not depend on the order, or does so by no more than its count of roundings.
+[[nodiscard]] inline tensor reduced_constant(step& s, const grouping& by, tensor& x, folding function) {
   s.graph->spend(64 * by.length);
-  tensor result = s.pick(s.in(0), by.across(0), by.dims);
-  for (std::size_t i = 1; i < by.length; ++i)
-    result = folded(s, function, result, s.pick(s.in(0), by.across(i), by.dims));
+  tensor result = s.pick(x, by.across(0), by.dims);
+  for (std::size_t i = 1; i < by.length; ++i) result = folded(s, function, result, s.pick(x, by.across(i), by.dims));
   return result;
 }
 
-[[nodiscard]] inline tensor weighted_sums(step& s, const grouping& by, const tensor& weight) {
+[[nodiscard]] inline tensor weighted_sums(step& s, const grouping& by, tensor x, const tensor& weight) {
   sparse_sums sums{by.sources(), std::vector(by.members.size(), weight.numbers[0])};
   while (sums.size() < by.count) sums.starts.push_back(sums.starts.back() + by.length);
-  open_layer sum = step::begin(std::move(sums), s.values(s.in(0)));
+  open_layer sum = step::begin(std::move(sums), s.values(x));
   s.admit(sum, weight);
-  return result_of(std::move(sum), by.dims, s.in(0).type);
+  return result_of(std::move(sum), by.dims, x.type);
 }
 
-inline tensor reduce_sum(step& s) {
+[[nodiscard]] inline tensor summed_over(step& s, const grouping& by, tensor x) {
+  if (!x.variable && !is_real(x.type)) return reduced_constant(s, by, x, fold::add);
+  return weighted_sums(s, by, std::move(x), scalar(1, element::float32));
+}
+
+[[nodiscard]] inline tensor mean_over(step& s, const grouping& by, tensor x) {
+  if (!is_real(x.type)) return s.unsupported(by.dims, x.type, "a mean of whole numbers");
+  const tensor length = scalar(static_cast<double>(by.length), element::float32);
+  return weighted_sums(s, by, std::move(x), folded(s, fold::reciprocal, length));
+}
+
+/// The largest of each group if `sign` is 1, and the smallest if it is -1.
+[[nodiscard]] inline tensor extreme_over(step& s, const grouping& by, tensor x, double sign) {
+  if (!x.variable) return reduced_constant(s, by, x, sign > 0 ? fold::larger : fold::smaller);
+  if (by.length == 1) return s.pick(x, by.members, by.dims);
+  return s.finished(extremes{by.sources(), by.length, sign}, s.values(x), by.dims, x.type);
+}
+
+/// `After` of the sum of `Before` of each element.
+template <class Before = identity, class After = identity>
+tensor reduce_sum(step& s) {
   const grouping by = reduction_of(s);
-  const tensor& x = s.in(0);
-  return x.variable || is_real(x.type) ? weighted_sums(s, by, scalar(1, x.type)) : reduced_constant(s, by, fold::add);
+  tensor x = s.take(0);
+  if constexpr (std::is_same_v<Before, leaky_relu>) x = activated(s, std::move(x), leaky_relu{-1});
+  if constexpr (std::is_same_v<Before, square_activation>) x = activated(s, std::move(x), Before{});
+  x = summed_over(s, by, std::move(x));
+  if (std::is_same_v<After, identity>) return x;
+  return is_real(x.type) ? activated(s, std::move(x), After{})
+                         : s.unsupported(by.dims, x.type, "this of whole numbers");
 }
 
 inline tensor reduce_mean(step& s) {
   const grouping by = reduction_of(s);
-  return weighted_sums(s, by, folded(s, fold::reciprocal, scalar(static_cast<double>(by.length), element::float32)));
+  return mean_over(s, by, s.take(0));
+}
+
+inline tensor cumulative_sum(step& s) {
+  tensor& x = s.in(0);
+  const step::integers given = s.whole_numbers(1);
+  if (given.size() != 1) throw input_error{"it needs one axis"};
+  const grouping by{x.dims, axes_in(given, x.rank()), true};
+  const std::size_t own = s.flag("exclusive") ? 0 : 1;
+  const bool reverse = s.flag("reverse");
+  s.make_room(x.size(), by.length);
+  positions place(x.size());
+  for (std::size_t at = 0; at < place.size(); ++at) place[by.members[at]] = at;
+  sparse_sums sums;
+  for (const std::size_t at : place) {
+    const std::size_t first = at - at % by.length;
+    const auto [from, to] = reverse ? std::pair{at + 1 - own, first + by.length} : std::pair{first, at + own};
+    for (std::size_t k = from; k < to; ++k) sums.add(by.members[k], 1);
+    sums.end_row();
+  }
+  return result_of(step::begin(std::move(sums), s.values(x)), x.dims, x.type);
 }
 
 inline tensor reduce_prod(step& s) {
   const grouping by = reduction_of(s);
   const tensor& x = s.in(0);
-  if (x.variable || is_real(x.type)) return s.unsupported(by.dims, x.type, "ReduceProd of anything but sizes");
-  return reduced_constant(s, by, fold::multiply);
+  if (x.variable) return s.unsupported(by.dims, x.type, "ReduceProd of a variable");
+  return reduced_constant(s, by, s.in(0), fold::multiply);
 }
 
 template <int Sign>
 tensor reduce_extreme(step& s) {
   const grouping by = reduction_of(s);
-  tensor& x = s.in(0);
-  if (!x.variable) return reduced_constant(s, by, Sign > 0 ? fold::larger : fold::smaller);
-  if (by.length == 1) return s.pick(x, by.members, by.dims);
-  return s.finished(extremes{by.sources(), by.length, Sign}, s.values(x), by.dims, x.type);
+  return extreme_over(s, by, s.take(0), Sign);
+}
+
+/// A softmax of nothing but minus infinity is NaN, which the stand-in would hide. So log(1) is added to a group that
+/// has a real score, and log(-1) to any other.
+[[nodiscard]] inline tensor unless_all_masked(step& s, const grouping& by, tensor x) {
+  s.values(x);
+  tensor any = activated(s, extreme_over(s, by, x, 1), step_activation{least_real_score});
+  any = shifted(s, scaled(s, std::move(any), scalar(2, x.type)), scalar(-1, x.type));
+  any = activated(s, std::move(any), logarithm_activation{});
+  positions group(x.size());
+  for (std::size_t at = 0; at < group.size(); ++at) group[by.members[at]] = at / by.length;
+  tensor added = s.pick(any, group, x.dims);
+  return plus(s, std::move(x), std::move(added));
+}
+
+[[nodiscard]] inline tensor softmax_over(step& s, const grouping& by, tensor x, softmaxes::result gives) {
+  if (s.masked) x = unless_all_masked(s, by, std::move(x));
+  const bool joined = gives == softmaxes::result::log_sum_exp;
+  tensor result = s.finished(softmaxes{by.sources(), by.length, gives}, s.values(x), joined ? by.dims : x.dims, x.type);
+  const value_list shares = result.values;
+  for (std::size_t i = 0; !joined && i < by.members.size(); ++i) result.values[by.members[i]] = shares[i];
+  return result;
 }
 
 inline tensor reduce_log_sum_exp(step& s) {
   const grouping by = reduction_of(s);
-  tensor& x = s.in(0);
-  return s.finished(softmaxes{by.sources(), by.length, softmaxes::result::log_sum_exp}, s.values(x), by.dims, x.type);
+  return softmax_over(s, by, s.take(0), softmaxes::result::log_sum_exp);
 }
 
 /// Before opset 13, the scores are everything from the axis on.
@@ -118,30 +180,7 @@ tensor softmax_of(step& s) {
   std::vector<bool> chosen(x.rank());
   for (std::size_t i = axis; i < (old ? x.rank() : axis + 1); ++i) chosen[i] = true;
   const grouping by{x.dims, chosen, true};
-  constexpr auto gives = Logarithm ? softmaxes::result::logarithms : softmaxes::result::probabilities;
-  const tensor shares = s.finished(softmaxes{by.sources(), by.length, gives}, s.values(x), x.dims, x.type);
-  tensor result = shares;
-  for (std::size_t i = 0; i < by.members.size(); ++i) result.values[by.members[i]] = shares.values[i];
-  return result;
-}
-
-[[nodiscard]] inline grouping choices_of(step& s) {
-  const shape& dims = s.in(0).dims;
-  return {dims, axes_in(std::array{s.integer("axis", 0)}, dims.size()), s.flag("keepdims", true)};
-}
-
-inline tensor inner_argmax(step& s) {
-  s.find("select_last_index", attribute::form::integer);
-  return s.unsupported(choices_of(s).dims, element::int64, "an ArgMax that is not the graph's last step");
-}
-
-/// Returns the scores, and leaves the choice among them to the network's `ties`.
-inline tensor final_argmax(step& s) {
-  if (const std::size_t count = choices_of(s).count; count != 1)
-    throw input_error{fmt::format("it makes {} choices, but only one is supported; export the scores instead", count)};
-  s.graph->net.ends_in_argmax = true;
-  s.graph->net.ties = s.flag("select_last_index") ? tie_rule::last : tie_rule::first;
-  return s.take(0);
+  return softmax_over(s, by, s.take(0), Logarithm ? softmaxes::result::logarithms : softmaxes::result::probabilities);
 }
 
 }  // namespace rlverif::detail::onnx::op

@@ -9,6 +9,7 @@
 #include <rlverif/io/onnx/step.hpp>
 #include <span>
 #include <utility>
+#include <vector>
 
 // Operators that choose, repeat and reorder elements.
 namespace rlverif::detail::onnx::op {
@@ -39,12 +40,11 @@ inline tensor expand(step& s) {
   return s.stretch(s.take(0), dims);
 }
 
-/// The elements of the inputs from `first` on, one input after the other.
-[[nodiscard]] inline tensor pooled(step& s, std::size_t first) {
-  tensor pool{.type = s.in(first).type};
-  for (std::size_t i = first; i < s.input_count(); ++i) pool.variable = pool.variable || s.in(i).variable;
-  for (std::size_t i = first; i < s.input_count(); ++i) {
-    tensor& part = s.in(i);
+/// The elements of the tensors, one after the other.
+[[nodiscard]] inline tensor pooled(step& s, const std::vector<tensor*>& parts) {
+  tensor pool{.type = parts.front()->type, .variable = std::ranges::any_of(parts, &tensor::variable)};
+  for (tensor* const each : parts) {
+    tensor& part = *each;
     if (is_real(part.type) != is_real(pool.type)) throw input_error{"its inputs have different types"};
     if (pool.variable) {
       const value_list& values = s.values(part);
@@ -78,22 +78,9 @@ inline tensor concat(step& s) {
   for (std::size_t i = 0, offset = 0, next = 0; i < s.input_count(); offset += s.in(i++).dims[axis]) {
     for (const std::size_t at : strided(s.in(i).dims, strides, offset * strides[axis])) chosen[at] = next++;
   }
-  tensor pool = pooled(s, 0);
-  return s.pick(pool, chosen, dims);
-}
-
-inline tensor where(step& s) {
-  const shape dims = broadcast(s.in(0).dims, broadcast(s.in(1).dims, s.in(2).dims));
-  if (s.in(0).variable) return s.unsupported(dims, s.in(1).type, "a choice that depends on the inputs");
-  if (s.in(0).type != element::boolean) throw input_error{"its condition is not of type bool"};
-  const tensor condition = s.stretch(s.take(0), dims);
-  positions chosen = stretched(s.in(1).dims, dims);
-  const positions otherwise = stretched(s.in(2).dims, dims);
-  const std::size_t offset = s.in(1).size();
-  for (std::size_t i = 0; i < chosen.size(); ++i) {
-    if (condition.numbers[i] == 0) chosen[i] = offset + otherwise[i];
-  }
-  tensor pool = pooled(s, 1);
+  std::vector<tensor*> parts(s.input_count());
+  for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = &s.in(i);
+  tensor pool = pooled(s, parts);
   return s.pick(pool, chosen, dims);
 }
 
@@ -159,30 +146,6 @@ inline tensor split(step& s) {
   tensor first = std::move(s.further_results.front());
   s.further_results.erase(s.further_results.begin());
   return first;
-}
-
-inline tensor gather(step& s) {
-  tensor& x = s.in(0);
-  const std::size_t axis = axis_in(s.integer("axis", 0), x.rank());
-  const auto place = x.dims.begin() + static_cast<std::ptrdiff_t>(axis);
-  shape dims{x.dims.begin(), place};
-  const std::size_t outer = size_of(dims);
-  const std::size_t inner = strides_of(x.dims)[axis];
-  dims.insert(dims.end(), s.in(1).dims.begin(), s.in(1).dims.end());
-  dims.insert(dims.end(), place + 1, x.dims.end());
-  if (s.in(1).variable) return s.unsupported(dims, x.type, "an index that depends on the inputs");
-  const step::integers indices = s.whole_numbers(1);
-  const auto length = static_cast<std::int64_t>(*place);
-  positions chosen(size_of(dims));
-  for (std::size_t i = 0, next = 0; i < outer && next < chosen.size(); ++i) {
-    for (const std::int64_t index : indices) {
-      if (index < -length || index >= length)
-        throw input_error{fmt::format("the index {} is outside an axis of length {}", index, length)};
-      const std::size_t row = i * *place + static_cast<std::size_t>(index < 0 ? index + length : index);
-      for (std::size_t j = 0; j < inner; ++j) chosen[next++] = row * inner + j;
-    }
-  }
-  return s.pick(x, chosen, dims);
 }
 
 }  // namespace rlverif::detail::onnx::op

@@ -12,7 +12,7 @@
 #include <span>
 #include <utility>
 
-// Operators that make constants, or give a tensor another shape or type and keep the order of its elements.
+// Operators that make constants, or give a tensor another shape and keep the order of its elements.
 namespace rlverif::detail::onnx::op {
 
 template <class List>
@@ -55,11 +55,16 @@ inline tensor constant_of_shape(step& s) {
 
 inline tensor range(step& s) {
   const auto number = [&](std::size_t i) {
-    const step::integers given = s.whole_numbers(i);
-    if (given.size() != 1) throw input_error{"its inputs must be single numbers"};
-    check_whole({static_cast<double>(given[0]), 0}, s.in(i).type);
-    return given[0];
+    const tensor& given = s.in(i);
+    if (!given.exact_constant() || given.size() != 1) throw input_error{"its inputs must be single constants"};
+    // Runtimes add up the steps or multiply them, which agree on whole numbers that the type holds exactly.
+    const double most = given.type == element::float16 ? 1024 : 0x1p23;
+    if (is_real(given.type) && (given.numbers[0] != std::trunc(given.numbers[0]) || std::abs(given.numbers[0]) > most))
+      throw input_error{"it counts in numbers that are not whole, or are large; store its result as a constant"};
+    check_whole({given.numbers[0], 0}, given.type);
+    return static_cast<std::int64_t>(given.numbers[0]);
   };
+  s.find("stash_type", attribute::form::integer);
   const std::int64_t start = number(0);
   const std::int64_t limit = number(1);
   const std::int64_t delta = number(2);
@@ -92,22 +97,6 @@ inline tensor dropout(step& s) {
     throw input_error{"it is in training mode, and so is random; export the model in evaluation mode"};
   return s.take(0);
 }
-
-[[nodiscard]] inline tensor converted(step& s, element to) {
-  s.find("saturate", attribute::form::integer);  // Both concern 8-bit floats alone.
-  s.find("round_mode", attribute::form::text);
-  tensor x = s.take(0);
-  if (!x.variable) return cast_constant(std::move(x), to);
-  if (!is_real(to)) return s.unsupported(x.dims, to, "a cast of a variable to " + type_name(static_cast<int>(to)));
-  if (x.type == element::float64 && to == element::float32) {  // It rounds, so it is a layer.
-    return result_of(step::begin(sparse_sums::diagonal(x.size()), s.values(x)), x.dims, to);
-  }
-  x.type = to;
-  return x;
-}
-
-inline tensor cast(step& s) { return converted(s, element_of(s.integer("to", 0))); }
-inline tensor cast_like(step& s) { return converted(s, s.in(1).type); }
 
 [[nodiscard]] inline tensor reshaped(step& s, shape dims) {
   tensor x = s.take(0);

@@ -8,11 +8,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <limits>
+#include <map>
 #include <optional>
 #include <rlverif/core/budget.hpp>
 #include <rlverif/core/wording.hpp>
 #include <rlverif/io/onnx/model.hpp>
 #include <rlverif/io/onnx/tensor.hpp>
+#include <rlverif/io/onnx/value_facts.hpp>
 #include <rlverif/nn/network.hpp>
 #include <string>
 #include <string_view>
@@ -27,6 +29,13 @@ inline constexpr double constant_roundings = 4096;  ///< In a constant that the 
 
 namespace rlverif::detail::onnx {
 
+/// Stands in for the minus infinity of a mask. Its exponential is 0 beside that of any real score.
+inline constexpr double masked_score = -0x1p64;
+inline constexpr double least_real_score = -0x1p50;
+
+/// The part of a node in an output that holds nothing but choices: the results of ArgMax, in some shape and type.
+enum class choice_role : std::uint8_t { none, only_output, also_read };
+
 /// What the nodes of one graph share.
 struct assembly {
   network net;
@@ -34,6 +43,8 @@ struct assembly {
   std::filesystem::path folder{};  ///< For external data.
   budget time{};
   std::size_t work = 0;
+  value_facts facts{};
+  std::map<std::size_t, value_list> scores_of{};  ///< Of each choice in the output, by the value that is its index.
 
   void spend(std::size_t elements) {
     if (elements > limits::onnx_work - work)
@@ -45,7 +56,7 @@ struct assembly {
   /// Puts the tensor's open layer, if it has one, into the network.
   void close(tensor& x) {
     if (!x.open) return;
-    x.values = net.add(x.open->sources, std::move(x.open->sum));
+    x.values = x.size() == 0 ? value_list{} : net.add(x.open->sources, std::move(x.open->sum));
     x.open.reset();
   }
 };
@@ -60,6 +71,8 @@ class step {
 
   assembly* graph;
   bool live;
+  choice_role role = choice_role::none;
+  bool masked = false;                    ///< An input may hold the stand-in for minus infinity.
   std::vector<tensor> further_results{};  ///< After the first, which the operator returns.
 
   step(assembly& shared, const node& current, bool is_live, std::vector<std::optional<tensor>> inputs)
@@ -83,9 +96,12 @@ class step {
           fmt::format("its input {} must hold whole numbers that do not depend on the network's inputs", i + 1)};
     }
     integers numbers;
-    for (const double number : given.numbers)
-      numbers.push_back(static_cast<std::int64_t>(std::clamp(number, -0x1p62, 0x1p62)));
+    for (const double number : given.numbers) numbers.push_back(whole_number(number));
     return numbers;
+  }
+
+  [[nodiscard]] static std::int64_t whole_number(double number) noexcept {
+    return static_cast<std::int64_t>(std::clamp(number, -0x1p60, 0x1p60));
   }
 
   /// Null if it is absent. An attribute that no operator asks for is refused by `check_attributes`.
@@ -113,6 +129,11 @@ class step {
     if (found != nullptr && std::isnan(found->real))
       throw input_error{fmt::format("its attribute {} is NaN", quote(name))};
     return found != nullptr ? found->real : otherwise;
+  }
+
+  [[nodiscard]] std::string_view text(std::string_view name, std::string_view otherwise) {
+    const attribute* found = find(name, attribute::form::text);
+    return found != nullptr ? found->bytes : otherwise;
   }
 
   /// A list that is an attribute or, in later versions of some operators, the input `i`.
@@ -164,7 +185,6 @@ class step {
       return input_error{
           (constant.name.empty() ? "a constant " : "tensor " + quote(constant.name) + ' ').append(cause)};
     };
-    if (!is_real(constant.type)) throw refusal("holds integers where float32 or float64 is needed");
     if (!std::ranges::all_of(constant.numbers, [](double number) { return std::isfinite(number); }))
       throw refusal("gives a weight or a bias that is not finite");
     if (!(constant.roundings <= limits::constant_roundings))

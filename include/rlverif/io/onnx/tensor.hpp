@@ -23,11 +23,43 @@ inline constexpr std::size_t tensor_size = std::size_t{1} << 24U;  ///< Numbers 
 namespace rlverif::detail::onnx {
 
 /// Numbered as in onnx.proto.
-enum class element : std::uint8_t { float32 = 1, int32 = 6, int64 = 7, boolean = 9, float64 = 11 };
+enum class element : std::uint8_t {
+  float32 = 1,
+  uint8,
+  int8,
+  uint16,
+  int16,
+  int32,
+  int64,
+  boolean = 9,
+  float16,
+  float64,
+  uint32,
+  uint64
+};
+
+[[nodiscard]] constexpr bool is_element(std::int64_t code) noexcept { return code >= 1 && code <= 13 && code != 8; }
 
 [[nodiscard]] constexpr bool is_real(element type) noexcept {
-  return type == element::float32 || type == element::float64;
+  return type == element::float32 || type == element::float64 || type == element::float16;
 }
+
+/// The numbers of a type. Whole ones of 32 bits and more are taken to have no upper limit.
+[[nodiscard]] constexpr interval range_of(element type) noexcept {
+  switch (type) {
+    case element::boolean: return {0, 1};
+    case element::uint8: return {0, 255};
+    case element::int8: return {-128, 127};
+    case element::uint16: return {0, 65535};
+    case element::int16: return {-32768, 32767};
+    case element::uint32:
+    case element::uint64: return {0, infinity};
+    default: return interval::whole();
+  }
+}
+
+/// Whether ordinary arithmetic can leave the type.
+[[nodiscard]] constexpr bool may_wrap(element type) noexcept { return range_of(type).lower > -infinity; }
 
 [[nodiscard]] inline std::string type_name(std::int64_t code) {
   constexpr std::array names{"undefined", "float32", "uint8",     "int8",       "uint16",  "int16",
@@ -36,11 +68,11 @@ enum class element : std::uint8_t { float32 = 1, int32 = 6, int64 = 7, boolean =
   return code >= 0 && code < std::ssize(names) ? names[static_cast<std::size_t>(code)] : fmt::format("type {}", code);
 }
 
+[[nodiscard]] inline std::string type_name(element type) { return type_name(static_cast<std::int64_t>(type)); }
+
 [[nodiscard]] inline element element_of(std::int64_t code) {
-  for (const element type : {element::float32, element::int32, element::int64, element::boolean, element::float64}) {
-    if (code == static_cast<std::int64_t>(type)) return type;
-  }
-  throw input_error{fmt::format("{} is not supported; export the model in float32 or float64", type_name(code))};
+  if (is_element(code)) return static_cast<element>(code);
+  throw input_error{fmt::format("{} is not supported; export the model in float32, float16 or int8", type_name(code))};
 }
 
 using shape = std::vector<std::size_t>;
