@@ -1,0 +1,122 @@
+"""Policies in float16 and int8, against ONNX Runtime. It needs requirements.txt, which `./dev test onnx` installs."""
+
+import logging
+import unittest
+
+import numpy as np
+import onnx
+import onnxruntime
+from graphs import CASES, N, case_model, model, normal
+from onnxruntime import quantization
+from onnxruntime.quantization import QuantFormat, QuantType
+from onnxruntime.transformers import float16
+from program import ROOT, ProgramTest
+
+CARTPOLE = ROOT / "examples/data/cartpole.onnx"
+STATES = (np.random.default_rng(0).uniform(-1, 1, (1000, 4)) * [2, 1, 0.2, 1]).astype(np.float32)
+logging.disable(logging.WARNING)
+onnxruntime.set_default_logger_severity(3)
+
+
+def run(path, points, optimised=True):
+    options = onnxruntime.SessionOptions()
+    if not optimised:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(path, options)
+    (port,) = session.get_inputs()
+    shape = [size if isinstance(size, int) else 1 for size in port.shape]
+    kind = np.float16 if "16" in port.type else np.float32
+    return np.array([session.run(None, {port.name: x.reshape(shape).astype(kind)})[0].ravel() for x in points], float)
+
+
+class Calibration(quantization.CalibrationDataReader):
+    def __init__(self, path, points):
+        name = onnx.load(path).graph.input[0].name
+        self.rows = ({name: x[None]} for x in points)
+
+    def get_next(self):
+        return next(self.rows, None)
+
+
+class Runtime(ProgramTest):
+    def outputs(self, path, points):
+        np.savetxt(self.folder / "points.csv", points.reshape(len(points), -1), delimiter=",")
+        return np.array(self.ask("eval", path, self.folder / "points.csv")["outputs"])
+
+    def quantised(self, source=CARTPOLE, points=STATES, **options):
+        path = self.folder / "int8.onnx"
+        # With the full range, processors that lack VNNI saturate sums of two products at 16 bits.
+        quantization.quantize_static(source, path, Calibration(source, points[:200]), reduce_range=True, **options)
+        return path
+
+    def verdict(self, path, centre, radius, condition):
+        text = (
+            "".join(f"(declare-const X_{i} Real)" for i in range(4))
+            + "(declare-const Y_0 Real)(declare-const Y_1 Real)"
+        )
+        for i, x in enumerate(centre.tolist()):
+            text += f"(assert (>= X_{i} {x - radius!r}))(assert (<= X_{i} {x + radius!r}))"
+        return self.ask("verify", path, self.write("p.vnnlib", f"{text}(assert {condition})"), "--timeout", 2)["result"]
+
+    def assert_proofs_cover_the_runtime(self, path, margin):
+        """What the runtime reaches is never proved out of reach, and `margin` beyond it is."""
+        rng = np.random.default_rng(1)
+        for centre in STATES[:5]:
+            points = (centre + rng.uniform(-9e-4, 9e-4, (200, 4))).astype(np.float32)
+            most = max(run(path, points, optimised)[:, 0].max() for optimised in (False, True))
+            self.assertNotEqual(self.verdict(path, centre, 1e-3, f"(>= Y_0 {most})"), "unsat")
+            self.assertEqual(self.verdict(path, centre, 1e-3, f"(>= Y_0 {most + margin})"), "unsat")
+
+    def test_the_graphs_that_numpy_judges_are_what_the_runtime_computes(self):
+        compared = 0
+        for name, (_, shape, *_) in CASES.items():
+            path, points = self.write("net.onnx", case_model(name).SerializeToString()), normal(5, *shape)
+            try:
+                wanted = run(path, points, optimised=False)
+            except Exception:  # It lacks some old and new versions.
+                continue
+            with self.subTest(name):
+                np.testing.assert_allclose(self.outputs(path, points), wanted, 1e-4, 1e-4)
+            compared += 1
+        self.assertGreater(compared, 0.9 * len(CASES))
+
+    def test_static_int8_gives_the_runtime_s_numbers(self):
+        for form in (QuantFormat.QDQ, QuantFormat.QOperator):
+            for kind, per_channel in ((QuantType.QInt8, False), (QuantType.QUInt8, True)):
+                with self.subTest(form=form, kind=kind):
+                    path = self.quantised(quant_format=form, activation_type=kind, per_channel=per_channel)
+                    got, wanted = self.outputs(path, STATES), run(path, STATES)
+                    self.assertGreater(np.isclose(got, wanted, 1e-6, 1e-6).mean(), 0.995)
+                    self.assertGreater(np.abs(wanted - run(CARTPOLE, STATES)).max(), 0.1)
+
+    def test_quantised_convolutions_and_gates(self):
+        features = N("LeakyRelu", N("Conv", "x", normal(4, 2, 3, 3), normal(4), pads=[1, 1, 1, 1]), alpha=0.1)
+        sums = N(
+            "Add", N("MatMul", N("Flatten", N("MaxPool", features, kernel_shape=[2, 2])), normal(64, 3)), normal(3)
+        )
+        graph = onnx.shape_inference.infer_shapes(model(N("Mul", sums, N("Sigmoid", sums)), (1, 2, 5, 5)))
+        source, points = self.write("float.onnx", graph.SerializeToString()), normal(300, 2, 5, 5)
+        for form in (QuantFormat.QDQ, QuantFormat.QOperator):
+            with self.subTest(form):
+                path = self.quantised(source, points, quant_format=form, activation_type=QuantType.QUInt8)
+                self.assertGreater(np.isclose(self.outputs(path, points), run(path, points), 1e-5, 1e-5).mean(), 0.99)
+
+    def test_dynamic_int8_gives_the_runtime_s_numbers(self):
+        path = self.folder / "dynamic.onnx"
+        quantization.quantize_dynamic(CARTPOLE, path, reduce_range=True)
+        self.assertGreater(np.isclose(self.outputs(path, STATES), run(path, STATES), 1e-4, 1e-4).mean(), 0.99)
+
+    def test_a_proof_about_int8_covers_its_rounding(self):
+        self.assert_proofs_cover_the_runtime(self.quantised(), margin=10)
+
+    def test_float16_is_run_and_proved_with_its_rounding(self):
+        for keep in (False, True):
+            with self.subTest(keep_io_types=keep):
+                half = float16.convert_float_to_float16(onnx.load(CARTPOLE), keep_io_types=keep)
+                path = self.write("half.onnx", half.SerializeToString())
+                np.testing.assert_allclose(self.outputs(path, STATES), run(path, STATES), 2e-3, 2e-2)
+                self.assert_proofs_cover_the_runtime(path, margin=2)
+
+
+if __name__ == "__main__":
+    unittest.main()
