@@ -43,11 +43,8 @@ std::string chosen(const network& net, const Eigen::Ref<const Eigen::VectorXd>& 
   std::string text;
   for (Eigen::Index first = 0; const std::size_t count : net.choices) {
     const auto length = static_cast<Eigen::Index>(count);
-    text += fmt::format("{}{}",
-                        first == 0 ? ""
-                        : json     ? ", "
-                                   : ",",
-                        best_action(scores.segment(first, length), net.ties));
+    if (first > 0) text += json ? ", " : ",";
+    text += fmt::to_string(best_action(scores.segment(first, length), net.ties));
     first += length;
   }
   return json ? '[' + text + ']' : text;

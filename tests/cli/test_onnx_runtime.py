@@ -2,11 +2,12 @@
 
 import logging
 import unittest
+from decimal import Decimal
 
 import numpy as np
 import onnx
 import onnxruntime
-from graphs import CASES, N, case_model, model, normal
+from graphs import CASES, SPELLINGS, N, case_model, model, normal
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 from onnxruntime.transformers import float16
@@ -79,6 +80,27 @@ class Runtime(ProgramTest):
                 np.testing.assert_allclose(self.outputs(path, points), wanted, 1e-4, 1e-4)
             compared += 1
         self.assertGreater(compared, 0.9 * len(CASES))
+
+    def test_a_proof_covers_where_the_runtime_s_activation_is_furthest_off(self):
+        line = np.linspace(-30, 30, 200_000, dtype=np.float32)
+        graphs = {name: (result, line) for name, (result, *_) in SPELLINGS.items()}
+        for name in ("Gelu", "Mish", "Selu", "Celu", "HardSwish", "HardSigmoid", "Softsign", "Erf", "Atan"):
+            graphs[name] = N(name, "x"), line
+        for name, result in (("Log", N("Log", "x")), ("Sqrt", N("Sqrt", "x")), ("Pow", N("Pow", "x", -1.7))):
+            graphs[name] = result, np.exp(line)
+        for name, (result, points) in graphs.items():
+            with self.subTest(name):
+                theirs = run(self.write("all.onnx", model(result, points.shape, 20).SerializeToString()), points[None])[
+                    0
+                ]
+                exact = self.write(
+                    "exact.onnx", model(result, (1,), 20, element=onnx.TensorProto.DOUBLE).SerializeToString()
+                )
+                worst = np.argmax(np.abs(theirs - self.outputs(exact, points)[:, 0]) / (1 + np.abs(theirs)))
+                text = "(declare-const X_0 Real)(declare-const Y_0 Real)"
+                text += f"(assert (= X_0 {Decimal(float(points[worst]))}))(assert (= Y_0 {Decimal(theirs[worst])}))"
+                net = self.write("net.onnx", model(result, (1,), 20).SerializeToString())
+                self.assertNotEqual(self.ask("verify", net, self.write("p.vnnlib", text))["result"], "unsat")
 
     def test_static_int8_gives_the_runtime_s_numbers(self):
         for form in (QuantFormat.QDQ, QuantFormat.QOperator):

@@ -129,7 +129,7 @@ tensor after_bias(step& s) {
 }
 
 inline tensor recognised(step& s) {
-  const auto& [function, gain, rank] = s.source().stands_for.value();  // NOLINT(bugprone-unchecked-optional-access)
+  const auto& [function, gain, rank] = s.source().stands_for.value();
   tensor x = activated(s, s.take(0), function);
   if (x.rank() < rank) x.dims.insert(x.dims.begin(), rank - x.rank(), 1);
   tensor factor = scalar(gain.middle(), x.type);

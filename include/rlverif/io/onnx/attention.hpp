@@ -71,7 +71,10 @@ struct lettered {
   std::string inner;
   std::string columns;
   const auto kept = [&](char letter) { return result.find(letter) != std::string::npos; };
-  for (const char letter : a.letters) (!b.has(letter) ? rows : kept(letter) ? batch : inner) += letter;
+  for (const char letter : a.letters) {
+    std::string& shared = kept(letter) ? batch : inner;
+    (b.has(letter) ? shared : rows) += letter;
+  }
   std::ranges::copy_if(b.letters, std::back_inserter(columns), [&](char letter) { return !a.has(letter); });
   if (!std::ranges::all_of(rows + columns, kept))
     throw input_error{"it sums an axis of one operand alone; use ReduceSum for that"};

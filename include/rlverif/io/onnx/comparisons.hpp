@@ -126,7 +126,8 @@ inline tensor is_infinite(step& s) {
     s.values(x);
     return s.stretch(scalar(0, element::boolean), x.dims);
   }
-  for (double& number : x.numbers) number = std::isinf(number) && (number > 0 ? positive : negative) ? 1 : 0;
+  for (double& number : x.numbers)
+    number = (positive && number == infinity) || (negative && number == -infinity) ? 1 : 0;
   x.type = element::boolean;
   return x;
 }

@@ -160,7 +160,8 @@ inline void check_whole(counted number, element type) {
   if (!is_real(type)) check_whole(result, type);
   const bool single = type == element::float32 || type == element::float16;
   const double size = std::abs(result.value);
-  const double stored = type == element::float16 ? nearest_half(size) : single ? narrow_up<float>(size) : size;
+  double stored = single ? narrow_up<float>(size) : size;
+  if (type == element::float16) stored = nearest_half(size);
   if (result.roundings == 0 && stored == size) return 0;
   const double least = single ? 0x1p-125 : 0x1p-900;
   const double most = single ? 0x1p127 : 0x1p1023;

@@ -194,7 +194,8 @@ class model_parser {
 
   /// Counts towards the limit on entries.
   void count(std::size_t entries) {
-    if ((entries_ += entries) > limits::onnx_entries) {
+    entries_ += entries;
+    if (entries_ > limits::onnx_entries) {
       throw input_error{
           fmt::format("the graph is past the limit of {} nodes, names and attributes", limits::onnx_entries)};
     }
@@ -255,9 +256,9 @@ class model_parser {
     attribute parsed;
     const std::int64_t type = integer_field(message, 20);
     if (type >= 1 && type <= 8) parsed.is = static_cast<attribute::form>(type);
-    parsed.bytes = only_field(message, parsed.is == attribute::form::tensor  ? 5
-                                       : parsed.is == attribute::form::graph ? 6
-                                                                             : 4);
+    const std::uint32_t nested = parsed.is == attribute::form::graph ? 6 : 5;
+    const bool is_message = parsed.is == attribute::form::graph || parsed.is == attribute::form::tensor;
+    parsed.bytes = only_field(message, is_message ? nested : 4);
     parsed.refers_to = only_field(message, 21);
     for (auto fields = fields_of(message); fields.next();) {
       switch (fields.tag_and_type()) {

@@ -21,7 +21,7 @@ namespace rlverif::detail::onnx::op {
   if (x.size() == 0 || !(epsilon >= 0)) throw input_error{"its input is empty, or its epsilon is negative"};
   if (!s.live) return placeholder(x.dims, x.type);
   s.make_room(3 * x.size(), 2);
-  const value_list given = s.values(x);
+  const value_list& given = s.values(x);
   x.values = add_normalisation(s.graph->net, given, length, epsilon, way);
   return x;
 }

@@ -106,7 +106,7 @@ class recogniser {
     if (from.operation == "Clip") return clipped(from);
     if (from.inputs.empty() || from.inputs.size() > 2) return std::nullopt;
     const result a = spelt(from.inputs[0]);
-    if (!a) return a;
+    if (!a) return std::nullopt;
     if (from.inputs.size() == 1) return from.attributes.empty() ? of_one(from.operation, *a) : with_constants(from, *a);
     const result b = from.attributes.empty() ? spelt(from.inputs[1]) : std::nullopt;
     return b ? of_two(from.operation, *a, *b) : b;
@@ -136,7 +136,9 @@ class recogniser {
 
   [[nodiscard]] static result of_one(std::string_view operation, const spelling& x) {
     using enum gate::kind;
-    constexpr auto linear = spelling::linear, one = spelling::one, alone = spelling::gate_alone;
+    constexpr auto linear = spelling::linear;
+    constexpr auto one = spelling::one;
+    constexpr auto alone = spelling::gate_alone;
     if (operation == "Identity") return x;
     if (operation == "Neg") return x.negated();
     if (operation == "Reciprocal") return x.inverted();

@@ -174,7 +174,7 @@ inline tensor reduce_log_sum_exp(step& s) {
 /// Before opset 13, the scores are everything from the axis on.
 template <bool Logarithm>
 tensor softmax_of(step& s) {
-  tensor& x = s.in(0);
+  const tensor& x = s.in(0);
   const bool old = s.graph->opset < 13;
   const std::size_t axis = axis_in(s.integer("axis", old ? 1 : -1), x.rank());
   std::vector<bool> chosen(x.rank());

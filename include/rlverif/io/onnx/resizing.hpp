@@ -100,12 +100,23 @@ struct resized_axis {
   return s.in(input).numbers;
 }
 
+/// Whether an axis is resized at all. `length` is its new size before that is rounded down.
+[[nodiscard]] inline bool changes(const resized_axis& along, double length, std::string_view nearest) {
+  static_cast<void>(along.place<float>(0));
+  if (along.to != along.from) return true;
+  if (length != static_cast<double>(along.from))
+    throw input_error{"a scale keeps the size but is not 1, which runtimes read in different ways"};
+  if (along.transform == "tf_half_pixel_for_nn" && !nearest.ends_with("floor"))
+    throw input_error{"it moves an axis by half a pixel, which runtimes read in different ways"};
+  return false;
+}
+
 inline tensor resize(step& s) {
   tensor x = s.take(0);
   const bool old = s.graph->opset < 11 || s.source().operation == "Upsample";
   const std::string_view mode = s.text("mode", "nearest");
   const std::string_view transform = s.text("coordinate_transformation_mode", old ? "asymmetric" : "half_pixel");
-  const std::string_view nearest = s.text("nearest_mode", old ? "floor" : "round_prefer_floor");
+  std::string_view nearest = s.text("nearest_mode", old ? "floor" : "round_prefer_floor");
   s.find("cubic_coeff_a", attribute::form::real);  // These three matter only in modes that are refused.
   s.find("extrapolation_value", attribute::form::real);
   s.find("exclude_outside", attribute::form::integer);
@@ -113,6 +124,7 @@ inline tensor resize(step& s) {
       s.text("keep_aspect_ratio_policy", "stretch") != "stretch") {
     throw input_error{"only the modes nearest and linear are supported, without antialias or a kept aspect ratio"};
   }
+  if (mode != "nearest") nearest = {};
   step::integers axes(x.rank());
   std::iota(axes.begin(), axes.end(), 0);
   axes = s.list("axes").value_or(axes);
@@ -131,15 +143,7 @@ inline tensor resize(step& s) {
       throw input_error{"before opset 11, runtimes shrink images in different ways"};
     const resized_axis along{x.dims[axis], static_cast<std::size_t>(length), scale, transform};
     s.graph->spend(8 * along.to);
-    if (length != static_cast<double>(along.from)) {
-      if (along.to == along.from)
-        throw input_error{"a scale keeps the size but is not 1, which runtimes read in different ways"};
-      x = resized_along(s, std::move(x), axis, along, mode == "nearest" ? nearest : "");
-    } else if (transform == "tf_half_pixel_for_nn" && (mode != "nearest" || !nearest.ends_with("floor"))) {
-      throw input_error{"it moves an axis by half a pixel, which runtimes read in different ways"};
-    } else {
-      static_cast<void>(along.place<float>(0));
-    }
+    if (changes(along, length, nearest)) x = resized_along(s, std::move(x), axis, along, nearest);
   }
   return x;
 }

@@ -121,7 +121,9 @@ class spelling {
 /// of a double, which `curve_error` covers. Each limit on operations is what that activation's error has room for.
 [[nodiscard]] inline std::optional<recognised_function> activation_spelt(const spelling& f) {
   using enum gate::kind;
-  constexpr auto linear = spelling::linear, gated = spelling::gated, alone = spelling::gate_alone;
+  constexpr auto linear = spelling::linear;
+  constexpr auto gated = spelling::gated;
+  constexpr auto alone = spelling::gate_alone;
   const auto as = [&](const auto& function, interval gain, int most) -> std::optional<recognised_function> {
     if (!function.valid() || f.operations > most) return std::nullopt;
     return recognised_function{function, gain};
@@ -144,7 +146,9 @@ class spelling {
 /// The activation that is `right` above zero and `left` below.
 [[nodiscard]] inline std::optional<recognised_function> activation_spelt(const spelling& left, const spelling& right) {
   using enum gate::kind;
-  constexpr auto linear = spelling::linear, one = spelling::one, alone = spelling::gate_alone;
+  constexpr auto linear = spelling::linear;
+  constexpr auto one = spelling::one;
+  constexpr auto alone = spelling::gate_alone;
   if (!right.is({linear}) || right[linear].width() > 0 || right.operations > 2 || left.operations > 6)
     return std::nullopt;
   const double gain = right[linear].lower;

@@ -25,17 +25,17 @@ namespace rlverif::detail::onnx {
 /// Numbered as in onnx.proto.
 enum class element : std::uint8_t {
   float32 = 1,
-  uint8,
-  int8,
-  uint16,
-  int16,
-  int32,
-  int64,
+  uint8 = 2,
+  int8 = 3,
+  uint16 = 4,
+  int16 = 5,
+  int32 = 6,
+  int64 = 7,
   boolean = 9,
-  float16,
-  float64,
-  uint32,
-  uint64
+  float16 = 10,
+  float64 = 11,
+  uint32 = 12,
+  uint64 = 13
 };
 
 [[nodiscard]] constexpr bool is_element(std::int64_t code) noexcept { return code >= 1 && code <= 13 && code != 8; }

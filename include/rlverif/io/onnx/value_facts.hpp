@@ -40,7 +40,8 @@ class value_facts {
  private:
   /// Allows for the roundings of one layer, in float32 or to float16, and for flushing.
   [[nodiscard]] static double lowered(double least, double flushed = 0x1p-100) noexcept {
-    return least < 0 ? -infinity : least < flushed ? 0 : 0.99 * std::min(least, 1e30);
+    if (least < 0) return -infinity;
+    return least < flushed ? 0 : 0.99 * std::min(least, 1e30);
   }
 
   /// Terms that are not negative cannot cancel, so their sum is at least each of them.

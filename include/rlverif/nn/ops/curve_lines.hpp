@@ -31,7 +31,7 @@ struct curvature {
   double doubt = 0;
 
   [[nodiscard]] constexpr std::size_t part_at(double z) const noexcept {
-    return z < bends[0] ? 0 : z < bends[1] ? 1 : 2;
+    return (z < bends[0] ? 0U : 1U) + (z < bends[1] ? 0U : 1U);
   }
 };
 
@@ -40,8 +40,8 @@ inline constexpr double curve_error = 0x1p-44;
 
 /// A curve without its type, so that the search for lines is compiled once.
 struct any_curve {
-  const void* shape;
-  curve_point (*point)(const void* shape, double z, std::size_t part);
+  const void* shape = nullptr;
+  curve_point (*point)(const void* shape, double z, std::size_t part) = nullptr;
   curvature form;
 };
 

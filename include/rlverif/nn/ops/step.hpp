@@ -15,7 +15,8 @@ namespace detail {
 /// Cutting that again just beside the jump leaves only a sliver that has both values.
 [[nodiscard]] inline double cut_at_jump(double at, interval z) noexcept {
   const double beside = std::abs(at) * 0x1p-40 + 0x1p-100;
-  return std::clamp(at <= z.lower ? at + beside : at >= z.upper ? at - beside : at, z.lower, z.upper);
+  if (at <= z.lower) return std::clamp(at + beside, z.lower, z.upper);
+  return at < z.upper ? at : std::clamp(at - beside, z.lower, z.upper);
 }
 
 }  // namespace detail
