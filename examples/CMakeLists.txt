@@ -4,7 +4,7 @@ if(RLVERIF_PROGRAM)
     SOURCES
       cli/analyze.cpp cli/risk.cpp cli/compare.cpp cli/monitor.cpp cli/rollout_flags.cpp cli/check.cpp
       cli/verify.cpp cli/rate.cpp cli/preimage.cpp cli/load_network.cpp cli/eval.cpp
-      cli/export.cpp cli/outcome_flags.cpp cli/main.cpp
+      cli/robustness.cpp cli/range.cpp cli/load_problem.cpp cli/export.cpp cli/outcome_flags.cpp cli/main.cpp
     LIBRARIES CLI11::CLI11)
   # Parsing CLI11 takes much of the build, so the commands are compiled as one file. They hold no kernel.
   set_target_properties(rlverif_program PROPERTIES OUTPUT_NAME rlverif UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

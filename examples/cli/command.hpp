@@ -61,6 +61,9 @@ void check_output(std::string_view flag, const std::string& path, const std::vec
 /// Adds `--reals`.
 void add_reals_option(CLI::App& arguments, bool& reals);
 
+/// Adds `--max-leaves`, for a search that otherwise chooses its own limit.
+void add_leaves_option(CLI::App& arguments, std::optional<std::size_t>& leaves);
+
 /// A budget of so many seconds that Ctrl-C also ends. A second Ctrl-C ends the program.
 [[nodiscard]] budget until_interrupted(double seconds);
 
@@ -77,6 +80,8 @@ void add_report_option(CLI::App& arguments, std::string& path);
 [[nodiscard]] command add_check(CLI::App& program);
 [[nodiscard]] command add_eval(CLI::App& program);
 [[nodiscard]] command add_verify(CLI::App& program);
+[[nodiscard]] command add_robustness(CLI::App& program);
+[[nodiscard]] command add_range(CLI::App& program);
 [[nodiscard]] command add_rate(CLI::App& program);
 [[nodiscard]] command add_rank(CLI::App& program);
 [[nodiscard]] command add_preimage(CLI::App& program);

@@ -31,4 +31,10 @@ struct problem {
 [[nodiscard]] problem load_problem(const std::string& model, const std::string& requirement, const std::string& output,
                                    const budget& time);
 
+/// The same for a property of which only the inputs count, so that it need not require anything.
+[[nodiscard]] problem load_inputs(const std::string& model, const std::string& inputs, const std::string& output);
+
+/// Whether the two files fit each other if the model's last inputs are a memory, which the property leaves out.
+[[nodiscard]] bool fit_with_memory(const std::string& model, const std::string& requirement, const std::string& output);
+
 }  // namespace rlverif::cli

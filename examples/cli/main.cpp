@@ -76,6 +76,14 @@ void add_reals_option(CLI::App& arguments, bool& reals) {
   arguments.add_flag("--reals", reals, "Ask about the network over the reals alone, and not as it is executed");
 }
 
+void add_leaves_option(CLI::App& arguments, std::optional<std::size_t>& leaves) {
+  arguments
+      .add_option_function<std::size_t>(
+          "--max-leaves", [&leaves](std::size_t most) { leaves = most; },
+          "The most regions to split into (default: by the network's size, or any number with --timeout)")
+      ->transform(whole_number(0, std::uint64_t{1} << 40U));
+}
+
 budget until_interrupted(double seconds) {
   static std::atomic<bool> interrupted = false;
   const auto handler = [](int number) {
@@ -95,9 +103,10 @@ status run(int count, char** words) {
   CLI::App program{"Tells whether a reinforcement-learning policy is safe.", "rlverif"};
   program.set_version_flag("--version", "rlverif " + std::string{version});
   program.require_subcommand(0, 1);
-  const std::array commands{add_analyze(program), add_risk(program),    add_compare(program), add_check(program),
-                            add_verify(program),  add_rate(program),    add_rank(program),    add_preimage(program),
-                            add_eval(program),    add_monitor(program), add_export(program)};
+  const std::array commands{add_analyze(program), add_risk(program),       add_compare(program), add_check(program),
+                            add_verify(program),  add_robustness(program), add_range(program),   add_rate(program),
+                            add_rank(program),    add_preimage(program),   add_eval(program),    add_monitor(program),
+                            add_export(program)};
   try {
     program.parse(count, words);
   } catch (const CLI::ParseError& error) {

@@ -7,7 +7,6 @@
 #include <rlverif/core/output_file.hpp>
 #include <rlverif/core/thread_pool.hpp>
 #include <rlverif/core/wording.hpp>
-#include <rlverif/io/read_points.hpp>
 #include <rlverif/io/read_scores.hpp>
 #include <rlverif/regions/rate.hpp>
 #include <rlverif/report/ranking.hpp>
@@ -19,26 +18,18 @@
 
 #include "command.hpp"
 #include "load_problem.hpp"
+#include "states_flags.hpp"
 #include "tree_flags.hpp"
 
 // `rate`, and `rank`, which is `rate` on several checkpoints.
 namespace rlverif::cli {
 namespace {
 
-/// The columns of the file that are the property's inputs: by name if the header has any of the names, else in order.
-Eigen::MatrixXd states_for(const std::string& path, const property& required) {
-  const std::vector<std::string> inputs =
-      required.declared.inputs.empty() ? required.names.inputs : std::vector<std::string>{};
-  point_table states = read_points(path, {.columns = inputs});
-  if (!inputs.empty() && !states.names.empty() && states.names != inputs)
-    note("warning", path + " names none of the property's inputs, so its columns are taken in order");
-  return std::move(states.points);
-}
-
 struct rate_flags {
   tree_flags<rate_options> tree;
   std::vector<std::string> models, requirements;
-  std::string states, scores, csv;
+  states_flags states;
+  std::string scores, csv;
 
   void add_to(CLI::App& arguments) {
     rate_options& options = tree.options;
@@ -48,10 +39,7 @@ struct rate_flags {
     arguments.add_option("--leaf-samples", options.leaf_samples, "For sfv")
         ->transform(whole_number(2, 100'000))
         ->capture_default_str();
-    arguments
-        .add_option("--states", states,
-                    "Weigh by these recorded states, a CSV file with one a row, instead of by volume")
-        ->type_name("FILE")
+    states.add_to(arguments, "--states", "Weigh by these recorded states, a table or episodes, instead of by volume")
         ->excludes("--method");
     tree.add_to(arguments);
   }
@@ -61,10 +49,10 @@ struct rate_flags {
     if (method != rate_method::sfv) tree.refuse({"--leaf-samples"}, "without --method sfv");
     if (method == rate_method::sfv) tree.refuse({"--confidence"}, "with --method sfv, which has no guarantee");
     if (method == rate_method::sample) tree.refuse({"--split", "--max-leaves"}, "with --method sample");
-    if (!states.empty()) tree.refuse({"--split", "--max-leaves", "--width", "--confidence"}, "with --states");
+    if (!states.path.empty()) tree.refuse({"--split", "--max-leaves", "--width", "--confidence"}, "with --states");
     std::vector<std::string> inputs = models;
     inputs.insert(inputs.end(), requirements.begin(), requirements.end());
-    inputs.insert(inputs.end(), {states, scores});
+    inputs.insert(inputs.end(), {states.path, scores});
     tree.check_outputs(inputs, "--csv", csv, file_kind::ranking);
   }
 };
@@ -96,16 +84,18 @@ class rater {
     });
     if (options.confidence > 0)
       options.confidence = 1 - (1 - options.confidence) / static_cast<double>(flags_->requirements.size());
-    Eigen::MatrixXd& states = states_[requirement];
-    if (first_ && !flags_->states.empty()) states = states_for(flags_->states, loaded.required);
-    const rate_result found = loaded.solve([&](const network& net, const property& required) {
+    state_table& table = states_[requirement];
+    if (first_ && !flags_->states.path.empty()) table = flags_->states.read(loaded.net, loaded.required);
+    const Eigen::MatrixXd& states = table.states;
+    rate_result found = loaded.solve([&](const network& net, const property& required) {
       if (first_ && !flags_->tree.report.empty()) subject_->properties.push_back(inputs_of(net, required, requirement));
-      return flags_->states.empty() ? rate(net, required, options, workers_)
-                                    : rate_on_states(net, required, states, options);
+      return flags_->states.path.empty() ? rate(net, required, options, workers_)
+                                         : rate_on_states(net, required, states, options);
     });
     if (first_ && std::cmp_less(found.samples, states.cols()))
       note("warning", fmt::format("{}: the rate is of the {} of {} states that lie in its box", requirement,
                                   found.samples, states.cols()));
+    for (std::size_t& state : found.violating_states) state = table.rows[state];
     return found;
   }
 
@@ -114,7 +104,7 @@ class rater {
   std::size_t runs_left_;
   budget time_ = until_interrupted(flags_->tree.common.timeout);
   thread_pool workers_{flags_->tree.common.threads};
-  std::map<std::string, Eigen::MatrixXd> states_;  // For each property.
+  std::map<std::string, state_table> states_;  // For each property.
   bool first_ = true;
 };
 
@@ -143,7 +133,7 @@ status judged(const ranking& ranked, const rate_flags& flags) {
 
 status rate_one(const rate_flags& flags) {
   flags.check();
-  report_subject subject{.policy = flags.models[0], .states = flags.states};
+  report_subject subject{.policy = flags.models[0], .states = flags.states.path};
   const ranking ranked = rates_of(flags, subject);
   const ranking::entry& only = ranked.entries[0];
   flags.tree.write_page(only.rates, subject);
@@ -161,7 +151,7 @@ status rank(const rate_flags& flags) {
   flags.check();
   const std::vector<std::filesystem::path> models{flags.models.begin(), flags.models.end()};
   const checkpoint_scores scores = flags.scores.empty() ? checkpoint_scores{} : read_scores(flags.scores, models);
-  report_subject subject{.states = flags.states};
+  report_subject subject{.states = flags.states.path};
   ranking ranked = rates_of(flags, subject);
   ranked.score_names = scores.columns;
   for (std::size_t i = 0; i < std::min(scores.rows.size(), ranked.entries.size()); ++i) {

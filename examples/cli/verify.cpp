@@ -5,15 +5,24 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <rlverif/core/output_file.hpp>
 #include <rlverif/core/thread_pool.hpp>
 #include <rlverif/io/read_instances.hpp>
+#include <rlverif/io/read_property.hpp>
+#include <rlverif/io/read_recurrent_onnx.hpp>
+#include <rlverif/reach/recurrent.hpp>
+#include <rlverif/report/near_states.hpp>
+#include <rlverif/report/reach.hpp>
 #include <rlverif/report/verify.hpp>
 #include <rlverif/verify/verify.hpp>
 #include <string>
+#include <vector>
 
 #include "command.hpp"
 #include "load_problem.hpp"
+#include "rollout_flags.hpp"
+#include "states_flags.hpp"
 
 namespace rlverif::cli {
 namespace {
@@ -24,12 +33,19 @@ struct verify_flags {
   bool float32 = false;
   bool reals = false;
   std::size_t megabytes = verify_options{}.memory_bytes >> 20U;
+  states_flags states;
+  std::size_t count = near_options{}.count;
+  bool recurrent = false;
+  std::vector<std::string> state_outputs;
+  std::optional<std::size_t> horizon;
 };
 
 struct named_answer {
   verify_result result;
   property asked{};
   std::string graph_output{};
+  std::optional<near_result> near{};
+  states_subject subject{};
 };
 
 named_answer verify_one(const verify_flags& flags, const instance_files& asked, thread_pool& workers) try {
@@ -39,35 +55,80 @@ named_answer verify_one(const verify_flags& flags, const instance_files& asked, 
                                .memory_bytes = flags.megabytes << 20U,
                                .seed = flags.common.seed};
   problem loaded = load_problem(asked.network_file.string(), asked.property_file.string(), flags.output, options.time);
-  verify_result result = loaded.solve(
-      [&](const network& net, const property& required) { return verify(net, required, options, workers); });
+  state_table table = flags.states.path.empty() ? state_table{} : flags.states.read(loaded.net, loaded.required);
+  std::optional<near_result> near;
+  verify_result result = loaded.solve([&](const network& net, const property& required) {
+    if (flags.states.path.empty()) return verify(net, required, options, workers);
+    return near.emplace(verify_near(net, required, table.states, {options, flags.count}, workers)).verified;
+  });
   if (result.vacuous) note("warning", asked.property_file.string() + ": " + result.reason);
   if (flags.reals && result.covers != arithmetic::reals)
     note("note",
          asked.property_file.string() + " declares floating-point tensors, so it is not answered over the reals alone");
-  return {std::move(result), std::move(loaded.required), loaded.graph_output};
+  states_subject subject{.names = loaded.required.names, .rows = std::move(table.rows)};
+  if (subject.names.inputs.empty()) subject.names.inputs = std::move(table.names);
+  return {std::move(result), std::move(loaded.required), loaded.graph_output, std::move(near), std::move(subject)};
 } catch (const reading_timeout& error) {
   return {{.answer = verdict::timeout, .reason = error.what(), .open_regions = 1, .stopped_by = stop_reason::time}};
 }
 
 json json_of(const named_answer& answer) {
-  json all = json::parse(to_json(answer.result));
+  json all = json::parse(answer.near ? to_json(*answer.near, answer.subject) : to_json(answer.result));
   if (!answer.graph_output.empty()) all["graph_output"] = answer.graph_output;
   return all;
+}
+
+/// A policy with a memory, of whose observations the property speaks.
+status verify_with_memory(const verify_flags& flags, const budget& time, thread_pool& workers) {
+  if (flags.reals || !flags.states.path.empty() || !flags.result_file.empty())
+    throw input_error{flags.model +
+                      " is read as a policy with a memory, so --reals, --states and --result do not apply"};
+  const stated_property stated = read_property(flags.requirement);
+  const bool said = flags.recurrent || !flags.state_outputs.empty();
+  const auto [policy, observations, required] =
+      stated.applied_to(read_recurrent_onnx(flags.model, {flags.output, flags.state_outputs, stated.inputs(), !said}));
+  if (flags.float32 && policy.step.scalar != precision::float32)
+    throw input_error{"a policy with a memory is verified in its own type, which is float64; leave out --float32"};
+  note("note", fmt::format("{} is read as a policy with a memory of {}, which starts from zeros. Earlier observations "
+                           "lie anywhere in the ranges of the inputs",
+                           wording::printable(flags.model), wording::counted(policy.hidden_size(), "number")));
+  reach::recurrent_options options{.horizon = flags.horizon, .time = time, .seed = flags.common.seed};
+  if (time.limited()) options.seconds_each = std::max(options.seconds_each, time.seconds_left() / 4);
+  const reach::recurrent_result found = reach::verify_recurrent(policy, observations, required, options, workers);
+  json all = json::parse(to_json(found));
+  all["result"] = to_vnnlib(found.answer);
+  all["arithmetic"] = to_string(policy.step.scalar == precision::float32 ? arithmetic::float32 : arithmetic::float64);
+  if (flags.horizon) all["horizon"] = *flags.horizon;
+  print(flags.common.json ? dump(all) : to_text(found, required.names.inputs));
+  return flags.common.require_safe && !found.safe() ? status::not_shown_safe : status::answered;
 }
 
 status verify_single(const verify_flags& flags, thread_pool& workers) {
   if (flags.requirement.empty()) throw input_error{"verify needs a network and a property, or --instances"};
   if (!flags.result_file.empty()) {
-    check_output("--result", flags.result_file, {flags.model, flags.requirement}, file_kind::result);
+    check_output("--result", flags.result_file, {flags.model, flags.requirement, flags.states.path}, file_kind::result);
     // No earlier answer outlives a failed run. A pipe holds none, and would get both.
     const bool passing = std::filesystem::is_other(flags.result_file) || flags.result_file.starts_with("/dev/");
     if (!passing) output_file{flags.result_file, "error\n"}.commit();
   }
-  const named_answer answer = verify_one(flags, {flags.model, flags.requirement}, workers);
+  const budget time = until_interrupted(flags.common.timeout);
+  if (flags.recurrent || !flags.state_outputs.empty()) return verify_with_memory(flags, time, workers);
+  if (flags.horizon && !fit_with_memory(flags.model, flags.requirement, flags.output))
+    throw input_error{"--horizon is for a policy with a memory, and a property of its observations alone"};
+  named_answer answer;
+  try {
+    answer = verify_one(flags, {flags.model, flags.requirement}, workers);
+  } catch (const input_error&) {
+    if (!fit_with_memory(flags.model, flags.requirement, flags.output)) throw;
+    return verify_with_memory(flags, time, workers);
+  }
   const verify_result& result = answer.result;
   if (!flags.result_file.empty()) output_file{flags.result_file, to_competition_result(result, answer.asked)}.commit();
-  print(flags.common.json ? dump(json_of(answer)) : to_text(result, answer.asked.names));
+  if (flags.common.json) {
+    print(dump(json_of(answer)));
+  } else {
+    print(answer.near ? to_text(*answer.near, answer.subject) : to_text(result, answer.asked.names));
+  }
   return flags.common.require_safe && !result.safe() ? status::not_shown_safe : status::answered;
 }
 
@@ -119,9 +180,23 @@ command add_verify(CLI::App& program) {
   add_output_option(arguments, flags->output);
   CLI::Option* result =
       arguments.add_option("--result", flags->result_file, "Write the competition's result file")->type_name("FILE");
+  CLI::Option* states = flags->states.add_to(arguments, "--states", "Give counterexamples near these recorded states");
+  arguments.add_option("--count", flags->count, "How many of those")
+      ->transform(whole_number(1, 1000))
+      ->needs(states)
+      ->capture_default_str();
+  CLI::Option* recurrent = arguments.add_flag("--recurrent", flags->recurrent,
+                                              "The last inputs are a memory, which the last outputs continue");
+  CLI::Option* continued =
+      arguments.add_option("--state-outputs", flags->state_outputs, "The outputs that continue it, if they are others")
+          ->delimiter(',')
+          ->allow_extra_args(false)
+          ->type_name("A,B");
+  CLI::Option* horizon = add_horizon_option(arguments, flags->horizon,
+                                            "With a memory: the most earlier observations (default: any number)");
   arguments.add_option("--instances", flags->instances, "Verify each row of a CSV file: network, property, seconds")
       ->type_name("FILE")
-      ->excludes(model, result);
+      ->excludes(model, result, states, recurrent, continued, horizon);
   arguments.add_option("--memory", flags->megabytes, "Megabytes for the regions that wait")
       ->transform(whole_number(1, 1U << 24U))
       ->capture_default_str();

@@ -58,7 +58,9 @@
 #include <rlverif/reach/stochastic_barrier.hpp>
 #include <rlverif/reach/team_loop.hpp>
 #include <rlverif/reach/verify.hpp>
+#include <rlverif/regions/near_states.hpp>
 #include <rlverif/regions/noise.hpp>
+#include <rlverif/regions/output_ranges.hpp>
 #include <rlverif/regions/preimage.hpp>
 #include <rlverif/regions/probable_bounds.hpp>
 #include <rlverif/regions/region_table.hpp>
@@ -86,6 +88,9 @@
 #include <rlverif/system/loop.hpp>
 #include <rlverif/system/plant_pool.hpp>
 #include <rlverif/system/recurrent_policy.hpp>
+#include <rlverif/verify/as_described.hpp>
 #include <rlverif/verify/batch.hpp>
+#include <rlverif/verify/robustness.hpp>
 #include <rlverif/verify/team.hpp>
+#include <rlverif/verify/used_inputs.hpp>
 #include <rlverif/verify/verify.hpp>

@@ -5,17 +5,23 @@
 #include <optional>
 #include <rlverif/io/read_vnnlib.hpp>
 #include <rlverif/nn/compose.hpp>
+#include <rlverif/nn/recurrent.hpp>
 #include <rlverif/verify/property.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace rlverif {
 
 namespace limits {
-inline constexpr std::size_t typed_property_bytes = std::size_t{64} << 10U;  ///< Of its text.
-inline constexpr std::size_t typed_property_names = 1024;                    ///< Inputs, and outputs.
+inline constexpr std::size_t typed_property_bytes = std::size_t{8} << 20U;  ///< Of its text.
+inline constexpr std::size_t typed_property_names = std::size_t{1} << 16U;  ///< Inputs, and outputs.
 }  // namespace limits
+
+namespace detail::typed {
+class property_reader;
+}
 
 /// A property as a file states it, perhaps in other units than the network's.
 class stated_property {
@@ -23,6 +29,13 @@ class stated_property {
   struct problem {
     network net;        ///< The policy, with any scaling and clips.
     property required;  ///< Of `net`. Counterexamples and regions are in the property's units.
+  };
+
+  /// What `reach::verify_recurrent` takes.
+  struct recurrent_problem {
+    recurrent_network policy;  ///< With any scaling and clips.
+    box<> observations;        ///< The ranges of the inputs, which `when` does not narrow.
+    property required;
   };
 
   /// `scaling` leads from the property's inputs to the policy's, and the policy's outputs are held within `clips`.
@@ -34,25 +47,44 @@ class stated_property {
   /// Whether it declares several output tensors, so that the policy must be read with `all_outputs`.
   [[nodiscard]] bool needs_all_outputs() const noexcept { return required_.declared.outputs.size() > 1; }
 
-  /// The two come together, because the property would fit the bare policy too, and mean something else.
+  /// The number of inputs that it was written for, if it says.
+  [[nodiscard]] std::optional<std::size_t> inputs() const noexcept { return required_.inputs; }
+
+  /// The two come together, because the property would fit the bare policy too, and mean something else. If the
+  /// property leaves out the inputs on which the outputs do not depend, so does the network.
   [[nodiscard]] problem applied_to(network policy) const& {
     return stated_property{*this}.applied_to(std::move(policy));
   }
 
   [[nodiscard]] problem applied_to(network policy) &&;
 
+  /// For a policy with a memory, of whose observations the property speaks.
+  [[nodiscard]] recurrent_problem applied_to(recurrent_network policy) const;
+
  private:
+  friend class detail::typed::property_reader;
+
+  /// The policy has `hidden` more inputs and outputs than the property, which pass unchanged.
+  [[nodiscard]] network wrapped(network policy, std::size_t hidden) const;
+
+  std::optional<box<>> ranges_;        // Those on a typed property's `input` lines.
+  std::vector<std::size_t> rescaled_;  // The inputs that it scales.
   property required_;
   std::optional<network> scaling_;
   std::optional<box<>> clips_;
 };
 
+struct property_options {
+  bool needs_requirement = true;  ///< If not, a typed property may give its inputs alone, as for `output_ranges`.
+};
+
 /// Reads VNN-LIB, or the typed form with named inputs in physical units that docs/properties.md describes.
 /// `name` is for messages.
-[[nodiscard]] stated_property parse_property(std::string_view text, const std::string& name = "property");
+[[nodiscard]] stated_property parse_property(std::string_view text, const std::string& name = "property",
+                                             const property_options& options = {});
 
 /// The same for a file, gzipped or not.
-[[nodiscard]] stated_property read_property(const std::filesystem::path& path);
+[[nodiscard]] stated_property read_property(const std::filesystem::path& path, const property_options& options = {});
 
 }  // namespace rlverif
 

@@ -3,13 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstddef>
+#include <numeric>
 #include <rlverif/core/detail/engine.hpp>
 #include <rlverif/io/detail/file_bytes.hpp>
 #include <rlverif/io/detail/utf8.hpp>
 #include <rlverif/io/limits.hpp>
 #include <rlverif/io/read_property.hpp>
 #include <rlverif/io/typed/conditions.hpp>
+#include <rlverif/verify/detail/normal_form.hpp>
+#include <rlverif/verify/used_inputs.hpp>
 #include <vector>
 
 namespace rlverif {
@@ -17,14 +22,22 @@ namespace detail::typed {
 
 /// With the signs that word processors put in replaced by those of a keyboard.
 [[nodiscard]] inline std::string in_plain_signs(std::string_view text) {
-  std::string plain{text};
   using sign = std::pair<std::string_view, std::string_view>;
-  for (const auto& [typeset, typed] :
-       {sign{"\u00a0", " "}, {"\u2013", "-"}, {"\u2212", "-"}, {"\u2264", "<="}, {"\u2265", ">="}}) {
-    for (std::size_t at = plain.find(typeset); at != std::string::npos; at = plain.find(typeset, at))
-      plain.replace(at, typeset.size(), typed);
+  constexpr std::array signs{sign{"\u00a0", " "}, sign{"\u2013", "-"}, sign{"\u2212", "-"}, sign{"\u2264", "<="},
+                             sign{"\u2265", ">="}};
+  std::string plain;
+  while (!text.empty()) {
+    sign next{text.substr(0, 1), text.substr(0, 1)};
+    for (const sign& known : signs) next = text.starts_with(known.first) ? known : next;
+    plain += next.second;
+    text.remove_prefix(next.first.size());
   }
   return plain;
+}
+
+[[nodiscard]] inline bool speaks_of_actions(const condition& part) {
+  return part.is == condition::form::action || part.is == condition::form::other_action ||
+         std::ranges::any_of(part.parts, speaks_of_actions);
 }
 
 class property_reader {
@@ -58,16 +71,27 @@ class property_reader {
     if (!words.rest().empty()) words.expected("the end of the line");
   }
 
-  [[nodiscard]] stated_property finish() && {
+  [[nodiscard]] stated_property finish(const property_options& options) && {
     if (listed_.inputs.empty())
       throw input_error{name_ + ": no input is declared; start with a line like `input speed from -1 to 1`"};
-    if (unwanted_.parts.empty())
+    if (unwanted_.parts.empty() && options.needs_requirement)
       throw input_error{name_ + ": nothing is required; add a line that starts with never or always"};
     property required{domain_ && unwanted_, listed_.inputs.size(), std::nullopt, listed_, domain_};
     if (unwanted_.parts.size() > 1) required.requirements = std::move(unwanted_.parts);
     if (!listed_.outputs.empty()) required.outputs = listed_.outputs.size();
+    if (!choice_ends_.empty() && choice_ends_.back() < listed_.outputs.size())
+      choice_ends_.push_back(listed_.outputs.size());
+    required.choices.resize(choice_ends_.size());
+    std::adjacent_difference(choice_ends_.begin(), choice_ends_.end(), required.choices.begin());
     try {
-      return stated_property{std::move(required), scaling(), clips_of(output_clips_)};
+      stated_property stated{std::move(required), scaling(), clips_of(output_clips_)};
+      stated.ranges_.emplace(ranges_.size());
+      for (std::size_t i = 0; i < ranges_.size(); ++i) {
+        stated.ranges_->set(i, ranges_[i]);
+        const scale& own = scales_[i];
+        if (!same_ends(own.factor, 1) || !same_ends(own.origin - own.offset, 0)) stated.rescaled_.push_back(i);
+      }
+      return stated;
     } catch (const input_error& error) {
       throw input_error{name_ + ": " + error.what()};
     }
@@ -96,6 +120,7 @@ class property_reader {
     const std::optional<box<>> clips = clips_of(input_clips_);
     if (!scaled_ && !clips) return std::nullopt;
     network made{scales_.size()};
+    made.check_room(2 * scales_.size(), scales_.size());
     if (scaled_) {
       add_scaling(made, [](const scale& own) { return std::pair{interval{1}, -own.origin}; });
       add_scaling(made, [](const scale& own) { return std::pair{own.factor, own.offset}; });
@@ -142,12 +167,21 @@ class property_reader {
       if (count == 0 || count > limits::typed_property_names - listed.size())
         words.fail(at, fmt::format("there must be from 1 to {} inputs, and as many outputs at most",
                                    limits::typed_property_names));
-      if (!names_.try_emplace(lower_case(name), named_run{{outputs, listed.size()}, count}).second)
+      if (!names_.runs.try_emplace(lower_case(name), named_run{{outputs, listed.size()}, count}).second)
         words.fail(at, quote(name) + " is declared twice");
       for (std::size_t i = 0; i < count; ++i) listed.push_back(run ? fmt::format("{}[{}]", name, i) : name);
-    } while (words.take(","));
+    } while (words.take(",") || (outputs && take_end_of_choice(words)));
+    if (!outputs) ranges_.resize(listed.size(), interval::whole());
     if (!outputs) scales_.resize(listed.size(), read_units(words, first));
     (outputs ? output_clips_ : input_clips_).resize(listed.size(), read_clip(words));
+  }
+
+  /// Whether a semicolon comes next, and more names after it.
+  bool take_end_of_choice(statement& words) {
+    if (!words.take(";")) return false;
+    choice_ends_.push_back(listed_.outputs.size());
+    names_.several_choices = true;
+    return !words.rest().empty();
   }
 
   scale read_units(statement& words, std::size_t first) {
@@ -156,8 +190,10 @@ class property_reader {
     if (words.take_any({"from", "in"})) {
       const auto [low, high] = read_range(words);
       if (low.lower > high.upper) words.fail(at, "the range runs backwards");
-      for (std::size_t i = first; i < listed_.inputs.size(); ++i)
+      for (std::size_t i = first; i < listed_.inputs.size(); ++i) {
         domain_.parts.push_back(input(i) >= low && input(i) <= high);
+        ranges_[i] = {low.lower, high.upper};
+      }
       if (words.take("scaled")) {
         words.expect("to");
         const auto [new_low, new_high] = read_range(words);
@@ -198,7 +234,9 @@ class property_reader {
   }
 
   std::string name_;
-  std::map<std::string, named_run> names_;
+  scope names_;
+  std::vector<std::size_t> choice_ends_;
+  std::vector<interval> ranges_;
   variable_names listed_;
   std::vector<scale> scales_;
   stated_clips input_clips_, output_clips_;
@@ -209,17 +247,78 @@ class property_reader {
 
 }  // namespace detail::typed
 
-RLVERIF_ENGINE stated_property::problem stated_property::applied_to(network policy) && {
+RLVERIF_ENGINE network stated_property::wrapped(network policy, std::size_t hidden) const {
+  if (policy.choices.size() > 1 && required_.choices.empty() && detail::typed::speaks_of_actions(required_.unwanted)) {
+    throw input_error{"the model makes several choices, among " + detail::choice_layout::listed(policy.choices) +
+                      " scores, so no one action is the best of all; name the outputs and part the choices with a "
+                      "semicolon, as in `outputs left, straight, right; brake, gas`"};
+  }
   // The property itself refuses a policy of another size.
-  if (scaling_ && scaling_->output_size() == policy.input_size()) policy = compose(*scaling_, policy);
+  if (scaling_ && scaling_->output_size() + hidden == policy.input_size()) {
+    for (const std::size_t i : policy.whole_inputs) {
+      if (!std::ranges::binary_search(rescaled_, i)) continue;
+      throw input_error{"the model takes the input " + detail::quote(required_.names.inputs[i]) +
+                        " as an integer, so it cannot be scaled; give its range in the model's own numbers"};
+    }
+    network front{scaling_->input_size() + hidden};
+    const network::value_list all = front.outputs();
+    const auto state = all.end() - static_cast<std::ptrdiff_t>(hidden);
+    network::value_list scaled = detail::append(front, *scaling_, {all.begin(), state});
+    scaled.insert(scaled.end(), state, all.end());
+    front.set_outputs(std::move(scaled));
+    front.surely_unclipped = scaling_->surely_unclipped;
+    policy = [&] {
+      network both = compose(std::move(front), policy);
+      both.whole_inputs = policy.whole_inputs;
+      return both;
+    }();
+  }
   if (clips_ && policy.ends_in_argmax)
     throw input_error{
         "the property clips the outputs, but the model ends in ArgMax, so they are scores; leave the clip out"};
-  if (clips_ && clips_->size() == policy.output_size()) policy = with_action_clipping(std::move(policy), *clips_);
+  if (!clips_ || clips_->size() + hidden != policy.output_size()) return policy;
+  box<> held(policy.output_size());
+  for (std::size_t i = 0; i < held.size(); ++i) held.set(i, i < clips_->size() ? (*clips_)[i] : interval::whole());
+  return with_action_clipping(std::move(policy), held);
+}
+
+RLVERIF_ENGINE stated_property::problem stated_property::applied_to(network policy) && {
+  if (required_.declared.inputs.empty() && required_.inputs != policy.input_size() &&
+      required_.inputs == used_inputs(policy).size())
+    policy = without_unused_inputs(policy);
+  policy = wrapped(std::move(policy), 0);
   return {std::move(policy), std::move(required_)};
 }
 
-RLVERIF_ENGINE stated_property parse_property(std::string_view text, const std::string& name) {
+RLVERIF_ENGINE stated_property::recurrent_problem stated_property::applied_to(recurrent_network policy) const {
+  detail::check_recurrent(policy);
+  detail::check_count("input", required_.inputs, policy.input_size());
+  detail::check_count("output", required_.outputs, policy.output_size());
+  box<> observations(policy.input_size());
+  if (ranges_) {
+    observations = *ranges_;
+  } else {  // VNN-LIB has only the boxes that it asserts.
+    network shape{policy.input_size()};
+    shape.set_outputs(network::value_list(policy.output_size(), 0));
+    const auto queries = detail::normal_form::of(required_, shape, arithmetic::reals);
+    for (std::size_t k = 0; k < queries.size(); ++k) {
+      for (std::size_t i = 0; i < observations.size(); ++i)
+        observations.set(i, hull(queries[k].outer[i], (k == 0 ? queries[k].outer : observations)[i]));
+    }
+  }
+  for (std::size_t i = 0; i < observations.size(); ++i) {
+    if (observations[i].finite()) continue;
+    throw input_error{"the policy has a memory, and `when` speaks only of the last observation, so the input " +
+                      detail::quote(required_.names.inputs[i]) + " needs `from A to B` for the earlier ones"};
+  }
+  policy.step = wrapped(std::move(policy.step), policy.hidden_size());
+  detail::check_unclipped(policy.step, observations, required_.names.inputs);
+  policy.step.surely_unclipped.clear();
+  return {std::move(policy), std::move(observations), required_};
+}
+
+RLVERIF_ENGINE stated_property parse_property(std::string_view text, const std::string& name,
+                                              const property_options& options) {
   text = detail::text_of(text, name);
   const std::string_view start = detail::trim(text);
   if (start.empty() || start[0] == '(' || start[0] == ';' || text.find('\0') != std::string_view::npos ||
@@ -237,11 +336,11 @@ RLVERIF_ENGINE stated_property parse_property(std::string_view text, const std::
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
     reader.read(whole.substr(0, whole.find('#')), line);
   }
-  return std::move(reader).finish();
+  return std::move(reader).finish(options);
 }
 
-RLVERIF_ENGINE stated_property read_property(const std::filesystem::path& path) {
-  return parse_property(detail::file_bytes(path, limits::vnnlib_bytes), path.string());
+RLVERIF_ENGINE stated_property read_property(const std::filesystem::path& path, const property_options& options) {
+  return parse_property(detail::file_bytes(path, limits::vnnlib_bytes), path.string(), options);
 }
 
 }  // namespace rlverif

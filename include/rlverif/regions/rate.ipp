@@ -36,7 +36,7 @@ RLVERIF_ENGINE rate_result rate_on_states(const network& net, const property& re
     throw input_error{"the network has " + std::to_string(net.input_size()) + " inputs, but a state has " +
                       std::to_string(states.rows())};
   }
-  const detail::domain inputs = detail::checked_domain(net, required, options.reals, options.time);
+  const detail::domain inputs = detail::meaningful_domain(net, required, options.reals, options.time);
   std::vector<Eigen::Index> inside;
   for (Eigen::Index i = 0; i < states.cols(); ++i) {
     if (inputs.contains(states.col(i))) inside.push_back(i);
@@ -49,11 +49,15 @@ RLVERIF_ENGINE rate_result rate_on_states(const network& net, const property& re
     for (auto point : points.colwise()) point = states.col(inside[done++]);
     const auto meant = detail::meeting(run, inputs.meant(), points);
     rate.samples += static_cast<std::size_t>(meant.count());
-    rate.estimate += static_cast<double>((meant && detail::meeting(run, inputs.queries(), points)).count());
+    const auto unwanted = detail::meeting(run, inputs.queries(), points);
+    for (Eigen::Index i = 0; i < points.cols(); ++i) {
+      const std::size_t place = done - static_cast<std::size_t>(points.cols() - i);
+      if (meant[i] && unwanted[i]) rate.violating_states.push_back(static_cast<std::size_t>(inside[place]));
+    }
   }
   if (rate.samples == 0)
     throw input_error{"none of the " + std::to_string(states.cols()) + " states lies in the property's box"};
-  rate.estimate /= static_cast<double>(rate.samples);
+  rate.estimate = static_cast<double>(rate.violating_states.size()) / static_cast<double>(rate.samples);
   rate.complete = done == inside.size();
   rate.stopped_by = rate.complete ? stop_reason::none : stop_reason::time;
   return rate;

@@ -12,6 +12,7 @@
 #include <rlverif/nn/network.hpp>
 #include <rlverif/sets/interval.hpp>
 #include <span>
+#include <vector>
 
 namespace rlverif {
 
@@ -62,6 +63,7 @@ struct rate_result {
   double tied = 0;  ///< The part of a proved bracket where outputs tie to within rounding, which no effort can decide.
   stop_reason stopped_by = stop_reason::method;
   arithmetic covers = arithmetic::reals;
+  std::vector<std::size_t> violating_states{};  ///< From `rate_on_states`: which they are, from 0, in order.
 };
 
 namespace detail {
@@ -107,6 +109,7 @@ void settle_stop(Result& result, stop_reason without_limit = stop_reason::method
     mean.samples += next.samples;
   }
   total = mean.rests_on == guarantee::sampled ? interval{0, 1} : total / static_cast<double>(rates.size());
+  if (rates.size() == 1) mean.violating_states = rates[0].violating_states;
   mean.lower = total.lower;
   mean.upper = total.upper;
   return mean;

@@ -16,6 +16,8 @@ RLVERIF_ENGINE smoothing_certificate certify_smoothed(const network& net, const 
   if (!(options.deviation > 0) || !std::isfinite(options.deviation) || !state.allFinite() ||
       !(options.confidence > 0.5) || !(options.confidence < 1))
     throw input_error{"smoothing needs a finite state, a deviation above 0, and a confidence between 0.5 and 1"};
+  if (net.choices.size() > 1 || !net.whole_inputs.empty())
+    throw input_error{"smoothing needs a policy with one choice and no integer inputs; `robustness` takes the others"};
   random_stream random{options.seed};
   const auto votes = [&](std::size_t samples) {
     std::vector<std::size_t> counts(net.output_size());

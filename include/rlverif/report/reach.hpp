@@ -17,7 +17,7 @@ namespace detail {
 /// `names` are those of the state's variables. A `reach::result` has the plant's own.
 [[nodiscard]] std::string to_text(const reach::result& found, const std::vector<std::string>& names = {});
 [[nodiscard]] std::string to_text(const reach::certificate_result& found, const std::vector<std::string>& names = {});
-[[nodiscard]] std::string to_text(const reach::recurrent_result& found);
+[[nodiscard]] std::string to_text(const reach::recurrent_result& found, const std::vector<std::string>& names = {});
 
 /// docs/reach.md, docs/certificates.md and docs/recurrent.md list the keys.
 [[nodiscard]] std::string to_json(const reach::result& found);

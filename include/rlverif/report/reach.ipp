@@ -61,12 +61,12 @@ RLVERIF_ENGINE std::string to_text(const reach::certificate_result& found, const
          detail::listed(state, names, 'x');
 }
 
-RLVERIF_ENGINE std::string to_text(const reach::recurrent_result& found) {
+RLVERIF_ENGINE std::string to_text(const reach::recurrent_result& found, const std::vector<std::string>& names) {
   if (found.safe()) return "Proved safe, after every history that was asked about.\n";
   if (!found.history) return "Unknown: " + found.reason + ".\n";
   return fmt::format("Violated after {}, which were replayed. The last is\n{}",
                      detail::counted(static_cast<std::size_t>(found.history->cols()), "observation"),
-                     detail::listed(found.history->rightCols(1), {}, 'X'));
+                     detail::listed(found.history->rightCols(1), names, 'X'));
 }
 
 RLVERIF_ENGINE std::string to_json(const reach::recurrent_result& found) {

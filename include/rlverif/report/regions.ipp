@@ -1,7 +1,9 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <rlverif/core/detail/engine.hpp>
@@ -10,6 +12,7 @@
 #include <rlverif/report/detail/json.hpp>
 #include <rlverif/report/detail/rate_words.hpp>
 #include <rlverif/report/regions.hpp>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,8 +21,16 @@ namespace rlverif {
 RLVERIF_ENGINE std::string to_json(const rate_result& rate) { return detail::dump(detail::json_of(rate)); }
 
 RLVERIF_ENGINE std::string to_text(const rate_result& rate) {
-  return fmt::format("Violation rate {}; safe rate {} ({}).\n{}", detail::share_text(rate),
-                     detail::share_text(detail::complement(rate)), detail::footing_text(rate),
+  constexpr std::size_t most_rows = 20;
+  const std::span<const std::size_t> rows = rate.violating_states;
+  std::string listed;
+  if (!rows.empty()) {
+    listed = fmt::format(
+        "Violating rows, counted from 0: {}{}.\n", fmt::join(rows.first(std::min(rows.size(), most_rows)), ", "),
+        rows.size() > most_rows ? fmt::format(" and {} more, which --json lists", rows.size() - most_rows) : "");
+  }
+  return fmt::format("Violation rate {}; safe rate {} ({}).\n{}{}", detail::share_text(rate),
+                     detail::share_text(detail::complement(rate)), detail::footing_text(rate), listed,
                      detail::shortfall_text(rate));
 }
 

@@ -139,7 +139,8 @@ struct condition {
   return term >= lower && term <= upper;
 }
 
-/// Output `index` has the best score, with ties settled by the network's `tie_rule`.
+/// Output `index` has the best score, with ties settled by the network's `tie_rule`. If the policy makes several
+/// choices, the index still counts through all outputs, and its rivals are those of its own choice.
 [[nodiscard]] inline condition action(std::size_t index) {
   return {.is = condition::form::action, .action_index = index};
 }

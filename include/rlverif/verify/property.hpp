@@ -39,6 +39,10 @@ struct property {
 
   /// The tensors that a VNN-LIB 2.0 query declares, which must be the network's.
   detail::signature declared{};
+
+  /// If the policy makes several choices at once, the number of scores that each has among the outputs, in order.
+  /// Empty means as `network::choices` says. A network that says otherwise is refused.
+  std::vector<std::size_t> choices{};
 };
 
 /// The inputs that a requirement is about: `within(region).never(action(2))`.
@@ -55,14 +59,23 @@ class within {
     return narrower;
   }
 
+  /// The policy makes several choices, with so many scores each. After `choosing({3, 2})`, `action(3)` says that output
+  /// 3 beats output 4.
+  [[nodiscard]] within choosing(std::vector<std::size_t> scores) const {
+    within parted = *this;
+    parted.choices_ = std::move(scores);
+    return parted;
+  }
+
   [[nodiscard]] property never(condition unwanted) const {
-    return {.unwanted = inputs_ && std::move(unwanted), .inputs = size_, .domain = inputs_};
+    return {.unwanted = inputs_ && std::move(unwanted), .inputs = size_, .domain = inputs_, .choices = choices_};
   }
   [[nodiscard]] property always(condition required) const { return never(!std::move(required)); }
 
  private:
   condition inputs_;
   std::size_t size_;
+  std::vector<std::size_t> choices_;
 };
 
 }  // namespace rlverif

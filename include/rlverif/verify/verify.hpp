@@ -1,17 +1,27 @@
 #pragma once
 
+#include <cstddef>
 #include <rlverif/core/executor.hpp>
 #include <rlverif/core/thread_pool.hpp>
 #include <rlverif/optim/detail/any_lp_solver.hpp>
 #include <rlverif/optim/dual_simplex.hpp>
 #include <rlverif/verify/property.hpp>
 #include <rlverif/verify/result.hpp>
+#include <vector>
 
 namespace rlverif {
 namespace detail {
 
 [[nodiscard]] verify_result verify_with(const network& net, const property& required, const verify_options& options,
                                         executor_ref workers, const any_lp_solver& solver);
+
+struct query;
+
+/// The verifier without its front end, for analyses that ask it many questions. Each query gets about `most_regions`
+/// regions, and is then left open with `stop_reason::leaves`. Nothing is checked for vacuity.
+[[nodiscard]] verify_result decide_queries(const network& net, std::vector<query> queries,
+                                           const verify_options& options, executor_ref workers,
+                                           std::size_t most_regions);
 
 }  // namespace detail
 

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <limits>
 #include <optional>
 #include <rlverif/bounds/detail/balance.hpp>
 #include <rlverif/core/detail/engine.hpp>
 #include <rlverif/verify/detail/search.hpp>
 #include <rlverif/verify/detail/vacuity.hpp>
+#include <rlverif/verify/detail/whole_inputs.hpp>
 #include <rlverif/verify/verify.hpp>
 #include <string>
 #include <utility>
@@ -13,11 +18,37 @@
 namespace rlverif {
 namespace detail {
 
+/// Fixes the whole inputs in each possible way, where those are few and one round of bounds does not prove the query.
+/// A fixed mask or one-hot code is bounded far better than a free one.
+[[nodiscard]] inline std::vector<query> with_whole_inputs_fixed(const network& net, std::vector<query> queries,
+                                                                const verify_options& options, executor_ref workers,
+                                                                const any_lp_solver& solver) {
+  constexpr double most_combinations = 4096;
+  double room = 1U << 23U;  // For the sides and comparisons of all the copies.
+  std::vector<query> fixed;
+  for (query& asked : queries) {
+    const double count = combinations_of(net, asked);
+    const double size =
+        count * static_cast<double>(asked.outer.size() + asked.comparisons.size() + asked.clauses.size());
+    if (count == 1 || count > most_combinations || size > room || options.time.spent()) {
+      fixed.push_back(std::move(asked));
+      continue;
+    }
+    search presolve{net, asked, options, solver, branching::neurons};
+    if (presolve.advance(workers, 1) && presolve.result().safe()) continue;
+    room -= size;
+    std::ranges::move(each_combination(net, asked), std::back_inserter(fixed));
+  }
+  return fixed;
+}
+
 [[nodiscard]] inline verify_result decide_all(const network& net, std::vector<query> normal,
                                               const verify_options& options, executor_ref workers,
-                                              const any_lp_solver& solver) {
+                                              const any_lp_solver& solver,
+                                              std::size_t most_regions = std::numeric_limits<std::size_t>::max()) {
   for (query& asked : normal) take_in_rounding(asked, net);
-  const std::vector<query> queries = in_portions(std::move(normal));
+  const std::vector<query> queries =
+      with_whole_inputs_fixed(net, in_portions(std::move(normal)), options, workers, solver);
   verify_result total{.answer = verdict::safe, .stopped_by = stop_reason::none};
   // A hard box must not hide an easy counterexample in a later one.
   std::vector<const query*> order;
@@ -36,7 +67,7 @@ namespace detail {
     drop_exact_misses(asked, net, options.time);
     if (asked.clauses.empty()) continue;
     const std::optional<network> tuned = has_products(net) ? std::optional{balanced(net, asked.outer)} : std::nullopt;
-    verify_result part = decide(tuned ? *tuned : net, asked, options, workers, solver);
+    verify_result part = decide(tuned ? *tuned : net, asked, options, workers, solver, most_regions);
     total.regions += part.regions;
     total.open_regions += part.open_regions;
     if (part.safe()) continue;
@@ -48,6 +79,13 @@ namespace detail {
     if (part.answer != verdict::unknown) break;
   }
   return total;
+}
+
+RLVERIF_ENGINE verify_result decide_queries(const network& net, std::vector<query> queries,
+                                            const verify_options& options, executor_ref workers,
+                                            std::size_t most_regions) {
+  const dual_simplex solver;
+  return decide_all(net, std::move(queries), options, workers, any_lp_solver::of(solver), most_regions);
 }
 
 RLVERIF_ENGINE verify_result verify_with(const network& net, const property& required, const verify_options& options,

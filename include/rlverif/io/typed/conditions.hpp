@@ -27,6 +27,13 @@ struct named_run {
   friend auto operator<=>(const named_run&, const named_run&) = default;
 };
 
+/// What the lines of a property share.
+struct scope {
+  std::map<std::string, named_run> runs;  ///< By their names in lower case.
+  bool several_choices = false;
+  std::size_t terms = 0;  ///< Built so far. A short line can make many, since a name may stand for a long run.
+};
+
 /// After `when`, `always` or `never`. In `when flag = 0 or flag = 1`, each member of the run may meet either side.
 enum class mood : std::uint8_t { assumed, required, denied };
 
@@ -81,10 +88,8 @@ class statement : public lang::parser<statement, symbol> {
       {{"+"}, word::add, form::prefix_once, 8}, {{"-"}, word::subtract, form::prefix_once, 8}});
   // clang-format on
 
-  /// Names are in lower case.
-  statement(std::string_view text, std::string_view file, std::size_t line,
-            const std::map<std::string, named_run>& names)
-      : parser{text, file, line}, names_{&names} {}
+  statement(std::string_view text, std::string_view file, std::size_t line, scope& shared)
+      : parser{text, file, line}, shared_{&shared}, names_{&shared.runs} {}
 
   [[nodiscard]] std::size_t whole_number() { return number<std::size_t>("a whole number"); }
 
@@ -109,6 +114,8 @@ class statement : public lang::parser<statement, symbol> {
     const std::string key = lower_case(name);
     if (names_->contains(key)) return emit({word::run, {}, members(name, names_->at(key), from.at)}, from);
     if (key == "pi") return emit({word::number, {std::numbers::pi, next_up(std::numbers::pi)}}, from);
+    if (key == "action" && shared_->several_choices)
+      fail(from.at, "the policy makes several choices, so a number does not say which is meant; use the action's name");
     if (key == "action") return emit({word::action, {}, {{true, whole_number()}}}, from);
     if (key == "abs") fail(from.at, "there is no abs; write `-1 <= x <= 1`, or `x < -1 or x > 1`");
     std::vector<std::string> declared;
@@ -131,6 +138,14 @@ class statement : public lang::parser<statement, symbol> {
 
  private:
   static constexpr double most_combinations = 1 << 22U;  // No property could be multiplied out with more.
+
+  static constexpr std::size_t most_terms = std::size_t{1} << 22U;
+
+  void count_terms(std::size_t more) const {
+    shared_->terms += more;
+    if (shared_->terms > most_terms)
+      refuse("with its runs written out, the property is past the limit of " + std::to_string(most_terms) + " terms");
+  }
 
   named_run members(std::string_view name, const named_run& whole, std::size_t at) {
     if (!take("[")) return whole;
@@ -180,6 +195,7 @@ class statement : public lang::parser<statement, symbol> {
       default: return std::move(parts[0]);  // Its comparison has taken `any` or `all` into account.
     }
     const auto [first, count] = node.run;
+    count_terms(count);
     phrase run{.bare_outputs = first.is_output};
     if (count > 1) run.runs.insert(node.run);
     for (std::size_t i = 0; i < count; ++i) run.terms.emplace_back(variable{first.is_output, first.index + i});
@@ -236,10 +252,16 @@ class statement : public lang::parser<statement, symbol> {
     phrase result{.runs = std::move(a.runs)};
     result.runs.merge(b.runs);
     for (std::size_t i = 0, size = pairs(a, b); i < size; ++i) {
-      const linear_term& x = a.terms[i % a.terms.size()];
+      const bool own = a.terms.size() == size;  // Then a long sum is not copied for each of its terms.
+      linear_term x = own ? std::move(a.terms[i]) : a.terms[0];
       const linear_term& y = b.terms[i % b.terms.size()];
-      if (code < word::multiply) result.terms.push_back(code == word::add ? x + y : x - y);
-      if (code >= word::multiply) result.terms.push_back(code == word::divide ? x / y.constant() : x * y.constant());
+      count_terms(1 + y.multiples().size() + (own && code < word::multiply ? 0 : x.multiples().size()));
+      if (code < word::multiply) {
+        x += code == word::add ? y : -y;
+      } else {
+        x *= code == word::divide ? 1 / y.constant() : y.constant();
+      }
+      result.terms.push_back(std::move(x));
     }
     return result;
   }
@@ -252,6 +274,7 @@ class statement : public lang::parser<statement, symbol> {
     for (std::size_t i = 0; i < each.size(); ++i) {
       const linear_term& x = a.terms[i % a.terms.size()];
       const linear_term& y = b.terms[i % b.terms.size()];
+      count_terms(1 + x.multiples().size() + y.multiples().size());
       each[i].parts.push_back(strict ? x < y : x <= y);
     }
   }
@@ -285,6 +308,7 @@ class statement : public lang::parser<statement, symbol> {
         .holds{.is = quantifier == word::any ? condition::form::any : condition::form::all, .parts = std::move(each)}};
   }
 
+  scope* shared_;
   const std::map<std::string, named_run>* names_;
   std::size_t building_ = 0;  // The position of the node at hand.
 };

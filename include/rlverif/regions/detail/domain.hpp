@@ -8,6 +8,7 @@
 #include <rlverif/bounds/detail/reducer.hpp>
 #include <rlverif/regions/region_set.hpp>
 #include <rlverif/verify/detail/normal_form.hpp>
+#include <rlverif/verify/detail/whole_inputs.hpp>
 #include <string>
 #include <utility>
 #include <vector>
@@ -38,7 +39,9 @@ class domain {
   };
 
   domain(const network& net, const property& given, bool reals = false)
-      : covered_{arithmetic_for(net, given, reals)}, queries_{normal_form::of(given, net, covered_)} {
+      : covered_{arithmetic_for(net, given, reals)},
+        queries_{normal_form::of(given, net, covered_)},
+        choices_{given.choices} {
     for (const query& next : queries_) check_unclipped(net, next.outer, given.names.inputs);
     if (given.domain) {
       stated_ = *given.domain;
@@ -46,11 +49,12 @@ class domain {
       gather_bounds(given.unwanted, stated_);
     }
     if (given.domain || bounds_every_input(stated_, net.input_size())) {
-      boxes_ = normal_form::of({stated_}, net, covered_);
+      boxes_ = normal_form::of({.unwanted = stated_, .choices = given.choices}, net, covered_);
     } else {
       for (const query& next : queries_) boxes_.push_back({covered_, next.outer, next.inner, {}, {{}}});
     }
     if (boxes_.empty()) throw input_error{"the property's box of inputs is empty, so it has no share to measure"};
+    fix_whole_inputs(net);
     if (boxes_.size() * queries_.size() > std::size_t{1} << 20U)
       throw input_error{"the property has too many boxes of inputs to measure; the limit is 1024"};
     double total = 0;
@@ -67,6 +71,14 @@ class domain {
 
   [[nodiscard]] arithmetic covered() const noexcept { return covered_; }
 
+  /// Throws if shares of volume would be wrong, because integer inputs are left free.
+  void check_measurable() const {
+    if (measurable_) return;
+    throw input_error{"the integer and Boolean inputs can be set in more than " + std::to_string(most_combinations) +
+                      " ways, and a share must count each alike; fix some of them, as in `when mask = 1`, or weigh "
+                      "by recorded states with `rate --states`"};
+  }
+
   /// The whole property, not yet cut to the parts.
   [[nodiscard]] const std::vector<query>& queries() const noexcept { return queries_; }
 
@@ -77,7 +89,7 @@ class domain {
   [[nodiscard]] std::optional<property> narrowing() const {
     const auto whole = [](const query& next) { return std::ranges::any_of(next.clauses, &conjunction::empty); };
     if (std::ranges::all_of(boxes_, whole)) return std::nullopt;
-    return property{.unwanted = stated_, .domain = stated_};
+    return property{.unwanted = stated_, .domain = stated_, .choices = choices_};
   }
 
   /// The boxes, less what the domain rules out by comparing inputs with each other.
@@ -109,6 +121,19 @@ class domain {
   }
 
  private:
+  static constexpr std::size_t most_combinations = 1024;
+
+  /// Each way to set the whole inputs gets a box. By volume, the two end values would count half.
+  void fix_whole_inputs(const network& net) {
+    double count = 0;
+    for (const query& next : boxes_) count += combinations_of(net, next);
+    if (count == static_cast<double>(boxes_.size())) return;
+    measurable_ = count <= most_combinations;
+    if (!measurable_) return;
+    for (const query& next : std::exchange(boxes_, {}))
+      std::ranges::move(each_combination(net, next), std::back_inserter(boxes_));
+  }
+
   /// A point that meets the row meets the comparison, whichever numbers its intervals stand for.
   static void add_row(polytope& to, const comparison& test) {
     const Eigen::Index row = to.b.size();
@@ -221,6 +246,8 @@ class domain {
 
   arithmetic covered_;
   std::vector<query> queries_, boxes_;
+  std::vector<std::size_t> choices_;
+  bool measurable_ = true;
   condition stated_;
   std::vector<part> parts_;
   double doubt_ = 0;

@@ -21,10 +21,18 @@ inline void check_share(const char* what, double share) {
 }
 
 /// A property that every network keeps would get a rate of zero, so it is refused.
-[[nodiscard]] inline domain checked_domain(const network& net, const property& required, bool reals,
-                                           const budget& time) {
+[[nodiscard]] inline domain meaningful_domain(const network& net, const property& required, bool reals,
+                                              const budget& time) {
   domain inputs{net, required, reals};
   if (const auto vacuity = vacuity_of(net, required, inputs.queries(), time)) throw input_error{*vacuity};
+  return inputs;
+}
+
+/// The same for a share of volume.
+[[nodiscard]] inline domain checked_domain(const network& net, const property& required, bool reals,
+                                           const budget& time) {
+  domain inputs = meaningful_domain(net, required, reals, time);
+  inputs.check_measurable();
   return inputs;
 }
 

@@ -23,6 +23,7 @@ template <>
   json all{{"violation", share_json(value)}, {"safe", share_json(detail::complement(value))}};
   all.update(members_json<"estimate", "lower", "upper">(value));
   if (value.rests_on != guarantee::statistical) all.erase("confidence");
+  if (value.violating_states.empty()) all.erase("violating_states");
   all["stopped"] = limit_json(value.stopped_by);
   return all;
 }

@@ -42,8 +42,8 @@ inline void check_ports(const std::string& what, const std::vector<tensor_port>&
   if (declared.empty() || actual.empty() || std::ranges::equal(declared, actual, stands_for)) return;
   const auto listed = [](const std::vector<tensor_port>& ports) {
     std::string text;
-    for (const auto& [name, type, shape] : ports)
-      text += (text.empty() ? "" : ", ") + quote(name) + ' ' + type + ' ' + shape_text(shape);
+    for (const tensor_port& port : ports)
+      text += (text.empty() ? "" : ", ") + quote(port.name) + ' ' + port.type + ' ' + shape_text(port.shape);
     return text;
   };
   throw input_error{"the query declares the " + what + ' ' + listed(declared) + ", but the model has " +

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -8,6 +9,7 @@
 #include <rlverif/core/budget.hpp>
 #include <rlverif/core/default_arithmetic.hpp>
 #include <rlverif/nn/network.hpp>
+#include <rlverif/verify/detail/choices.hpp>
 #include <rlverif/verify/detail/fit.hpp>
 #include <rlverif/verify/detail/query.hpp>
 #include <rlverif/verify/property.hpp>
@@ -38,7 +40,7 @@ class normal_form {
                                                             arithmetic covered, const budget& time) {
     require_default_arithmetic();
     check_fit(net, given);
-    normal_form builder{net, covered};
+    normal_form builder{net, given, covered};
     builder.names_ = given.names.inputs;
     for (std::size_t count = 0; conjunction & next : builder.expand(given.unwanted)) {
       if (++count % 256 == 0 && time.spent()) return std::nullopt;
@@ -54,8 +56,13 @@ class normal_form {
   static constexpr std::uint32_t chosen_mark = 1U << 30U;
   static constexpr std::uint32_t rejected_mark = 1U << 31U;
 
-  normal_form(const network& net, arithmetic covered)
-      : inputs_{net.input_size()}, outputs_{net.output_size()}, ties_{net.ties}, covered_{covered} {}
+  normal_form(const network& net, const property& given, arithmetic covered)
+      : inputs_{net.input_size()},
+        outputs_{net.output_size()},
+        choices_{net, given.choices, outputs_},
+        whole_{net.whole_inputs},
+        ties_{net.ties},
+        covered_{covered} {}
 
   static void check_size(std::size_t size) {
     if (size <= limits::normal_form_size) return;
@@ -136,29 +143,35 @@ class normal_form {
     check_variable({true, index});
     const std::uint32_t mark = (chosen ? chosen_mark : rejected_mark) + static_cast<std::uint32_t>(index);
     clauses all(chosen ? 1 : 0, {mark});
-    for (std::size_t other = 0; other < outputs_; ++other) {
+    const auto [first, end] = choices_.around(index);
+    const bool of_all = choices_.runs().size() == 1;
+    for (std::size_t other = first; other < end; ++other) {
       if (other == index) continue;
       const bool wins_tie = (ties_ == tie_rule::first) == (index < other);
       const bool strict = ties_ != tie_rule::any && wins_tie != chosen;
       if (chosen) {
-        all[0].push_back(number(output(other) - output(index), strict, true));
+        all[0].push_back(number(output(other) - output(index), strict, of_all));
       } else {
-        all.push_back({number(output(index) - output(other), strict, true), mark});
+        all.push_back({number(output(index) - output(other), strict, of_all), mark});
       }
     }
     return all;
   }
 
-  /// Removes the marks from a sorted clause, and says whether exactly one action can be chosen as they say. Scores may
-  /// tie, but the policy still takes a single action.
+  /// Removes the marks from a sorted clause, and says whether each choice can have exactly one action as they say.
+  /// Scores may tie, but the policy still takes a single action.
   [[nodiscard]] bool take_marks(conjunction& clause) const {
-    const auto chosen = std::ranges::lower_bound(clause, chosen_mark);
-    const auto rejected = std::ranges::lower_bound(clause, rejected_mark);
-    const bool possible = chosen == rejected
-                              ? std::cmp_less(clause.end() - rejected, outputs_)
-                              : chosen + 1 == rejected &&
-                                    !std::binary_search(rejected, clause.end(), *chosen - chosen_mark + rejected_mark);
-    clause.erase(chosen, clause.end());
+    const auto marks = [&](std::uint32_t kind, choice_layout::run among) {
+      return std::ranges::subrange{std::ranges::lower_bound(clause, kind + static_cast<std::uint32_t>(among.first)),
+                                   std::ranges::lower_bound(clause, kind + static_cast<std::uint32_t>(among.end))};
+    };
+    const bool possible = std::ranges::all_of(choices_.runs(), [&](choice_layout::run among) {
+      const auto chosen = marks(chosen_mark, among);
+      const auto rejected = marks(rejected_mark, among);
+      if (chosen.empty()) return rejected.size() < among.end - among.first;
+      return chosen.size() == 1 && !std::ranges::binary_search(rejected, chosen[0] - chosen_mark + rejected_mark);
+    });
+    clause.erase(std::ranges::lower_bound(clause, chosen_mark), clause.end());
     return possible;
   }
 
@@ -231,6 +244,11 @@ class normal_form {
     return static_cast<double>(used.index + (used.is_output ? inputs_ : 0));
   }
 
+  /// From the least whole number of a range to the greatest.
+  [[nodiscard]] static interval whole_part_of(interval side) noexcept {
+    return {std::ceil(side.lower) + 0.0, std::floor(side.upper) + 0.0};
+  }
+
   void file(conjunction given) {
     std::ranges::sort(given);
     given.erase(std::ranges::unique(given).begin(), given.end());
@@ -246,7 +264,15 @@ class normal_form {
     for (std::size_t i = 0; i < inputs_; ++i) {
       if (outer[i].width() == 0 && (open[2 * i] || open[2 * i + 1])) return;
     }
+    for (const std::size_t i : whole_) {
+      if (open[2 * i]) outer.set(i, {next_up(outer[i].lower), outer[i].upper});
+      if (open[2 * i + 1]) outer.set(i, {outer[i].lower, next_down(outer[i].upper)});
+    }
     if (!outer.empty()) infer_bounds(rest, outer);
+    for (const std::size_t i : whole_) {
+      outer.set(i, whole_part_of(outer[i]));
+      inner.set(i, whole_part_of(inner[i]));
+    }
     if (outer.empty() || has_opposites(rest)) return;
     for (std::size_t i = 0; i < inputs_; ++i) {
       inner.set(i, intersection(inner[i], outer[i]));
@@ -273,6 +299,8 @@ class normal_form {
   }
 
   std::size_t inputs_, outputs_;
+  choice_layout choices_;
+  std::vector<std::size_t> whole_;
   tie_rule ties_;
   arithmetic covered_;
   std::vector<std::string> names_;

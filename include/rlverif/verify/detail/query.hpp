@@ -15,7 +15,7 @@ namespace rlverif::detail {
 struct comparison {
   linear_term term;
   bool strict;
-  bool of_actions = false;  ///< It is one of those that together say which output is the best.
+  bool of_actions = false;  ///< It is one of those that together say which of all the outputs is the best.
 
   [[nodiscard]] bool on_inputs_alone() const noexcept {
     return term.multiples().empty() || !term.multiples().back().of.is_output;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -30,7 +31,11 @@ class replayer {
         single_{asked.covered == arithmetic::float32 || net.scalar == precision::float32},
         execution_suffices_{asked.covered != arithmetic::reals} {}
 
-  [[nodiscard]] finding operator()(const vec<dynamic>& point) {
+  [[nodiscard]] finding operator()(vec<dynamic> point) {
+    for (const std::size_t i : net_->whole_inputs) {
+      double& value = point[static_cast<Eigen::Index>(i)];
+      value = std::round(value);
+    }
     finding found;
     const vec<dynamic> x = representable(point).array() + 0.0;  // A -0 would puzzle a reader.
     const evaluator<double> in_doubles{*net_};

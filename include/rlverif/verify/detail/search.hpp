@@ -32,6 +32,9 @@ class search {
     push(root_);
   }
 
+  /// The search is over once it has bounded about so many regions.
+  void limit_regions(std::size_t most) noexcept { most_regions_ = most; }
+
   /// Goes on until it has done about this much `work` in all. Returns whether the search is over.
   bool advance(executor_ref workers, std::size_t work) {
     while (!over() && seen_.work < work) {
@@ -66,7 +69,13 @@ class search {
 
   [[nodiscard]] bool over() const noexcept {
     return open_.empty() || seen_.counterexample || (seen_.suspect && seen_.violated_over_reals) ||
-           seen_.regions >= patience_ || bytes_ > options_.memory_bytes || options_.time.spent();
+           seen_.regions >= std::min(patience_, most_regions_) || bytes_ > options_.memory_bytes ||
+           options_.time.spent();
+  }
+
+  /// More regions might have given a proof.
+  [[nodiscard]] bool cut_short() const noexcept {
+    return seen_.regions >= most_regions_ && patience_ == std::numeric_limits<std::size_t>::max();
   }
 
   [[nodiscard]] std::pair<verdict, const char*> judgement() const noexcept {
@@ -83,6 +92,7 @@ class search {
               "it as the network runs; that happens where outputs tie, or a strict bound is only just met"};
     }
     if (open_.empty() && seen_.undecided == 0) return {verdict::safe, ""};
+    if (cut_short()) return {verdict::unknown, "the limit on regions was met"};
     if (seen_.overflowed) return {verdict::unknown, "the network's values may overflow"};
     if (bytes_ > options_.memory_bytes)
       return {verdict::unknown, "the regions that wait passed the memory limit, which can be raised"};
@@ -91,6 +101,7 @@ class search {
 
   [[nodiscard]] stop_reason stopped_by(verdict answer) const noexcept {
     if (answer != verdict::unknown) return decided(answer) ? stop_reason::none : stop_reason::time;
+    if (cut_short()) return stop_reason::leaves;
     if (seen_.violated_over_reals || seen_.overflowed) return stop_reason::method;
     return bytes_ > options_.memory_bytes ? stop_reason::memory : stop_reason::rounding;
   }
@@ -111,7 +122,8 @@ class search {
 
   void play(std::uint64_t round, executor_ref workers) {
     // Rounds grow with the work done, so an easy query stays on one thread and a hard one fills many.
-    const std::size_t length = round == 0 ? 1 : std::clamp<std::size_t>(seen_.regions / 16, 8, 64);
+    const std::size_t length =
+        round == 0 ? 1 : std::min(most_regions_ - seen_.regions, std::clamp<std::size_t>(seen_.regions / 16, 8, 64));
     const std::size_t room = std::min(options_.memory_bytes / 4, roomy_bytes);
     const std::size_t wanted = std::min(seen_.regions / (8 * length), room / (16 * open_.next().bytes()));
     std::vector<dive> dives(std::clamp<std::size_t>(wanted, 1, std::min<std::size_t>(open_.size(), 256)));
@@ -165,6 +177,7 @@ class search {
   frontier<region, &region::priority> open_;
   std::uint64_t round_ = 0;
   std::size_t patience_ = std::numeric_limits<std::size_t>::max();
+  std::size_t most_regions_ = std::numeric_limits<std::size_t>::max();
   std::size_t bytes_ = 0;
   std::size_t sampled_at_ = 128;
   tally seen_;
@@ -173,16 +186,19 @@ class search {
 /// Decides a query. Which way of branching is better can differ by orders of magnitude, and the number of inputs is
 /// only a guide, so on a hard query the other way runs beside the favourite with an eighth of the effort.
 [[nodiscard]] inline verify_result decide(const network& net, const query& asked, verify_options options,
-                                          executor_ref workers, const any_lp_solver& solver) {
+                                          executor_ref workers, const any_lp_solver& solver,
+                                          std::size_t most_regions = std::numeric_limits<std::size_t>::max()) {
   const auto free = static_cast<std::size_t>((asked.inner.lower.array() < asked.inner.upper.array()).count());
   constexpr std::size_t most_inputs_to_halve = 10;  // With more, halving neurons usually needs fewer regions.
   const bool few = free <= most_inputs_to_halve;
   const bool race = free <= reducer::most_shared_inputs;
   if (race) options.memory_bytes /= 2;
   search favourite{net, asked, options, solver, few ? branching::inputs : branching::neurons};
+  favourite.limit_regions(most_regions);
   std::size_t work = 200'000;
   if (favourite.advance(workers, race ? work : std::numeric_limits<std::size_t>::max())) return favourite.result();
   search other{net, asked, options, solver, few ? branching::neurons : branching::inputs};
+  other.limit_regions(most_regions / 8 + 1);
   const auto settled = [&] { return other.result().safe() || other.result().counterexample; };
   do {
     other.advance(workers, work / 8);

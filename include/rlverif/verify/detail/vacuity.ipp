@@ -37,7 +37,8 @@ RLVERIF_ENGINE std::optional<std::string> vacuity_of(const network& net, const p
   };
   if (absurd(queries)) return "the property contradicts itself, so every network keeps it";
   for (std::size_t i = 0; required.domain && i < required.requirements.size(); ++i) {
-    if (!absurd(normal_form::of({*required.domain && required.requirements[i]}, net, arithmetic::reals))) continue;
+    const property alone{.unwanted = *required.domain && required.requirements[i], .choices = required.choices};
+    if (!absurd(normal_form::of(alone, net, arithmetic::reals))) continue;
     return "requirement " + std::to_string(i + 1) +
            " contradicts itself or the ranges of the inputs, so every network keeps it; check its units";
   }

@@ -1,0 +1,122 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <rlverif/core/output_file.hpp>
+#include <rlverif/core/thread_pool.hpp>
+#include <rlverif/report/robustness_html.hpp>
+#include <rlverif/verify/as_described.hpp>
+#include <rlverif/verify/robustness.hpp>
+#include <rlverif/verify/used_inputs.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "command.hpp"
+#include "load_problem.hpp"
+#include "run_limits.hpp"
+#include "states_flags.hpp"
+
+namespace rlverif::cli {
+namespace {
+
+struct robustness_flags {
+  common_flags common;
+  states_flags states;
+  std::string model, output, units, report;
+  std::vector<double> radii;
+  std::vector<std::size_t> choices;
+  robustness_options options;
+  double least_share = 0;
+};
+
+/// The policy, with what `--units` and `--choices` say of it.
+problem policy_for(const robustness_flags& flags) {
+  problem loaded = flags.units.empty() ? problem{load_network(flags.model, flags.output), {}, flags.model, {}}
+                                       : load_inputs(flags.model, flags.units, flags.output);
+  if (!flags.choices.empty()) loaded.required.choices = flags.choices;
+  loaded.net = loaded.solve([](const network& net, const property& stated) { return as_described(net, stated); });
+  return loaded;
+}
+
+/// With deviations, an input that the states never vary is never off, which the user may not expect.
+void tell_of_exact_inputs(const robustness_result& result, const network& net, const states_subject& subject) {
+  std::vector<bool> explained(net.input_size());
+  for (const sensor_influence& sensor : result.sensors) explained[sensor.input] = true;
+  for (const std::size_t input : net.whole_inputs) explained[input] = true;
+  std::vector<std::string> exact;
+  for (const std::size_t input : used_inputs(net)) {
+    if (!explained[input])
+      exact.push_back(subject.names.inputs.empty() ? fmt::format("X_{}", input) : subject.names.inputs[input]);
+  }
+  if (result.in_deviations && !exact.empty())
+    note("warning",
+         "these inputs have no deviation or no radius, so they are taken as exact: " + wording::quote_all(exact));
+}
+
+status measure_robustness(const robustness_flags& flags) {
+  if (!flags.report.empty())
+    check_output("--report", flags.report, {flags.model, flags.states.path, flags.units}, file_kind::page);
+  robustness_options options = flags.options;
+  options.time = until_interrupted(flags.common.timeout);
+  options.seed = flags.common.seed;
+  options.radius = flags.radii.size() == 1 ? flags.radii[0] : 1;
+  if (flags.radii.size() > 1)
+    options.scales = Eigen::Map<const vec<dynamic>>{flags.radii.data(), std::ssize(flags.radii)};
+  auto reading = std::make_unique<time_guard>(options.time, "reading the files");
+  const problem loaded = policy_for(flags);
+  state_table table = flags.states.read(loaded.net, loaded.required);
+  reading.reset();
+  thread_pool workers{flags.common.threads};
+  const robustness_result result = loaded.solve(
+      [&](const network& net, const property& /*stated*/) { return robustness(net, table.states, options, workers); });
+  const states_subject subject{
+      flags.model, flags.states.path, {std::move(table.names), loaded.required.names.outputs}, std::move(table.rows)};
+  tell_of_exact_inputs(result, loaded.net, subject);
+  if (!flags.report.empty())
+    output_file{flags.report, to_html(result, subject, {command_line(), options.seed})}.commit();
+  print(flags.common.json ? to_json(result, subject) : to_text(result, subject));
+  const double needed = flags.common.require_safe ? 1 : flags.least_share;
+  if (result.proved_share() >= needed) return status::answered;
+  note("not shown safe", fmt::format("{} of the states are proved, and {} must be",
+                                     wording::percent(result.proved_share(), -1), wording::percent(needed)));
+  return status::not_shown_safe;
+}
+
+}  // namespace
+
+command add_robustness(CLI::App& program) {
+  CLI::App& arguments =
+      *program.add_subcommand("robustness", "At which recorded states errors of the sensors cannot change the action");
+  const auto flags = std::make_shared<robustness_flags>();
+  robustness_options& options = flags->options;
+  const auto list = [&](const char* name, auto& values, const char* help) {
+    return arguments.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
+  };
+  arguments.add_option("NET", flags->model, "An ONNX model")->required();
+  flags->states.add_to(arguments, "STATES", "A table with a state in each row, or recorded episodes")->required();
+  list("--radius", flags->radii, "How far every input may be off, or each in turn")->type_name("R[,R...]")->required();
+  arguments.add_flag("--deviations", options.in_deviations,
+                     "The radius is in each input's standard deviations over the states");
+  CLI::Option* tolerance =
+      list("--tolerance", options.tolerance, "How far every output may move, or each in turn")->type_name("T[,T...]");
+  arguments.add_flag("--discrete", options.discrete, "The outputs are scores, and the best must stay the best")
+      ->excludes(tolerance);
+  list("--choices", flags->choices, "The same for several choices, with so many scores each")
+      ->transform(whole_number(1, limits::network_values))
+      ->type_name("N,N")
+      ->excludes(tolerance);
+  arguments.add_option("--units", flags->units, "A typed property whose names, scaling and clips surround the network")
+      ->type_name("FILE");
+  add_output_option(arguments, flags->output);
+  add_leaves_option(arguments, options.max_leaves);
+  arguments.add_option("--min-proved", flags->least_share, "Exit with 1 unless this share of the states is proved")
+      ->check(CLI::Range(0.0, 1.0).description(""))
+      ->type_name("SHARE");
+  add_report_option(arguments, flags->report);
+  flags->common.add_to(arguments);
+  return {&arguments, [flags] { return measure_robustness(*flags); }};
+}
+
+}  // namespace rlverif::cli

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <filesystem>
+#include <numeric>
+#include <rlverif/core/detail/engine.hpp>
+#include <rlverif/io/logs/open_table.hpp>
+#include <rlverif/io/logs/usual_names.hpp>
+#include <rlverif/io/read_points.hpp>
+#include <rlverif/io/read_rollouts.hpp>
+#include <rlverif/io/read_states.hpp>
+#include <rlverif/verify/used_inputs.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rlverif {
+namespace detail {
+
+/// Whether the reader of rollouts must find the states, because the file is no plain table, or has other columns too
+/// and none of the `wanted`. A table of the states alone has one of the two widths.
+[[nodiscard]] inline bool holds_rollouts(const std::filesystem::path& path, const std::vector<std::string>& wanted,
+                                         std::array<std::size_t, 2> widths) {
+  if (!std::filesystem::is_regular_file(path)) return std::filesystem::is_directory(path);
+  std::vector<std::string> names;
+  {
+    const line_reader file{path};
+    refuse_columnar(file.ahead(), file.name());
+    if (holds_arrays(file.ahead()) || trim(file.ahead()).starts_with('{')) return true;
+  }
+  try {
+    const auto table = open_table(path, {});
+    names.reserve(table->columns().size());
+    for (const table_column& column : table->columns()) names.push_back(column.name);
+  } catch (const input_error&) {
+    return false;  // It has no header that a log could have. If it is no table either, that reader says why.
+  }
+  if (!wanted.empty() && std::ranges::count(names, name_key(wanted[0]), name_key) > 0) return false;
+  if (!names.empty() && (names[0].empty() || names[0] == "Unnamed: 0")) names.erase(names.begin());
+  const auto parts_episodes = [](const std::string& name) {
+    return std::ranges::any_of(
+        std::array{usual::episode, usual::terminated, usual::truncated, usual::done, usual::first},
+        [&](std::string_view words) { return is_one_of(words, name_key(name)); });
+  };
+  return std::ranges::any_of(names, parts_episodes) ||
+         (std::ranges::count(widths, names.size()) == 0 && std::ranges::any_of(names, has_usual_role));
+}
+
+/// The states that the file's rows hold, in its order.
+[[nodiscard]] inline state_table states_of_rollouts(const std::filesystem::path& path, const state_options& options,
+                                                    const std::vector<std::string>& wanted) {
+  read_options reading{.allow_one_episode = true, .keep_order = true, .as_signals = true};
+  reading.columns.features = options.features;
+  const rollouts<> data = read_rollouts(path, reading);
+  state_table table{.states = {}, .names = data.feature_names(), .warnings = data.warnings()};
+  std::vector<Eigen::Index> features;
+  for (const std::string& name : wanted) {
+    const auto found = std::ranges::find(table.names, name_key(name), name_key);
+    if (found != table.names.end()) features.push_back(found - table.names.begin());
+  }
+  if (!options.features.empty() || features.empty()) {
+    features.resize(table.names.size());
+    std::iota(features.begin(), features.end(), 0);
+  } else if (features.size() == wanted.size()) {
+    table.names = wanted;
+  } else {
+    throw input_error{
+        fmt::format("{}: only {} of the inputs are among its features, {}; name the columns with --features",
+                    path.string(), features.size(), quote_all(table.names))};
+  }
+  const auto order = data.file_order();
+  for (std::size_t record = 0; record < order.size(); ++record) {
+    if (order[record] != limits::rollout_rows) table.rows.push_back(record);
+  }
+  table.states.resize(std::ssize(features), std::ssize(table.rows));
+  for (Eigen::Index i = 0; const std::size_t record : table.rows) {
+    for (Eigen::Index k = 0; const Eigen::Index feature : features)
+      table.states(k++, i) = data.states()[order[record]][feature];
+    ++i;
+  }
+  return table;
+}
+
+/// Gives the table a row of zeros for each input that is not `used`.
+inline void add_unused_inputs(state_table& table, const std::vector<std::size_t>& used, std::size_t inputs) {
+  Eigen::MatrixXd all = Eigen::MatrixXd::Zero(static_cast<Eigen::Index>(inputs), table.states.cols());
+  std::vector<std::string> names(table.names.empty() ? 0 : inputs, "unused");
+  for (std::size_t k = 0; k < used.size(); ++k) {
+    all.row(static_cast<Eigen::Index>(used[k])) = table.states.row(static_cast<Eigen::Index>(k));
+    if (!names.empty()) names[used[k]] = std::move(table.names[k]);
+  }
+  table.states = std::move(all);
+  table.names = std::move(names);
+}
+
+}  // namespace detail
+
+RLVERIF_ENGINE state_table read_states(const std::filesystem::path& path, const network& net,
+                                       const state_options& options) {
+  const std::vector<std::size_t> used = used_inputs(net);
+  const bool named = options.inputs.size() == net.input_size();
+  std::vector<std::string> wanted = options.features;
+  for (std::size_t k = 0; options.features.empty() && named && k < used.size(); ++k)
+    wanted.push_back(options.inputs[used[k]]);
+  state_table table;
+  if (detail::holds_rollouts(path, wanted, {net.input_size(), used.size()})) {
+    table = detail::states_of_rollouts(path, options, wanted);
+  } else {
+    point_table points = read_points(path, {.columns = wanted});
+    if (!options.features.empty() && points.names != wanted)
+      throw input_error{path.string() + ": there is no column " + detail::quote_all(wanted)};
+    table.states = std::move(points.points);
+    table.names = std::move(points.names);
+    table.rows.resize(static_cast<std::size_t>(table.states.cols()));
+    std::iota(table.rows.begin(), table.rows.end(), std::size_t{0});
+  }
+  const auto width = static_cast<std::size_t>(table.states.rows());
+  if (width != net.input_size() && width != used.size()) {
+    throw input_error{fmt::format(
+        "{}: the network has {}, but a state has {}{}", path.string(), detail::counted(used.size(), "input"), width,
+        table.names.empty() ? "" : ": " + detail::quote_all(table.names) + "; name the network's with --features")};
+  }
+  if (options.features.empty() && named && !table.names.empty() && table.names != wanted)
+    table.warnings.push_back(path.string() + " names none of the property's inputs, so its columns are taken in order");
+  if (width != net.input_size()) detail::add_unused_inputs(table, used, net.input_size());
+  if (named) table.names = options.inputs;
+  return table;
+}
+
+}  // namespace rlverif

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <memory>
+#include <rlverif/nn/detail/product_layers.hpp>
+#include <rlverif/verify/detail/noisy_state.hpp>
+#include <rlverif/verify/detail/region.hpp>
+#include <utility>
+#include <vector>
+
+namespace rlverif::detail {
+
+/// One round of bounds around a state. A workspace for one thread, which keeps what the next state can use too.
+class state_bounds {
+ public:
+  struct outcome {
+    bool proved = false;
+    double used = infinity;  ///< About how much of its room the worst way may use. It only guides the search.
+    vec<dynamic> change{};   ///< A bound on how far each output moves, unless they are scores.
+  };
+
+  /// `everywhere` holds every box that will be asked about.
+  explicit state_bounds(box<> everywhere) : everywhere_{std::move(everywhere)} {}
+
+  [[nodiscard]] outcome operator()(const noisy_state& state, double radius, const budget& time) {
+    const sensor_errors& errors = state.errors();
+    const box<> near = state.around(radius);
+    prepare(state, near);
+    outcome found{.change = vec<dynamic>::Constant(std::ssize(errors.tolerance), infinity)};
+    if (bounds_.run(root_->net, {sides_of(near), root_->targets}, time) != reducer::outcome::bounded) return found;
+    work_ = bounds_.work();
+    found.proved = true;
+    found.used = 0;
+    for (Eigen::Index i = 0; const neuron& target : bounds_.net().targets()) {
+      const interval range = target.sum;
+      if (errors.discrete()) {  // The chosen score's lead over a rival.
+        found.proved = found.proved && range.lower > 0;
+        found.used = std::max(found.used, range.middle() > 0 ? range.radius() / range.middle() : infinity);
+        continue;
+      }
+      const double most = errors.tolerance[static_cast<std::size_t>(i)];
+      found.change[i] = (range - state.action()[i]).magnitude();
+      found.proved = found.proved && found.change[i] <= most;
+      found.used = std::max(found.used, found.change[i++] / std::max(most, 1e-100));
+    }
+    return found;
+  }
+
+  /// About the microseconds that bounding a region takes.
+  [[nodiscard]] std::size_t work() const noexcept { return work_; }
+
+ private:
+  /// The network with its targets is built anew only if it depends on the box, or the choice is another.
+  void prepare(const noisy_state& state, const box<>& near) {
+    const sensor_errors& errors = state.errors();
+    const bool shared = !has_products(*errors.net) && errors.free.size() == near.size();
+    if (shared && root_ && chosen_ == state.chosen()) return;
+    query asked{errors.covered(), shared ? everywhere_ : near, near, {}, {}};
+    if (errors.discrete()) asked.comparisons = state.question(0).comparisons;
+    for (std::size_t i = 0; i < errors.tolerance.size(); ++i) asked.comparisons.push_back({output(i), false});
+    root_ = root_subproblem(*errors.net, asked);
+    chosen_ = state.chosen();
+  }
+
+  box<> everywhere_;
+  std::shared_ptr<const subproblem> root_;
+  std::vector<std::size_t> chosen_;
+  reducer bounds_;
+  std::size_t work_ = 0;
+};
+
+/// About the greatest radius that one round of bounds proves, from what is known at the radius that was asked about:
+/// that it is `proved` or not, and how much room the bounds and the attack used there. No radius from `refuted` on is
+/// tried.
+///
+/// The room that bounds use grows like a power of the radius, so this is the secant method on the logarithms of both.
+[[nodiscard]] inline double certified_radius(state_bounds& bound, const noisy_state& state, bool proved,
+                                             double by_bounds, double by_attack, double refuted, const budget& time) {
+  constexpr double near_enough = 0.96;  // Of the room, or of the least radius that failed.
+  constexpr double aim = 0.98;
+  constexpr int usual_rounds = 6;
+  constexpr int most_rounds = 12;  // While nothing is proved.
+  double radius = state.errors().radius;
+  double used = by_bounds;
+  double good = proved ? radius : 0;
+  double bad = std::min(refuted, proved ? infinity : radius);
+  // The true change is about linear, and what bounds add to it about quadratic.
+  double power = used > 0 ? 2 - std::clamp(by_attack / used, 0.0, 1.0) : 1;
+  for (int round = 0; round < (good > 0 ? usual_rounds : most_rounds) && !time.spent(); ++round) {
+    if (good >= near_enough * bad || good >= state.max_radius() || (good == radius && used >= near_enough)) break;
+    double next = used < infinity ? radius * std::pow(aim / std::max(used, 1e-9), 1 / power) : radius / 8;
+    next = std::min(std::max(next, radius / 1024), state.max_radius());
+    if (!(next > good && next < bad)) next = good > 0 ? std::sqrt(good * std::min(bad, state.max_radius())) : bad / 2;
+    const state_bounds::outcome found = bound(state, next, time);
+    (found.proved ? good : bad) = next;
+    if (const double slope = std::log(found.used / used) / std::log(next / radius); std::isfinite(slope))
+      power = std::clamp(slope, 0.25, 16.0);
+    radius = next;
+    used = found.used;
+  }
+  return good;
+}
+
+}  // namespace rlverif::detail
