@@ -100,6 +100,7 @@ status verify_with_memory(const verify_flags& flags, const budget& time, thread_
   all["arithmetic"] = to_string(policy.step.scalar == precision::float32 ? arithmetic::float32 : arithmetic::float64);
   if (flags.horizon) all["horizon"] = *flags.horizon;
   print(flags.common.json ? dump(all) : to_text(found, required.names.inputs));
+  if (!flags.common.json && found.history && found.history->cols() > 1) note("note", "--json gives the whole history");
   return flags.common.require_safe && !found.safe() ? status::not_shown_safe : status::answered;
 }
 

@@ -31,8 +31,9 @@ TEST_CASE("a list of members that leaves one out is told from a whole one", "[re
 
 TEMPLATE_TEST_CASE("options are reflected, and call their limits by the same names", "[report]", analysis_options,
                    risk_options, comparison_options, check_options, stl::options, stl::episode_options, verify_options,
-                   rate_options, preimage_options, falsify_options, smc::options, smc::rare_options, ssmt::options,
-                   reach::options, reach::certificate_options, reach::recurrent_options) {
+                   robustness_options, range_options, near_options, rate_options, preimage_options, falsify_options,
+                   smc::options, smc::rare_options, ssmt::options, reach::options, reach::certificate_options,
+                   reach::recurrent_options) {
   const TestType options;
   std::set<std::string> names;
   detail::visit_members(options, [&]<class Member>(auto spelt, const Member& /*member*/) {

@@ -120,7 +120,6 @@ class property_reader {
     const std::optional<box<>> clips = clips_of(input_clips_);
     if (!scaled_ && !clips) return std::nullopt;
     network made{scales_.size()};
-    made.check_room(2 * scales_.size(), scales_.size());
     if (scaled_) {
       add_scaling(made, [](const scale& own) { return std::pair{interval{1}, -own.origin}; });
       add_scaling(made, [](const scale& own) { return std::pair{own.factor, own.offset}; });
@@ -267,11 +266,8 @@ RLVERIF_ENGINE network stated_property::wrapped(network policy, std::size_t hidd
     scaled.insert(scaled.end(), state, all.end());
     front.set_outputs(std::move(scaled));
     front.surely_unclipped = scaling_->surely_unclipped;
-    policy = [&] {
-      network both = compose(std::move(front), policy);
-      both.whole_inputs = policy.whole_inputs;
-      return both;
-    }();
+    front.whole_inputs = policy.whole_inputs;
+    policy = compose(std::move(front), policy);
   }
   if (clips_ && policy.ends_in_argmax)
     throw input_error{

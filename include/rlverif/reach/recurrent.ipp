@@ -85,6 +85,11 @@ class history_search {
     std::ranges::copy(first.reshaped(), history.data());
     std::ranges::rotate_copy(inputs, inputs.begin() + size, history.data() + first.size());
     if (!violates(policy_, required_, history.rightCols(1), evaluate(policy_, history).rightCols(1))) return;
+    // Its end alone is easier to read, if that violates the property too.
+    for (Eigen::Index length = 1; length < history.cols(); length *= 2) {
+      const point_matrix<dynamic> last = history.rightCols(length);
+      if (violates(policy_, required_, last.rightCols(1), evaluate(policy_, last).rightCols(1))) history = last;
+    }
     found_.answer = verdict::violated;
     found_.stopped_by = stop_reason::none;
     found_.history = std::move(history);

@@ -48,7 +48,10 @@ class range_search {
       }
       if (open.empty()) break;
       const std::size_t share = std::max<std::size_t>((allowed - result_.leaves) / open.size(), 1);
-      for (end* next : open) next->goal = goal_of(*next);
+      for (end* next : open) {
+        next->spread = spread_of(*next);
+        next->goal = options_->width * next->spread;
+      }
       workers_.for_each(open.size(), [&](std::size_t i) { bisect(*open[i], each, share); });
       for (end* next : open) {
         result_.leaves += std::exchange(next->leaves, 0);
@@ -66,6 +69,7 @@ class range_search {
     double proved = -infinity;
     double attained = -infinity;
     std::optional<witness> at{};
+    double spread = 0;  ///< The attained range, and the gap that counts as tight, when a round starts.
     double goal = 0;
     std::size_t leaves = 0;
     stop_reason stuck = stop_reason::none;  ///< Why more regions would not help.
@@ -84,13 +88,14 @@ class range_search {
     for (end& next : ends_) next.offer(point);
   }
 
-  /// How near the proved end should come to the attained one.
-  [[nodiscard]] double goal_of(const end& own) const noexcept {
+  [[nodiscard]] double spread_of(const end& own) const noexcept {
     const double spread = own.attained + ends_[own.number ^ 1U].attained;
-    return std::isfinite(spread) ? options_->width * spread : 0;
+    return std::isfinite(spread) ? spread : 0;
   }
 
-  [[nodiscard]] bool tight(const end& own) const noexcept { return own.proved - own.attained <= goal_of(own); }
+  [[nodiscard]] bool tight(const end& own) const noexcept {
+    return own.proved - own.attained <= options_->width * spread_of(own);
+  }
 
   void bound_once(const query& part) {
     std::vector<interval> ranges(net_->output_size(), interval::whole());
@@ -156,6 +161,19 @@ class range_search {
     return decide_queries(*net_, std::move(queries), verifying(), workers_, regions);
   }
 
+  /// Where the bound is far off, bisection would never ask near the attained value. So the verifier's attack first
+  /// raises that, in steps that shrink when it fails.
+  void climb(end& own, std::size_t share) const {
+    double step = own.spread / 2;
+    while (step > std::max(own.goal, own.spread / 64) && own.leaves < share / 2 && !options_->time.spent()) {
+      const double level = own.attained + step;
+      const std::optional<witness> higher = level < own.proved ? passes(own, level, 1).counterexample : std::nullopt;
+      ++own.leaves;
+      if (higher) own.offer(*higher);
+      step /= higher ? 1.25 : 3;
+    }
+  }
+
   /// Moves both values of an end, with `each` regions for a level and about `share` in all. Levels that stay undecided
   /// lie in a band around the true end, which is approached first from above and then from below.
   void bisect(end& own, std::size_t each, std::size_t share) const {
@@ -163,6 +181,7 @@ class range_search {
       own.stuck = stop_reason::method;
       return;
     }
+    if (each == 1) climb(own, share);
     constexpr int most_levels = 24;
     interval band{infinity, -infinity};
     stop_reason why = stop_reason::none;

@@ -47,16 +47,16 @@ class robustness_survey {
   [[nodiscard]] robustness_result run() && {
     const budget& time = options_->time;
     screen_all();
-    std::size_t spent = branch_on_open(1);
+    const std::size_t allowed = allowed_leaves();
+    std::size_t spent = branch_on_open(1, allowed);
     const budget for_radii = time.limited() && !open().empty() ? time.at_most(time.seconds_left() / 2) : time;
     workers_.for_each(notes_.size(), [&](std::size_t i) { certify(i, for_radii); });
     const bool radii_cut_short = for_radii.spent();
     // A round starts each search anew, so rounds grow quickly.
-    const std::size_t allowed = allowed_leaves();
     for (std::size_t each = 1; !time.spent() && spent < allowed && !open().empty();) {
       const std::size_t next = std::min(6 * each, (allowed - spent) / open().size());
       if (next < 2 * each) break;
-      spent += branch_on_open(each = next);
+      spent += branch_on_open(each = next, allowed);
     }
     summarize();
     if (radii_cut_short) result_.stopped_by = stop_reason::time;
@@ -148,14 +148,19 @@ class robustness_survey {
   [[nodiscard]] std::size_t allowed_leaves() const {
     if (options_->max_leaves) return *options_->max_leaves;
     if (options_->time.limited()) return std::numeric_limits<std::size_t>::max();
-    constexpr std::size_t microseconds = 1'000'000;
+    constexpr std::size_t microseconds = 1'500'000;
     constexpr std::size_t least_work = 20;  // What a region costs beside its bounds.
     return std::max<std::size_t>(64, microseconds / (least_work + std::ranges::max(notes_, {}, &note::work).work));
   }
 
-  /// Gives each open state so many regions, and returns how many were bounded.
-  std::size_t branch_on_open(std::size_t each) {
-    const std::vector<std::size_t> left = open();
+  /// Gives `each` regions to the open states, or to the `most` that came nearest to an answer. Returns how many were
+  /// bounded.
+  std::size_t branch_on_open(std::size_t each, std::size_t most) {
+    std::vector<std::size_t> left = open();
+    // The attack leaves less to gain than the bounds do.
+    sort_stably(left, std::less{},
+                [&](std::size_t i) { return std::min(notes_[i].by_bounds - 1, 4 * (1 - notes_[i].by_attack)); });
+    left.resize(std::min(left.size(), most));
     std::vector<std::size_t> regions(left.size());
     workers_.for_each(left.size(), [&](std::size_t place) { regions[place] = branch(left[place], each); });
     std::size_t total = 0;

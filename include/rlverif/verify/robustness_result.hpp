@@ -22,9 +22,8 @@ struct robustness_options {
 
   double max_factor = 16;  ///< Radii are searched up to so many times `radius`. At least 1.
 
-  /// The regions of branch and bound that the states share, once bounds and an attack have left them open. Each gets at
-  /// least one. Without it that is about a second's worth, by the network's size; or, if `time` has a limit, any
-  /// number.
+  /// The regions of branch and bound that the states share, once bounds and an attack have left them open. Without it
+  /// that is a second or two's worth, by the network's size; or, if `time` has a limit, any number.
   std::optional<std::size_t> max_leaves{};
   budget time{};
   std::uint64_t seed = 0;

@@ -31,15 +31,13 @@ namespace rlverif {
   if (used.size() == net.input_size()) return net;
   network front{used.size()};
   network::value_list given(net.input_size());  // What is not used may as well get the first input.
-  std::vector<std::size_t> whole;
   for (std::size_t i = 0; i < used.size(); ++i) {
     given[used[i]] = i;
-    if (std::ranges::binary_search(net.whole_inputs, used[i])) whole.push_back(i);
+    if (std::ranges::binary_search(net.whole_inputs, used[i])) front.whole_inputs.push_back(i);
     if (!net.surely_unclipped.empty()) front.surely_unclipped.push_back(net.surely_unclipped[used[i]]);
   }
   front.set_outputs(std::move(given));
   network narrower = compose(std::move(front), net);
-  narrower.whole_inputs = std::move(whole);
   narrower.source = net.source;
   std::erase_if(narrower.source.inputs, [](const detail::tensor_port& port) { return port.unused; });
   return narrower;

@@ -5,7 +5,6 @@
 #include <iterator>
 #include <limits>
 #include <optional>
-#include <rlverif/bounds/detail/balance.hpp>
 #include <rlverif/core/detail/engine.hpp>
 #include <rlverif/verify/detail/search.hpp>
 #include <rlverif/verify/detail/vacuity.hpp>
@@ -66,8 +65,7 @@ namespace detail {
     query asked = *next;
     drop_exact_misses(asked, net, options.time);
     if (asked.clauses.empty()) continue;
-    const std::optional<network> tuned = has_products(net) ? std::optional{balanced(net, asked.outer)} : std::nullopt;
-    verify_result part = decide(tuned ? *tuned : net, asked, options, workers, solver, most_regions);
+    verify_result part = decide(net, asked, options, workers, solver, most_regions);
     total.regions += part.regions;
     total.open_regions += part.open_regions;
     if (part.safe()) continue;

@@ -8,12 +8,15 @@
 #include <rlverif/reach/certificate_result.hpp>
 #include <rlverif/reach/recurrent_result.hpp>
 #include <rlverif/reach/result.hpp>
+#include <rlverif/regions/near_states.hpp>
+#include <rlverif/regions/output_ranges.hpp>
 #include <rlverif/regions/preimage_result.hpp>
 #include <rlverif/risk/compare.hpp>
 #include <rlverif/smc/options.hpp>
 #include <rlverif/smc/rare_events.hpp>
 #include <rlverif/ssmt/result.hpp>
 #include <rlverif/verify/result.hpp>
+#include <rlverif/verify/robustness_result.hpp>
 
 // For front ends that set an option by its name.
 BOOST_HANA_ADAPT_STRUCT(rlverif::analysis_options, clusters, elbow, multipliers, start, select, weights, with_risk,
@@ -24,6 +27,10 @@ BOOST_HANA_ADAPT_STRUCT(rlverif::check_options, precision, method, max_sweeps, m
 BOOST_HANA_ADAPT_STRUCT(rlverif::stl::options, kind, interpolation, margin, complete, time_tolerance);
 BOOST_HANA_ADAPT_STRUCT(rlverif::stl::episode_options, each, clock, clock_counts_steps, confidence);
 BOOST_HANA_ADAPT_STRUCT(rlverif::verify_options, float32, reals, time, memory_bytes, seed);
+BOOST_HANA_ADAPT_STRUCT(rlverif::robustness_options, radius, scales, in_deviations, tolerance, discrete, max_factor,
+                        max_leaves, time, seed);
+BOOST_HANA_ADAPT_STRUCT(rlverif::range_options, width, max_leaves, time, seed);
+BOOST_HANA_ADAPT_STRUCT(rlverif::near_options, verifying, count);
 BOOST_HANA_ADAPT_STRUCT(rlverif::rate_options, method, width, confidence, split, leaf_samples, max_leaves, memory_bytes,
                         time, seed, reals, progress);
 BOOST_HANA_ADAPT_STRUCT(rlverif::preimage_options, method, coverage, confidence, purity, split, max_leaves,

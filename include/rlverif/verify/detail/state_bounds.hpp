@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstddef>
 #include <memory>
-#include <rlverif/nn/detail/product_layers.hpp>
 #include <rlverif/verify/detail/noisy_state.hpp>
 #include <rlverif/verify/detail/region.hpp>
 #include <utility>
@@ -55,7 +54,7 @@ class state_bounds {
   /// The network with its targets is built anew only if it depends on the box, or the choice is another.
   void prepare(const noisy_state& state, const box<>& near) {
     const sensor_errors& errors = state.errors();
-    const bool shared = !has_products(*errors.net) && errors.free.size() == near.size();
+    const bool shared = errors.net->is_plain() && errors.free.size() == near.size();
     if (shared && root_ && chosen_ == state.chosen()) return;
     query asked{errors.covered(), shared ? everywhere_ : near, near, {}, {}};
     if (errors.discrete()) asked.comparisons = state.question(0).comparisons;
