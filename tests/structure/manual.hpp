@@ -4,6 +4,7 @@
 #include <iostream>
 #include <rlverif/external/mpi.hpp>
 #include <rlverif/io/read_recurrent_onnx.hpp>
+#include <rlverif/io/read_states.hpp>
 #include <rlverif/io/witness_file.hpp>
 #include <rlverif/report/falsify.hpp>
 #include <rlverif/report/reach.hpp>

@@ -8,6 +8,7 @@
 
 namespace rlverif {
 
+/// Which columns `read_states` takes.
 struct state_options {
   /// The names of the network's inputs. If the file has such columns they are read, and otherwise the file's own are
   /// taken in order.
