@@ -56,6 +56,13 @@ class Robustness(Case):
         log = self.write("log.csv", "episode,x\n0,0.5\n0,0.7\n1,0.2\n1,0.1\n")
         self.refuses("--features", "robustness", self.net, log, "--radius", 0.1, "--discrete")
 
+    def test_features_in_the_order_of_the_alphabet_must_be_listed(self):
+        log = self.write("log.csv", "episode,obs_10,obs_2,terminated\n0,1,0,0\n0,2,6,1\n1,3,7,0\n1,1,9,1\n")
+        asked = ["robustness", self.net, log, "--radius", 0.1, "--discrete"]
+        self.refuses("comes before", *asked)
+        first = self.ask(*asked, "--features", "obs_2,obs_10")["states"][0]
+        self.assertAlmostEqual(first["certified_radius"], 3.5 / 4, delta=0.04)
+
     def test_units_scale_the_radius(self):
         units = self.write("units.txt", "input x, v from -9 to 9 mean 0 deviation 2\noutputs a, b\n")
         found = self.ask("robustness", self.net, self.states, "--radius", 0.1, "--tolerance", 1, "--units", units)
@@ -131,6 +138,11 @@ class Memory(Case):
     def test_when_narrows_only_the_last_observation(self):
         self.assertEqual(self.ask("verify", self.leaky(), self.required(0.9, "when x <= 0.1"))["result"], "sat")
         self.assertEqual(self.ask("verify", self.leaky(), self.required(1.2, "when x <= 0.1"))["result"], "unsat")
+
+    def test_a_requirement_that_checks_nothing_is_not_proved(self):
+        found = self.ask("verify", self.leaky(), self.required(2.1, "never x > 30 and u > 0"))
+        self.assertEqual(found["result"], "unknown")
+        self.assertIn("contradicts itself", found["reason"])
 
     def test_scaling_applies_to_every_observation(self):
         for limit, result in ((5.9, "sat"), (6.2, "unsat")):

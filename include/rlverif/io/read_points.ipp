@@ -13,6 +13,7 @@
 #include <rlverif/io/csv/layout.hpp>
 #include <rlverif/io/csv/splitter.hpp>
 #include <rlverif/io/detail/cell_text.hpp>
+#include <rlverif/io/detail/column_order.hpp>
 #include <rlverif/io/detail/line_reader.hpp>
 #include <rlverif/io/read_points.hpp>
 #include <span>
@@ -73,24 +74,11 @@ class point_reader {
       if (!missing.empty()) throw input_error{lines_.name() + ": there is no column " + quote_all(missing)};
       return wanted;
     }
-    check_order();
+    check_column_order(header_, lines_.name(),
+                       "put the columns in the network's order, or remove the header if they are");
     chosen_.resize(width_ - skipped_);
     std::iota(chosen_.begin(), chosen_.end(), skipped_);
     return {header_.begin() + static_cast<std::ptrdiff_t>(skipped_), header_.end()};
-  }
-
-  /// Columns count by position, which cannot be meant if they run obs_0, obs_10, obs_2.
-  void check_order() const {
-    const auto stem = [](const std::string& name) { return name.substr(0, name.find_last_not_of("0123456789") + 1); };
-    const auto reversed = [&](const std::string& a, const std::string& b) {
-      return stem(a) == stem(b) && (a.size() == b.size() ? a > b : a.size() > b.size());
-    };
-    const auto pair = std::ranges::adjacent_find(header_, reversed);
-    if (pair == header_.end()) return;
-    throw input_error{fmt::format(
-        "{}: column {} comes before {}, but inputs are taken by position; put the columns in the network's order, or "
-        "remove the header if they are",
-        lines_.name(), quote(pair[0]), quote(pair[1]))};
   }
 
   /// The items of a line that is one list of numbers, as Python or NumPy prints it.

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <numeric>
 #include <rlverif/core/detail/engine.hpp>
+#include <rlverif/io/detail/column_order.hpp>
 #include <rlverif/io/logs/open_table.hpp>
 #include <rlverif/io/logs/usual_names.hpp>
 #include <rlverif/io/read_points.hpp>
@@ -61,6 +62,11 @@ namespace detail {
   for (const std::string& name : wanted) {
     const auto found = std::ranges::find(table.names, name_key(name), name_key);
     if (found != table.names.end()) features.push_back(found - table.names.begin());
+  }
+  if (options.features.empty() && features.empty()) {
+    check_column_order(table.names, path.string(), "list them in the network's order with --features");
+    if (wanted.empty())
+      table.warnings.push_back("the inputs are taken to be " + quote_all(table.names) + ", in this order");
   }
   if (!options.features.empty() || features.empty()) {
     features.resize(table.names.size());

@@ -22,6 +22,10 @@ class history_search {
 
   [[nodiscard]] recurrent_result run() && {
     if (refuted_by_samples()) return std::move(found_);
+    if (!required_.requirements.empty() && is_vacuous(unrolled(policy_, 0, &policy_.initial), required_, asked_.time)) {
+      found_.reason = "a requirement contradicts itself or the ranges of the inputs, so every policy keeps it";
+      return std::move(found_);
+    }
     const std::optional<std::size_t>& horizon = asked_.horizon;
     found_.hidden = hidden_forever(policy_, observations_, asked_.time);
     if (const auto within = horizon ? hidden_within(policy_, observations_, *horizon, asked_.time) : std::nullopt) {

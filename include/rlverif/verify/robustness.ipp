@@ -34,6 +34,7 @@ class robustness_survey {
         bound_{Eigen::MatrixXd::Constant(found_.rows(), found_.cols(), infinity)},
         result_{.radius = options.radius,
                 .in_deviations = options.in_deviations,
+                .scaled = options.scales.size() > 0,
                 .tolerance = errors_.tolerance,
                 .covers = errors_.covered()} {
     result_.states.resize(notes_.size());

@@ -61,6 +61,7 @@ struct sensor_influence {
 struct robustness_result {
   double radius = 0;
   bool in_deviations = false;
+  bool scaled = false;              ///< The options had `scales`, so a radius is a multiple of each input's own.
   std::vector<double> tolerance{};  ///< For each output. Empty if the choice had to stay the same.
   arithmetic covers = arithmetic::reals;
   std::vector<action_change> changes{};     ///< For each output, the worst over the states. Empty for scores.

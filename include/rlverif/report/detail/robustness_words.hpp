@@ -15,15 +15,10 @@
 // What the text and the page of `robustness` both say.
 namespace rlverif::detail {
 
-/// Whether every input that may be off has the radius itself, in its own units.
-[[nodiscard]] inline bool has_one_radius(const robustness_result& result) {
-  return std::ranges::all_of(result.sensors, [&](const sensor_influence& own) { return own.radius == result.radius; });
-}
-
 /// What follows a radius, with a space before it.
 [[nodiscard]] inline std::string radius_unit(const robustness_result& result) {
-  if (result.in_deviations && result.radius != 1) return " deviations";
-  return has_one_radius(result) && !result.in_deviations ? "" : " times its given error";
+  if (result.scaled) return " times its own radius";
+  return result.in_deviations ? " deviations" : "";
 }
 
 /// Like "each action stays within 0.1 when every input is off by at most 0.05 deviations".
@@ -33,9 +28,8 @@ namespace rlverif::detail {
     const auto [least, most] = std::ranges::minmax(result.tolerance);
     kept = "each action stays within " + (least == most ? shortest_text(most) : "its tolerance");
   }
-  const std::string unit = radius_unit(result);
-  const std::string error =
-      result.radius == 1 && !unit.empty() ? "its given error" : shortest_text(result.radius) + unit;
+  const bool as_given = result.scaled && result.radius == 1;
+  const std::string error = as_given ? "its own radius" : shortest_text(result.radius) + radius_unit(result);
   return fmt::format("{} when every input is off by at most {}", kept, error);
 }
 
