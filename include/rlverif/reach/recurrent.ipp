@@ -26,17 +26,7 @@ class history_search {
       found_.reason = "a requirement contradicts itself or the ranges of the inputs, so every policy keeps it";
       return std::move(found_);
     }
-    const std::optional<std::size_t>& horizon = asked_.horizon;
-    found_.hidden = hidden_forever(policy_, observations_, asked_.time);
-    if (const auto within = horizon ? hidden_within(policy_, observations_, *horizon, asked_.time) : std::nullopt) {
-      if (!found_.hidden) found_.hidden = within;
-      for (std::size_t i = 0; i < within->size(); ++i)
-        found_.hidden->set(i, intersection((*within)[i], (*found_.hidden)[i]));
-    }
-    found_.reason =
-        found_.hidden
-            ? "some hidden state in the enclosure may violate the property, but no history was found that reaches one"
-            : "the hidden states could not be bounded";
+    enclose_hidden_states();
     // Shorter histories than the depth have been decided exactly, and longer ones pass through the enclosure.
     for (std::size_t& depth = found_.depth; !asked_.time.spent(); ++depth) {
       const verify_result exact = ask(depth, &policy_.initial);
@@ -48,7 +38,7 @@ class history_search {
         if (!decided(exact.answer)) found_.stopped_by = exact.stopped_by;
         break;
       }
-      if (depth == horizon || (found_.hidden && ask(depth, nullptr).safe())) {
+      if (depth == asked_.horizon || (found_.hidden && ask(depth, nullptr).safe())) {
         found_.answer = verdict::safe;
         found_.stopped_by = stop_reason::none;
         found_.reason.clear();
@@ -68,6 +58,20 @@ class history_search {
   }
 
  private:
+  void enclose_hidden_states() {
+    const std::optional<std::size_t>& horizon = asked_.horizon;
+    found_.hidden = hidden_forever(policy_, observations_, asked_.time);
+    if (const auto within = horizon ? hidden_within(policy_, observations_, *horizon, asked_.time) : std::nullopt) {
+      if (!found_.hidden) found_.hidden = within;
+      for (std::size_t i = 0; i < within->size(); ++i)
+        found_.hidden->set(i, intersection((*within)[i], (*found_.hidden)[i]));
+    }
+    found_.reason =
+        found_.hidden
+            ? "some hidden state in the enclosure may violate the property, but no history was found that reaches one"
+            : "the hidden states could not be bounded";
+  }
+
   [[nodiscard]] verify_result ask(std::size_t before, const vec<dynamic>* fixed, double share = 1) {
     condition unwanted = required_.unwanted;
     std::size_t next = policy_.input_size();

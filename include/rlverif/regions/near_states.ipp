@@ -40,7 +40,7 @@ class near_search {
     units_ = deviations_of(states);
     for (std::size_t k = 0; double& unit : units_) {
       const double width = queries_.empty() || is_point(queries_[0].outer[k]) ? 1 : queries_[0].outer[k].width();
-      if (!(unit > 0 && unit < infinity)) unit = width;
+      if (unit == 0 || !std::isfinite(unit)) unit = width;
       ++k;
     }
   }

@@ -24,7 +24,7 @@ class range_search {
  public:
   range_search(const network& net, const property& about, const range_options& options, executor_ref workers)
       : net_{&net}, options_{&options}, workers_{workers}, ends_(2 * net.output_size()) {
-    if (!(options.width >= 0 && options.width < 1))
+    if (!(options.width >= 0) || options.width >= 1)
       throw input_error{"the width must be at least 0 and below 1, but is " + shortest_text(options.width)};
     const domain inputs{net, about};
     result_.covers = inputs.covered();

@@ -42,9 +42,9 @@ class corner_attack {
 
   /// A sign for each free input, and the way that it is meant to take.
   struct corner {
-    const noisy_state::way* along;
-    vec<dynamic> signs;
-    double used;
+    const noisy_state::way* along = nullptr;
+    vec<dynamic> signs{};
+    double used = 0;
   };
 
   corner_attack(const noisy_state& state, const budget& time)
