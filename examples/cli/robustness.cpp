@@ -40,19 +40,31 @@ problem policy_for(const robustness_flags& flags) {
   return loaded;
 }
 
-/// With deviations, an input that the states never vary is never off, which the user may not expect.
-void tell_of_exact_inputs(const robustness_result& result, const network& net, const states_subject& subject) {
+/// The user may not expect an input to be exact, or a mask to be off.
+void warn_of_inputs(const robustness_result& result, const robustness_options& options, const network& net,
+                    const states_subject& subject) {
+  const auto name = [&](std::size_t input) {
+    return subject.names.inputs.empty() ? fmt::format("X_{}", input) : subject.names.inputs[input];
+  };
   std::vector<bool> explained(net.input_size());
-  for (const sensor_influence& sensor : result.sensors) explained[sensor.input] = true;
+  std::vector<std::string> flags;
+  for (const sensor_influence& sensor : result.sensors) {
+    explained[sensor.input] = true;
+    if (sensor.flag) flags.push_back(name(sensor.input));
+  }
   for (const std::size_t input : net.whole_inputs) explained[input] = true;
   std::vector<std::string> exact;
   for (const std::size_t input : used_inputs(net)) {
-    if (!explained[input])
-      exact.push_back(subject.names.inputs.empty() ? fmt::format("X_{}", input) : subject.names.inputs[input]);
+    if (!explained[input]) exact.push_back(name(input));
   }
-  if (result.in_deviations && !exact.empty())
+  if ((options.in_deviations || options.exact_flags) && !exact.empty())
+    note("warning", "these inputs are taken as exact: " + wording::quote_all(exact));
+  if (!flags.empty() && !result.safe()) {
     note("warning",
-         "these inputs have no deviation or no radius, so they are taken as exact: " + wording::quote_all(exact));
+         "these inputs are 0 or 1 at every state, but were moved too; if they are masks or contacts, add "
+         "--exact-flags: " +
+             wording::quote_all(flags));
+  }
 }
 
 status measure_robustness(const robustness_flags& flags) {
@@ -73,7 +85,7 @@ status measure_robustness(const robustness_flags& flags) {
       [&](const network& net, const property& /*stated*/) { return robustness(net, table.states, options, workers); });
   const states_subject subject{
       flags.model, flags.states.path, {std::move(table.names), loaded.required.names.outputs}, std::move(table.rows)};
-  tell_of_exact_inputs(result, loaded.net, subject);
+  warn_of_inputs(result, options, loaded.net, subject);
   if (!flags.report.empty())
     output_file{flags.report, to_html(result, subject, {command_line(), options.seed})}.commit();
   print(flags.common.json ? to_json(result, subject) : to_text(result, subject));
@@ -99,6 +111,7 @@ command add_robustness(CLI::App& program) {
   list("--radius", flags->radii, "How far every input may be off, or each in turn")->type_name("R[,R...]")->required();
   arguments.add_flag("--deviations", options.in_deviations,
                      "The radius is in each input's standard deviations over the states");
+  arguments.add_flag("--exact-flags", options.exact_flags, "An input that is 0 or 1 at every state is never off");
   CLI::Option* tolerance =
       list("--tolerance", options.tolerance, "How far every output may move, or each in turn")->type_name("T[,T...]");
   arguments.add_flag("--discrete", options.discrete, "The outputs are scores, and the best must stay the best")

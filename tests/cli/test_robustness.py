@@ -63,6 +63,12 @@ class Robustness(Case):
         first = self.ask(*asked, "--features", "obs_2,obs_10")["states"][0]
         self.assertAlmostEqual(first["certified_radius"], 3.5 / 4, delta=0.04)
 
+    def test_a_mask_of_floats_is_pointed_out_and_can_be_held(self):
+        states = self.write("masked.csv", "0.5,1\n2,0\n")
+        asked = ["robustness", self.net, states, "--radius", 0.1, "--tolerance", 0.2]
+        self.assertIn('--exact-flags: "X_1"', self.call(*asked).stderr)
+        self.assertAlmostEqual(self.ask(*asked, "--exact-flags")["change"]["bound"], 0.1, 4)
+
     def test_units_scale_the_radius(self):
         units = self.write("units.txt", "input x, v from -9 to 9 mean 0 deviation 2\noutputs a, b\n")
         found = self.ask("robustness", self.net, self.states, "--radius", 0.1, "--tolerance", 1, "--units", units)

@@ -96,7 +96,8 @@ class robustness_survey {
     result_.sensors.reserve(errors_.free.size());
     for (Eigen::Index j = 0; const Eigen::Index k : errors_.free) {
       result_.sensors.push_back({static_cast<std::size_t>(k), errors_.radius * errors_.scales[k],
-                                 influence.row(j).sum() / total, static_cast<std::size_t>(alone.row(j).sum())});
+                                 influence.row(j).sum() / total, static_cast<std::size_t>(alone.row(j).sum()),
+                                 is_flag(*states_, k)});
       ++j;
     }
     sort_stably(result_.sensors, std::greater{}, &sensor_influence::share);

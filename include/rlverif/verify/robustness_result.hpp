@@ -27,6 +27,7 @@ struct robustness_options {
   std::optional<std::size_t> max_leaves{};
   budget time{};
   std::uint64_t seed = 0;
+  bool exact_flags = false;  ///< An input that is 0 or 1 at every state, as a mask of floats is, is never off.
 };
 
 /// How far an output moves from what the policy gives at the state itself.
@@ -55,6 +56,7 @@ struct sensor_influence {
   double radius = 0;      ///< How far it may be off, in its own units.
   double share = 0;       ///< Its part in the worst change, to first order, averaged over the states.
   std::size_t alone = 0;  ///< The states at which it changes the action by itself.
+  bool flag = false;      ///< It is 0 or 1 at every state, so it may be no sensor at all.
 };
 
 /// What `robustness` returns. It speaks of the states that were given, and of no others.

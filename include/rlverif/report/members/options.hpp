@@ -28,7 +28,7 @@ BOOST_HANA_ADAPT_STRUCT(rlverif::stl::options, kind, interpolation, margin, comp
 BOOST_HANA_ADAPT_STRUCT(rlverif::stl::episode_options, each, clock, clock_counts_steps, confidence);
 BOOST_HANA_ADAPT_STRUCT(rlverif::verify_options, float32, reals, time, memory_bytes, seed);
 BOOST_HANA_ADAPT_STRUCT(rlverif::robustness_options, radius, scales, in_deviations, tolerance, discrete, max_factor,
-                        max_leaves, time, seed);
+                        max_leaves, time, seed, exact_flags);
 BOOST_HANA_ADAPT_STRUCT(rlverif::range_options, width, max_leaves, time, seed);
 BOOST_HANA_ADAPT_STRUCT(rlverif::near_options, verifying, count);
 BOOST_HANA_ADAPT_STRUCT(rlverif::rate_options, method, width, confidence, split, leaf_samples, max_leaves, memory_bytes,

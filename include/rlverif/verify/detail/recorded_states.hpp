@@ -40,6 +40,11 @@ inline void check_states(const network& net, const Eigen::Ref<const Eigen::Matri
   return (squares / count).cwiseSqrt();
 }
 
+/// Whether an input is 0 or 1 at every state.
+[[nodiscard]] inline bool is_flag(const Eigen::Ref<const Eigen::MatrixXd>& states, Eigen::Index input) {
+  return (states.row(input).array() == 0 || states.row(input).array() == 1).all();
+}
+
 /// Like `evaluate`, but it rounds the weights once. Threads may share it.
 class executed_network {
  public:

@@ -58,6 +58,7 @@ struct sensor_errors {
     for (Eigen::Index place = 0; const std::size_t input : used) {
       const auto k = static_cast<Eigen::Index>(input);
       scales[k] = options.scales.size() == 0 ? 1 : options.scales[of_all ? k : place];
+      if (options.exact_flags && is_flag(states, k)) scales[k] = 0;
       ++place;
     }
     if (options.in_deviations) scales.array() *= deviations_of(states).array();
@@ -69,10 +70,10 @@ struct sensor_errors {
       if (scales[k] > 0) free.push_back(k);
     }
     if (!free.empty()) return;
-    throw input_error{std::string{"no input may be off, so there is nothing to check: each is an integer, or "} +
-                      (options.in_deviations
-                           ? "does not vary among the states; give the radius in the inputs' own units"
-                           : "has a radius of 0")};
+    throw input_error{
+        std::string{"no input may be off, so there is nothing to check: each is an integer or a flag, or "} +
+        (options.in_deviations ? "does not vary among the states; give the radius in the inputs' own units"
+                               : "has a radius of 0")};
   }
 
   void settle_tolerance(const robustness_options& options) {
