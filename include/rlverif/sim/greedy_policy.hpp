@@ -25,7 +25,9 @@ struct greedy_policy {
     return static_cast<int>(best_action(outputs_of(net, states), net.ties));
   }
 
-  void act_on_many(std::span<const vec<Net::input_dim>> states, std::span<int> actions) const noexcept {
+  void act_on_many(std::span<const vec<Net::input_dim>> states, std::span<int> actions) const noexcept
+    requires std::invocable<const Net&, std::span<const typename Net::input_type>, std::span<typename Net::output_type>>
+  {
     constexpr std::size_t most = 64;
     std::array<typename Net::input_type, most> inputs;
     std::array<typename Net::output_type, most> scores;

@@ -55,7 +55,8 @@ RLVERIF_ENGINE std::string description_of(const verify_instance& instance, const
   describe_into(text, instance.required.unwanted);
   for (const condition& requirement : instance.required.requirements) describe_into(text, requirement);
   if (!net.surely_unclipped.empty()) text += packed(net.surely_unclipped);
-  if (!net.choices.empty() || !net.whole_inputs.empty()) text += packed(net.choices, net.whole_inputs);
+  if (!net.choices.empty() || !net.whole_inputs.empty() || !instance.required.choices.empty())
+    text += packed(net.choices, net.whole_inputs, instance.required.choices);
   return text;
 }
 

@@ -26,6 +26,7 @@ class choice_layout {
       throw input_error{"the property chooses among " + listed(stated) + " scores, but the model among " +
                         listed(sizes) + "; in `outputs`, a semicolon ends each choice but the last"};
     }
+    are_the_models_ = stated.empty() || stated == sizes;
     if (!stated.empty()) sizes = stated;
     const auto misfit = [&](std::size_t size) { return size == 0 || size > outputs; };
     if (std::ranges::any_of(sizes, misfit) || std::accumulate(sizes.begin(), sizes.end(), std::size_t{0}) != outputs) {
@@ -40,6 +41,9 @@ class choice_layout {
   }
 
   [[nodiscard]] const std::vector<run>& runs() const noexcept { return runs_; }
+
+  /// Whether the network itself parts its outputs so, and not only the property.
+  [[nodiscard]] bool are_the_models() const noexcept { return are_the_models_; }
 
   /// The choice that an output belongs to.
   [[nodiscard]] run around(std::size_t output) const noexcept {
@@ -65,6 +69,7 @@ class choice_layout {
 
  private:
   std::vector<run> runs_;
+  bool are_the_models_ = true;
 };
 
 }  // namespace rlverif::detail

@@ -95,7 +95,7 @@ class noisy_state {
       const linear_term fall = term(along.falls) - term(along.rises);
       asked.clauses.push_back({static_cast<std::uint32_t>(asked.comparisons.size())});
       if (errors_->discrete()) {
-        asked.comparisons.push_back({fall, !tie_changes(along), chosen_.size() == 1});
+        asked.comparisons.push_back({fall, !tie_changes(along), errors_->choices.are_the_models()});
       } else {
         asked.comparisons.push_back({fall + (interval{along.of(action_)} + along.room), true});
       }

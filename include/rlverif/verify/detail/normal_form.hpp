@@ -144,15 +144,14 @@ class normal_form {
     const std::uint32_t mark = (chosen ? chosen_mark : rejected_mark) + static_cast<std::uint32_t>(index);
     clauses all(chosen ? 1 : 0, {mark});
     const auto [first, end] = choices_.around(index);
-    const bool of_all = choices_.runs().size() == 1;
     for (std::size_t other = first; other < end; ++other) {
       if (other == index) continue;
       const bool wins_tie = (ties_ == tie_rule::first) == (index < other);
       const bool strict = ties_ != tie_rule::any && wins_tie != chosen;
       if (chosen) {
-        all[0].push_back(number(output(other) - output(index), strict, of_all));
+        all[0].push_back(number(output(other) - output(index), strict, choices_.are_the_models()));
       } else {
-        all.push_back({number(output(index) - output(other), strict, of_all), mark});
+        all.push_back({number(output(index) - output(other), strict, choices_.are_the_models()), mark});
       }
     }
     return all;
