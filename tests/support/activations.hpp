@@ -23,6 +23,7 @@ N erf_by_series(const N& x) {
 }
 
 template <class N>
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): a table, with a row for each
 N by_definition(const activation& function, const N& z) {
   using std::abs, std::atan, std::cos, std::exp, std::floor, std::log, std::pow, std::sin, std::sqrt, std::tanh;
   std::array<N, 2> p{};

@@ -209,7 +209,8 @@ inline tensor triangle(step& s) {
   kept.numbers.reserve(kept.size());
   for (std::size_t i = 0; i < kept.size(); ++i) {
     const auto diagonal = static_cast<std::int64_t>(i % kept.dims[1]) - static_cast<std::int64_t>(i / kept.dims[1]);
-    kept.numbers.push_back((upper ? diagonal >= given[0] : diagonal <= given[0]) ? 1 : 0);
+    const bool inside = upper ? diagonal >= given[0] : diagonal <= given[0];
+    kept.numbers.push_back(inside ? 1 : 0);
   }
   const tensor zero = scalar(0, x.type);
   return chosen_by(s, std::move(kept), std::move(x), zero);

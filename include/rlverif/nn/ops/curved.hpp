@@ -43,14 +43,14 @@ struct curved : Shape {
   [[nodiscard]] interval range(interval z) const noexcept {
     if (!is_defined(*this, z) || !ordered(z)) return interval::whole();
     const interval first = value_at(z.lower);
-    interval all = z.upper == z.lower ? first : hull(first, value_at(z.upper));
+    const interval ends = z.upper == z.lower ? first : hull(first, value_at(z.upper));
     if constexpr (requires { this->turn(); }) {
       // The function is stationary there, so missing the place by 1e-5 costs less than 1e-9 of the value.
       const double turn = this->turn();
       if (z.lower <= turn + 1e-5 * std::abs(turn) && z.upper >= turn - 1e-5 * std::abs(turn))
-        all = hull(all, value_at(turn) * interval{1, 1 + 1e-9});
+        return intersection(this->limits(), hull(ends, value_at(turn) * interval{1, 1 + 1e-9}));
     }
-    return intersection(this->limits(), all);
+    return intersection(this->limits(), ends);
   }
 
   [[nodiscard]] std::optional<linear_bound> piece([[maybe_unused]] interval z) const noexcept {
