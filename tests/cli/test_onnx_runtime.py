@@ -131,6 +131,24 @@ class Runtime(ProgramTest):
     def test_a_proof_about_int8_covers_its_rounding(self):
         self.assert_proofs_cover_the_runtime(self.quantised(), margin=10)
 
+    def test_a_proof_covers_a_float_bias_that_the_runtime_quantises(self):
+        def through_integers(values):
+            return N("DequantizeLinear", N("QuantizeLinear", values, 1.0, np.uint8(0)), 1.0, np.uint8(0))
+
+        # With x = 1 the sum is 1.3 + 0.2, which the runtime makes 1.3 + 0 by rounding the bias to the weights' scale.
+        bias = np.float32([0.21])
+        weights = N("DequantizeLinear", np.int8([[1]]), 1.3, np.int8(0))
+        graph = model(through_integers(N("Gemm", through_integers("x"), weights, bias)), (1, 1))
+        path, one = self.write("net.onnx", graph.SerializeToString()), np.ones((1, 1), np.float32)
+        self.assertEqual([run(path, one, optimised).item() for optimised in (False, True)], [2, 1])
+        text = "input x from 1 to 1\noutputs y\nalways y >= "
+        self.assertNotEqual(self.ask("verify", path, self.write("p.txt", text + "1.5"))["result"], "unsat")
+        self.assertEqual(self.ask("verify", path, self.write("p.txt", text + "0.5"))["result"], "unsat")
+        floats = model(through_integers(N("Gemm", through_integers("x"), np.float32([[1.3]]), bias)), (1, 1))
+        self.refuses(
+            "has float weights", "verify", self.write("net.onnx", floats.SerializeToString()), self.folder / "p.txt"
+        )
+
     def test_float16_is_run_and_proved_with_its_rounding(self):
         for keep in (False, True):
             with self.subTest(keep_io_types=keep):

@@ -89,6 +89,13 @@ class Masks(PolicyTest):
         self.assertEqual(self.outputs(self.masked(), [[3, 4, 1, 0]]), [[3, "-Infinity"]])
         self.assertEqual(self.outputs(self.masked(lambda z: N("Softmax", z)), [[3, 4, 1, 0]]), [[1, 0]])
 
+    def test_nothing_is_proved_of_the_number_that_stands_for_minus_infinity(self):
+        net = self.write("net.onnx", self.masked().SerializeToString())
+        ports = "input x[2] from 0 to 1\ninput legal[2] from 0 to 1\noutputs a, b\n"
+        self.refuses("stands for minus infinity", "verify", net, self.write("p.txt", ports + "always b > -1e30"))
+        found = self.ask("range", net, self.write("p.txt", ports + "always b < 2"))["outputs"][1]
+        self.assertEqual((found["proved"]["lower"], found["attained"]["lower"]), ("-Infinity", "-Infinity"))
+
     def test_a_masked_action_is_proved_never_chosen(self):
         for graph in (self.masked(), self.masked(lambda z: N("Softmax", z))):
             self.assertEqual(self.verdict(graph, [(-9, 9), (-9, 9), (1, 1), (0, 0)], 2, "(>= Y_1 Y_0)"), "unsat")

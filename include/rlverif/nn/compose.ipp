@@ -58,7 +58,8 @@ RLVERIF_ENGINE network compose(network first, const network& second) {
   first.ties = second.ties;
   first.ends_in_argmax = second.ends_in_argmax;
   first.choices = second.choices;
-  first.source = {};
+  first.source = {.masks =
+                      std::ranges::max(first.source.masks, second.source.masks, {}, &detail::output_masks::least_real)};
   return first;
 }
 

@@ -219,12 +219,15 @@ class range_search {
   void summarize() {
     result_.stopped_by = stop_reason::none;
     result_.outputs.resize(net_->output_size());
+    const output_masks masks = net_->source.masks;
+    const auto unmasked = [&](double value) { return value < masks.least_real ? masks.value : value; };
     for (std::size_t i = 0; output_range & range : result_.outputs) {
       const end& high = ends_[i++];
       const end& low = ends_[i++];
       range.proved = {0 - low.proved, high.proved};
+      if (range.proved.lower < masks.least_real) range.proved.lower = -infinity;
       if (!low.at || !high.at) continue;
-      range.attained = interval{0 - low.attained, high.attained};
+      range.attained = interval{unmasked(0 - low.attained), unmasked(high.attained)};
       range.least_at = low.at->input;
       range.greatest_at = high.at->input;
     }

@@ -9,6 +9,7 @@
 #include <numeric>
 #include <optional>
 #include <rlverif/io/onnx/data.hpp>
+#include <rlverif/io/onnx/late_quantising.hpp>
 #include <rlverif/io/onnx/masks.hpp>
 #include <rlverif/io/onnx/model.hpp>
 #include <rlverif/io/onnx/operators.hpp>
@@ -197,7 +198,9 @@ class translator {
         score_type_ = s.in(0).type;
         masked_scores_.include(marks);
       }
+      const quantised_marks quantised = quantised_marks_of(s);
       tensor first = rule.translate(s);
+      first.quantised = quantised;
       s.check_attributes();
       for (const std::string_view name : current.outputs) {
         if (!name.empty() && rule.does != effect::compares) wires_.find(name).masked = marks;

@@ -82,6 +82,18 @@ namespace rlverif::detail::onnx::op {
   return result_of(std::move(same), x.dims, x.type);
 }
 
+/// x, and for proofs anything within `drift` of it.
+[[nodiscard]] inline tensor with_drift(step& s, tensor x, double drift) {
+  if (drift == 0) return x;
+  if (!(drift < infinity)) {
+    throw input_error{
+        "it follows a Gemm or a convolution that has float weights and a dequantised input. ONNX Runtime quantises "
+        "such "
+        "weights, and other runtimes do not; quantise that node too, or leave its input in floats"};
+  }
+  return plus(s, std::move(x), activated(s, scalar(1, element::float32), cancellation{drift * (1 + 0x1p-10)}));
+}
+
 /// saturate(round(x / scale) + zero point).
 [[nodiscard]] inline tensor quantised(step& s, tensor x, tensor scale, tensor zero) {
   const element type = zero.type;
@@ -99,6 +111,8 @@ namespace rlverif::detail::onnx::op {
     return x;
   }
   if (!s.live) return placeholder(dims, type);
+  const double drift = x.quantised.drift;
+  x = with_drift(s, std::move(x), drift);
   x.type = scale.type;
   s.values(x);
   x = over(s, std::move(x), std::move(scale));

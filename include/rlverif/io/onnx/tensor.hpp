@@ -174,6 +174,13 @@ struct open_layer {
   [[nodiscard]] double& bias(std::size_t row) noexcept { return sum.bias(static_cast<Eigen::Index>(row)); }
 };
 
+/// What a runtime may do to a tensor in a quantised graph; see late_quantising.hpp.
+struct quantised_marks {
+  double spacing = 0;          ///< The widest scale that it was dequantised with.
+  double spacing_of_sums = 0;  ///< The same for a matrix product of such tensors.
+  double drift = 0;            ///< How far it may move if it is quantised next. Infinite if nothing bounds that.
+};
+
 /// A constant, with `numbers`; or a variable, which depends on the inputs, with either `values` or an `open` layer.
 struct tensor {
   shape dims{};
@@ -190,6 +197,7 @@ struct tensor {
 
   value_list values{};
   std::optional<open_layer> open{};
+  quantised_marks quantised{};
 
   [[nodiscard]] std::size_t size() const { return size_of(dims); }
   [[nodiscard]] std::size_t rank() const noexcept { return dims.size(); }

@@ -7,8 +7,9 @@
 
 namespace rlverif {
 
-/// Zero, to within `share` times z squared as executed. It stands for what a runtime loses when it adds z^2 and takes
-/// it off again, as a normalisation does that computes a variance as the mean square less the squared mean.
+/// Zero, to within `share` times z squared as executed. Of a constant it is a plain allowance. Otherwise it stands for
+/// what a runtime loses when it adds z^2 and takes it off again, as a normalisation does that computes a variance as
+/// the mean square less the squared mean.
 struct cancellation {
   static constexpr std::string_view name = "cancellation";
   static constexpr bool increasing = false;

@@ -61,6 +61,7 @@ class normal_form {
         outputs_{net.output_size()},
         choices_{net, given.choices, outputs_},
         whole_{net.whole_inputs},
+        least_real_{net.source.masks.least_real},
         ties_{net.ties},
         covered_{covered} {}
 
@@ -90,6 +91,12 @@ class normal_form {
     for (const auto& [of, factor] : term.multiples()) {
       check_variable(of);
       key.insert(key.end(), {place_of(of), factor.lower, factor.upper});
+      if (of.is_output && term.constant().magnitude() > -least_real_ * factor.magnitude()) {
+        throw input_error{
+            "a masked output of this network stands for minus infinity or the lowest float, so an output "
+            "cannot be compared with a number beyond " +
+            shortest_text(least_real_) + "; use -1e9"};
+      }
     }
     if (!std::ranges::all_of(key, [](double x) { return std::isfinite(x); }))
       throw input_error{"the property has a number that is not finite"};
@@ -300,6 +307,7 @@ class normal_form {
   std::size_t inputs_, outputs_;
   choice_layout choices_;
   std::vector<std::size_t> whole_;
+  double least_real_;
   tie_rule ties_;
   arithmetic covered_;
   std::vector<std::string> names_;
