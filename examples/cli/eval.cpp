@@ -78,6 +78,7 @@ void check_whole_inputs(const network& net, const Eigen::MatrixXd& points, const
   const std::map<std::string, interval> ranges{
       {"bool", {0, 1}},           {"uint8", {0, 255}},     {"int8", {-128, 127}},  {"uint16", {0, 65535}},
       {"int16", {-32768, 32767}}, {"uint32", {0, 0x1p32}}, {"uint64", {0, 0x1p64}}};
+  const double largest = net.scalar == precision::float32 ? 0x1p24 : 0x1p53 - 1;
   std::size_t column = 0;
   for (const auto& input : net.source.inputs) {
     const interval range = ranges.contains(input.type) ? ranges.at(input.type) : interval::whole();
@@ -87,6 +88,12 @@ void check_whole_inputs(const network& net, const Eigen::MatrixXd& points, const
       if (!std::ranges::binary_search(net.whole_inputs, column)) continue;
       for (Eigen::Index i = 0; i < points.cols(); ++i) {
         const double number = points(static_cast<Eigen::Index>(column), i);
+        if (std::abs(number) > largest && !input.unused) {
+          throw input_error{fmt::format(
+              "{}: point {} has {} in column {}, but beyond {} the network's floats skip whole numbers; take an offset "
+              "off the input {} outside the network",
+              file, i + 1, number, column + 1, largest, wording::quote(input.name))};
+        }
         if (number == std::trunc(number) && range.contains(number)) continue;
         throw input_error{fmt::format("{}: point {} has {} in column {}, but that is of the input {}, which is {}",
                                       file, i + 1, number, column + 1, wording::quote(input.name), input.type)};

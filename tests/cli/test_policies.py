@@ -9,6 +9,7 @@ from onnx import AttributeProto, TensorProto, helper
 from test_eval import EvalTest
 
 BOOL, HALF = TensorProto.BOOL, TensorProto.FLOAT16
+LOWEST = float(np.finfo(np.float32).min)
 
 
 class PolicyTest(EvalTest):
@@ -133,8 +134,104 @@ class Masks(PolicyTest):
         graph = model(N("Where", N("Cast", "legal", to=BOOL), "x", -1e8), {"x": (1, 2), "legal": (1, 2)})
         self.assertEqual(self.verdict(graph, [(-9, 9), (-9, 9), (1, 1), (0, 0)], 2, "(>= Y_1 Y_0)"), "unsat")
 
+    def two_masks(self, result):
+        shapes = {"x": (1, 2), "legal": (1, 2), "safe": (1, 2)}
+        return model(result, shapes, element={"legal": BOOL, "safe": BOOL})
+
+    def test_masked_scores_tie_whatever_was_done_to_them(self):
+        for value in (-np.inf, LOWEST):
+            once = add("x", N("Where", "legal", 0.0, value))
+            results = {"added": once, "shifted": add(N("Where", "legal", "x", value), [0.0, 1e9])}
+            if value == -np.inf:
+                results["twice"] = add(once, N("Where", "safe", 0.0, value))
+                results["temperatures"] = N("Div", once, [0.5, 2.0])
+                results["one scaled"] = N("Where", [True, False], mul(once, 4.0), once)
+            for name, scores in results.items():
+                with self.subTest(name, value=value):
+                    graph = self.two_masks(N("ArgMax", scores, axis=1))
+                    self.assertEqual(self.ask("eval", *self.files(graph, [[0, 1, 0, 0, 0, 1]]))["actions"], [0])
+                    box = [(0, 1), (2, 3), (0, 0), (0, 0), (0, 0), (1, 1)]
+                    self.assertEqual(self.verdict(graph, box, 2, "(>= Y_0 Y_1)"), "sat")
+                    self.assertEqual(self.verdict(graph, box, 2, "(>= Y_0 Y_1)", "--reals"), "sat")
+                    box[3] = (1, 1)
+                    self.assertEqual(self.verdict(graph, box, 2, "(>= Y_0 Y_1)"), "unsat")
+
+    def test_masks_of_different_numbers_do_not_mix(self):
+        for first, second in (
+            (LOWEST, -np.inf),
+            (-1e30, -np.inf),
+            (-1e30, LOWEST),
+            (-3.4e38, LOWEST),
+            (-np.inf, -1e30),
+        ):
+            graph = self.two_masks(N("Softmax", N("Where", "safe", N("Where", "legal", "x", first), second)))
+            self.refuses("use one number for all masks", "eval", *self.files(graph, [[0] * 6]))
+
+    def test_two_lowest_floats_overflow(self):
+        graph = self.two_masks(N("Softmax", add(N("Where", "legal", "x", LOWEST), N("Where", "safe", 0.0, LOWEST))))
+        self.assertEqual(self.outputs(graph, [[3, 4, 0, 1, 1, 0]]), [[0.5, 0.5]])
+        self.refuses("overflows", "eval", *self.files(graph, [[3, 4, 0, 0, 0, 0]]))
+        self.assertNotEqual(self.verdict(graph, [(0, 0)] * 6, 2, "(>= Y_0 2)"), "unsat")
+
+    def test_nothing_is_proved_of_a_score_as_low_as_the_stand_in(self):
+        box = [(-1e25, -1e24), (0, 0), (1, 1), (0, 0)]
+        self.assertNotEqual(self.verdict(self.masked(), box, 2, "(>= Y_0 Y_1)"), "unsat")
+        self.assertNotEqual(self.verdict(self.masked(), box, 2, "(>= Y_0 Y_1)", "--reals"), "unsat")
+
+    def test_a_small_weight_does_not_hide_minus_infinity(self):
+        net = self.write("net.onnx", self.masked().SerializeToString())
+        text = "input x[2] from 1 to 2\ninput legal[2] from 0 to 1\noutputs a, b\nalways a + 1e-30 * b > 0"
+        self.refuses("stands for minus infinity", "verify", net, self.write("p.txt", text))
+
+    def test_the_usual_ways_to_mask_a_softmax_are_proved(self):
+        hidden, bit = N("Where", "legal", "x", -np.inf), N("Cast", "legal", to=FLOAT)
+        lowest = N("Where", "legal", "x", LOWEST)
+        for name, result in {
+            "assigned": N("Softmax", N("ScatterElements", "x", [[1]], [[-np.inf]], axis=1)),
+            "less the largest": N("Softmax", N("Sub", hidden, N("ReduceMax", hidden, axes=[1]))),
+            "exp of logarithms": N("Exp", N("LogSoftmax", hidden)),
+            "categorical": N("Softmax", N("Sub", lowest, N("ReduceLogSumExp", lowest, axes=[1]))),
+            "logarithm": N("Softmax", add("x", N("Log", bit))),
+            "product": N("Softmax", add("x", mul(N("Sub", 1.0, bit), LOWEST))),
+        }.items():
+            with self.subTest(name):
+                graph = model(result, {"x": (1, 2), "legal": (1, 2)}, element={"legal": BOOL})
+                self.assertEqual(self.outputs(graph, [[3, 4, 1, 0]]), [[1, 0]])
+                self.assertEqual(self.verdict(graph, [(-9, 9), (-9, 9), (1, 1), (0, 0)], 2, "(>= Y_1 0.01)"), "unsat")
+
+    def test_attention_takes_an_added_mask(self):
+        result = N("Attention", "x", "x", "x", N("Where", "legal", 0.0, -np.inf))
+        graph = model(result, {"x": (1, 1, 2, 1), "legal": (2, 2)}, 23, {"legal": BOOL})
+        self.assertEqual(self.outputs(graph, [[3, 4, 1, 0, 0, 1]]), [[3, 4]])
+        self.refuses("is undefined at point 1", "eval", *self.files(graph, [[3, 4, 0, 0, 0, 1]]))
+
+    def test_export_warns_of_the_stand_in(self):
+        answer = self.ask("export", self.files(self.masked())[0], self.folder / "net.hpp")
+        self.assertIn("where a mask makes an output -inf", " ".join(answer["warnings"]))
+
 
 class Types(PolicyTest):
+    def test_a_function_of_real_numbers_is_refused_on_integers(self):
+        softsign = N("Div", "x", add(N("Abs", "x"), 1))
+        halved = N("Gemm", "x", np.eye(4, dtype=np.int64), alpha=0.5)
+        for result in (softsign, halved, N("ReduceLogSumExp", "x"), N("Erf", "x")):
+            self.refuses("real numbers in int64", "eval", *self.files(model(result, element=INT64), [[1, 2, 3, 4]]))
+
+    def test_an_integer_that_float32_cannot_hold_is_refused(self):
+        graph = model(N("Cast", N("Sub", "x", 2**24 - 1), to=FLOAT), (1,), element=INT64)
+        self.assertEqual(self.outputs(graph, [[2**24]]), [[1]])
+        net, points = self.files(graph, [[2**24 + 1]])
+        self.refuses("skip whole numbers", "eval", net, points)
+        asked = self.write("p.txt", f"input x from 0 to {2**24 + 1}\noutputs y\nalways y < 9")
+        for command in ("verify", "range"):
+            self.refuses("skip whole numbers", command, net, asked)
+
+    def test_a_batch_normalisation_may_have_channels_that_underflow(self):
+        result = N("BatchNormalization", "x", [1.5, 1e-41], [0.0, 2.0], [6e-45, 0.3], [1.0, 0.5])
+        graph = model(result, (1, 2))
+        np.testing.assert_allclose(self.outputs(graph, [[2, 5]]), [[3, 2]], 1e-4)
+        self.assertEqual(self.verdict(graph, [(0, 2), (0, 5)], 2, "(or (>= Y_0 3.01) (>= Y_1 2.01))"), "unsat")
+
     def test_integers_are_columns_and_must_be_whole_and_in_range(self):
         graph = model(
             add("x", N("Cast", "pixel", to=FLOAT)), {"pixel": (1,), "x": (1,)}, element={"pixel": TensorProto.UINT8}

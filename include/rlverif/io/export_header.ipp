@@ -97,6 +97,11 @@ inline void add_polytope_arrays(header_writer& out, const std::string& prefix, c
 RLVERIF_ENGINE export_result export_header(const network& net, const std::filesystem::path& path, std::string_view name,
                                            const export_options& options) {
   detail::header_writer out{name};
+  if (const detail::output_masks& masks = net.source.masks; masks.value < 0) {
+    out.result.warnings.push_back(fmt::format(
+        "where a mask makes an output {:g}, the header gives a number below {:g}; it chooses the same action",
+        masks.value, masks.least_real));
+  }
   const std::optional<detail::chain_form> chain = detail::as_chain(net, out.result.warnings);
   out.add(net.ties == tie_rule::last ? "rlverif::tie_rule::last" : "rlverif::tie_rule::first");
   const auto add_in = [&]<class Scalar>() {

@@ -193,6 +193,18 @@ tensor on_constants(step& s) {
   return s.unsupported(broadcast(a.dims, b.dims), a.type, fmt::format("{} of a variable", s.source().operation));
 }
 
+/// Times 1 + |x|, this bounds what float32 loses if a channel's scale or factor underflows; 0 if none does. A mean that
+/// underflows loses no more than an input that does, which every layer allows for.
+[[nodiscard]] inline double lost_to_underflow(const tensor& scale, const tensor& mean, const tensor& deviation) {
+  double lost = 0;
+  for (std::size_t i = 0; i < scale.size(); ++i) {
+    const double size = std::abs(scale.numbers[i]);
+    if (size > 0 && size < 0x1p-125 * std::max(deviation.numbers[i], 1.0))
+      lost = std::max(lost, 0x1p-120 * (1 + std::abs(mean.numbers[i])) / std::min(deviation.numbers[i], 1.0));
+  }
+  return lost;
+}
+
 /// With f = scale / sqrt(variance + epsilon), runtimes compute (x - mean) f + b or x f + (b - mean f). The layers are
 /// x f - mean f, and then + b: the terms of both forms, so that no cancellation hides an error of either.
 inline tensor batch_normalization(step& s) {
@@ -214,11 +226,20 @@ inline tensor batch_normalization(step& s) {
     s.in(i).dims = per_channel;
   }
   const tensor deviation = folded(s, fold::root, folded(s, fold::add, s.in(4), scalar(epsilon, s.in(4).type)));
+  // A dead channel's mean or scale decays until it underflows, so these are folded as doubles.
+  const bool single = s.in(1).type != element::float64;
+  s.in(1).type = s.in(3).type = element::float64;
   tensor factor = folded(s, fold::divide, s.in(1), deviation);
-  factor.roundings += 2;  // It may be a product with a reciprocal, and be applied in two steps.
+  factor.roundings += 3;  // It may be a product with a reciprocal, and be applied in two steps.
   const tensor centre = negated(s, folded(s, fold::multiply, s.in(3), factor));
   s.values(x);
-  tensor centred = shifted(s, scaled(s, std::move(x), factor), centre);
+  tensor centred = shifted(s, scaled(s, x, factor), centre);
+  const double lost = single ? lost_to_underflow(s.in(1), s.in(3), deviation) : 0;
+  if (lost > 0) {  // |x| is at most 1 + x^2.
+    tensor fixed = activated(s, scalar(1, x.type), cancellation{2 * lost});
+    tensor growing = activated(s, std::move(x), cancellation{lost});
+    centred = summed(s, {{&centred, 1}, {&fixed, 1}, {&growing, 1}});
+  }
   return shifted(s, std::move(centred), s.in(2));
 }
 

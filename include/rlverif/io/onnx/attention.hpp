@@ -149,6 +149,7 @@ inline tensor einsum(step& s) {
 [[nodiscard]] inline tensor masked_scores(step& s, tensor scores, bool causal) {
   const tensor hidden = scalar(masked_score, scores.type);
   const shape dims = scores.dims;
+  if (s.has(3) || causal) scores = defined_within(s, std::move(scores), plus_or_minus(largest_score));
   if (s.has(3)) {
     tensor mask = s.take(3);
     if (mask.rank() == 0 || mask.dims.back() != dims[3] || broadcast(mask.dims, dims) != dims)
@@ -185,7 +186,7 @@ inline tensor attention(step& s) {
   queries = times(s, std::move(queries), std::move(scale));
   tensor scores = masked_scores(s, product(s, std::move(queries), std::move(keys)), s.flag("is_causal"));
   const grouping rows{scores.dims, {false, false, false, true}, true};
-  if (masked) scores = unless_all_masked(s, rows, std::move(scores));
+  if (masked && !s.masked) scores = unless_all_masked(s, rows, std::move(scores));
   tensor mixed =
       product(s, softmax_over(s, rows, std::move(scores), softmaxes::result::probabilities), std::move(values));
   if (!flat) return mixed;

@@ -49,7 +49,6 @@ namespace rlverif::detail::onnx::op {
     return cast_constant(std::move(x), to);
   if (!s.live) return placeholder(x.dims, to);
   if (x.type != to && s.role == choice_role::none) {
-    if (!is_real(to) && s.masked) throw input_error{"it casts minus infinity to a whole number"};
     if (!is_real(to)) return cast_to_whole(s, std::move(x), to);
     if (to == element::float16 && x.type != element::boolean) x = activated(s, std::move(x), half_rounding{1});
     if (x.type == element::float64 && to == element::float32)  // It rounds, so it is a layer.

@@ -171,6 +171,21 @@ inline tensor sign(step& s) {
   return s.finished(std::move(choice), sources, dims, a.type);
 }
 
+/// x where it is within the limits, and no value elsewhere, so that nothing is proved there. It gets a tiny multiple of
+/// log(1) or of log(-1) added.
+[[nodiscard]] inline tensor defined_within(step& s, tensor x, interval allowed) {
+  if (!s.live || x.size() == 0) return x;
+  const element type = x.type;
+  s.values(x);
+  tensor outside = exceeds(s, scalar(allowed.lower, type), x, false);
+  if (allowed.upper < infinity)
+    outside = plus(s, std::move(outside), exceeds(s, x, scalar(allowed.upper, type), false));
+  outside.type = type;
+  tensor sign = shifted(s, scaled(s, std::move(outside), scalar(-2, type)), scalar(1, type));
+  tensor zero = activated(s, std::move(sign), logarithm_activation{});
+  return exactly(s, summed(s, {{&x, 1}, {&zero, 0x1p-40}}), type);
+}
+
 inline tensor where(step& s) { return chosen_by(s, std::move(boolean_input(s, 0)), s.take(1), s.take(2)); }
 
 /// max(log(m), floor), as RLlib turns a mask m into scores; see `recognise_masking_log`. The logarithm never sees a

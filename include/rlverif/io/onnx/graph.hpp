@@ -50,6 +50,10 @@ class translator {
     value_list all;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       const tensor result = output(outputs[i], i == 0 && !choosing.empty());
+      if (i + states >= outputs.size() && wires_.find(outputs[i]).masked) {
+        throw input_error{fmt::format("the state {} holds a mask of minus infinity or the lowest float; use -1e9",
+                                      quote(outputs[i]))};
+      }
       if (all.size() + result.size() > limits::network_values)
         throw input_error{fmt::format("the network is past the limit of {} outputs", limits::network_values)};
       if (i + states >= outputs.size() && result.size() != input_sizes_.at(input_sizes_.size() - outputs.size() + i))
@@ -58,6 +62,7 @@ class translator {
       graph_.net.source.outputs.push_back({std::string{outputs[i]}, type_name(result.type), result.dims});
       all.insert(all.end(), result.values.begin(), result.values.end());
     }
+    if (output_marks_) graph_.net.source.masks = {least_real_score, output_marks_.stands_for};
     graph_.net.set_outputs(std::move(all));
     if (!has_doubles_) graph_.net.scalar = precision::float32;
     return std::move(graph_.net);
@@ -121,8 +126,7 @@ class translator {
     tensor result = fetch(name, true);
     if (!result.variable) throw input_error{fmt::format("the output {} does not depend on the inputs", quote(name))};
     graph_.close(result);
-    if (const mask_marks& marks = chooses ? masked_scores_ : wires_.find(name).masked)
-      graph_.net.source.masks = {least_real_score, marks.stands_for};
+    output_marks_.include(wires_.find(name).masked);
     if (result.type == element::float16) pass_through(result, half_rounding{1});
     if (!chooses) return result;
     network& net = graph_.net;
@@ -163,8 +167,7 @@ class translator {
     return x;
   }
 
-  /// Also gives what the node's result may hold of a mask.
-  [[nodiscard]] std::pair<step, mask_marks> prepare(std::size_t index, const node_rule& rule) {
+  [[nodiscard]] step prepare(std::size_t index) {
     const node& current = wires_.nodes[index];
     const bool live = wires_.live[index];
     std::vector<std::optional<tensor>> given(current.inputs.size());
@@ -173,38 +176,25 @@ class translator {
       if (current.inputs[i].empty() || (decided && given[0]->filled_with(0) == (i == 1))) continue;
       given[i] = fetch(current.inputs[i], live && !ignores_values(current, i));
     }
-    mask_marks marks;
-    if (live) {
-      marks =
-          stand_in_for_masks(rule, given, current.outputs[0].empty() || wires_.find(current.outputs[0]).size_matters);
-      for (std::size_t i = 0; i < given.size(); ++i) {
-        if (given[i] && !ignores_values(current, i))
-          marks.include(passed_through(rule, given, i, wires_.find(current.inputs[i]).masked));
-      }
-    }
-    step s{graph_, current, live, std::move(given)};
-    s.masked =
-        marks.stands_for == -infinity;  // A softmax of nothing but the lowest float is uniform, as of the stand-in.
-    return {std::move(s), marks};
+    return {graph_, current, live, std::move(given)};
   }
 
   void run(std::size_t index, choice_role role) {
     const node& current = wires_.nodes[index];
     try {
       const node_rule& rule = operation_of(current);
-      auto [s, marks] = prepare(index, rule);
+      step s = prepare(index);
       s.role = role;
+      check_whole_operands(s, rule);
+      const quantised_marks quantised = quantised_marks_of(s);
+      masking masks{s, rule, wires_};
       if (role != choice_role::none && rule.name == "ArgMax") {
         score_type_ = s.in(0).type;
-        masked_scores_.include(marks);
+        output_marks_.include(masks.marks());
       }
-      const quantised_marks quantised = quantised_marks_of(s);
-      tensor first = rule.translate(s);
+      tensor first = masks.translate();
       first.quantised = quantised;
       s.check_attributes();
-      for (const std::string_view name : current.outputs) {
-        if (!name.empty() && rule.does != effect::compares) wires_.find(name).masked = marks;
-      }
       keep(s, rule, current.outputs.front(), std::move(first));
       for (std::size_t i = 1; tensor & further : s.further_results)
         keep(s, rule, current.outputs[i++], std::move(further));
@@ -241,7 +231,7 @@ class translator {
   assembly graph_;
   std::vector<std::size_t> input_sizes_;
   element score_type_ = element::float32;
-  mask_marks masked_scores_;
+  mask_marks output_marks_;
   bool has_doubles_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <rlverif/io/onnx/activations.hpp>
 #include <rlverif/io/onnx/arithmetic.hpp>
 #include <rlverif/io/onnx/attention.hpp>
@@ -223,6 +224,48 @@ inline constexpr node_rule masking_log_operation{"Where", op::masking_log, 2, 2,
   const rules known = is_standard(current.domain) ? rules{operations} : rules{runtime_operations};
   const auto found = std::ranges::find(known, current.operation, &node_rule::name);
   return found == known.end() ? nullptr : &*found;
+}
+
+[[nodiscard]] inline bool is_one_of(const node_rule& rule, std::initializer_list<std::string_view> names) noexcept {
+  return std::ranges::count(names, rule.name) > 0;
+}
+
+/// Layers compute with real numbers, so whole ones may only go where the result is whole, or is meant to be real.
+inline void check_whole_operands(step& s, const node_rule& rule) {
+  if (!s.live || !s.has(0) || is_real(s.in(0).type)) return;
+  const auto is_one = [&](std::string_view name) { return s.real(name, 1) == 1; };
+  const bool whole = (rule.does == effect::moves && &rule != &masking_log_operation) || rule.does == effect::selects ||
+                     is_one_of(rule, {"Abs",
+                                      "Add",
+                                      "ArgMax",
+                                      "ConstantOfShape",
+                                      "ConvInteger",
+                                      "CumSum",
+                                      "DequantizeLinear",
+                                      "Div",
+                                      "Einsum",
+                                      "MatMul",
+                                      "MatMulInteger",
+                                      "Mod",
+                                      "Mul",
+                                      "Neg",
+                                      "Pow",
+                                      "PRelu",
+                                      "Range",
+                                      "ReduceL1",
+                                      "ReduceProd",
+                                      "ReduceSum",
+                                      "ReduceSumSquare",
+                                      "Resize",
+                                      "Shape",
+                                      "Size",
+                                      "Sub",
+                                      "Sum",
+                                      "Upsample"}) ||
+                     (rule.name == "Gemm" && is_one("alpha") && is_one("beta"));
+  if (whole) return;
+  throw input_error{fmt::format("it computes a function of real numbers in {}; cast its input to float32 first",
+                                type_name(s.in(0).type))};
 }
 
 /// Throws if the node is not one that can be translated.

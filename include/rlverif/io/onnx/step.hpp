@@ -32,6 +32,7 @@ namespace rlverif::detail::onnx {
 /// Stands in for the minus infinity of a mask. Its exponential is 0 beside that of any real score.
 inline constexpr double masked_score = -0x1p64;
 inline constexpr double least_real_score = -0x1p50;
+inline constexpr double largest_score = 0x1p36;  ///< In size, where it meets a mask.
 
 /// The part of a node in an output that holds nothing but choices: the results of ArgMax, in some shape and type.
 enum class choice_role : std::uint8_t { none, only_output, also_read };

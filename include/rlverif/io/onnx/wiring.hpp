@@ -20,17 +20,23 @@
 
 namespace rlverif::detail::onnx {
 
-/// The stand-in that a tensor may hold for what a mask has put there.
+/// What a tensor may hold of masks; see masks.hpp.
 struct mask_marks {
-  double stands_for = 0;  ///< Minus infinity or the lowest float; 0 if it holds none.
-  interval scale = 1;     ///< What `masked_score` has been multiplied by since.
+  double stands_for = 0;  ///< What `masked_score` means in it: minus infinity or a lowest float; 0 if it holds none.
+  double reach = 0;       ///< If it holds one, no other element is larger than this in size.
+  double huge = 0;        ///< A constant beyond `largest_score` that may be in it with its own value, or 0.
 
   explicit operator bool() const noexcept { return stands_for < 0; }
 
-  void include(const mask_marks& other) noexcept {
-    if (!other) return;
-    scale = *this ? hull(scale, other.scale) : other.scale;
-    stands_for = std::min(stands_for, other.stands_for);
+  /// One stand-in cannot keep two numbers apart, nor be ordered against a huge one.
+  void include(const mask_marks& other) {
+    if (other.huge != 0) huge = other.huge;
+    reach = std::max(reach, other.reach);
+    if (!*this) stands_for = other.stands_for;
+    const double rival = other && other.stands_for != stands_for ? other.stands_for : huge;
+    if (!*this || rival == 0) return;
+    throw input_error{fmt::format(
+        "a mask of {:.8g} meets the number {:.8g}; use one number for all masks, such as -1e9", stands_for, rival)};
   }
 };
 
@@ -46,6 +52,7 @@ class wiring {
     std::optional<tensor> value;
     bool untouched = false;  ///< It is an input that nothing has read yet.
     mask_marks masked;
+    bool binary = false;        ///< Each element is 0 or 1.
     bool size_matters = false;  ///< If it is very negative, more depends on it than that it loses to real scores.
     std::string failure;        ///< Why a branch of an If could not compute it.
   };

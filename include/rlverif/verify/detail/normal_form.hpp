@@ -62,6 +62,7 @@ class normal_form {
         choices_{net, given.choices, outputs_},
         whole_{net.whole_inputs},
         least_real_{net.source.masks.least_real},
+        largest_whole_{covered == arithmetic::float32 || net.scalar == precision::float32 ? 0x1p24 : 0x1p53 - 1},
         ties_{net.ties},
         covered_{covered} {}
 
@@ -85,18 +86,40 @@ class normal_form {
                       ", counted from 0"};
   }
 
+  /// A masked output with this weight must outweigh the rest of the term, as the value that it stands for does.
+  void check_masked(const linear_term& term, double weight) const {
+    const std::string cause = "a masked output of this network stands for minus infinity or the lowest float, so ";
+    if (weight == 0) return;
+    if (term.constant().magnitude() > -least_real_ * weight) {
+      throw input_error{cause + "an output cannot be compared with a number beyond " + shortest_text(least_real_) +
+                        "; use -1e9"};
+    }
+    double weights = 0;
+    for (const auto& [of, factor] : term.multiples()) weights += factor.magnitude();
+    if (weights > 0x1p13 * weight)
+      throw input_error{cause + "an output cannot have less than 1/8192 of a comparison's weights; leave it out"};
+  }
+
+  void check_whole_inputs(const box<>& outer) const {
+    for (const std::size_t i : whole_) {
+      if (outer[i].magnitude() <= largest_whole_) continue;
+      throw input_error{"input " + name_of(i) + " is an integer that may be beyond " + shortest_text(largest_whole_) +
+                        ", where the network's floats skip whole numbers; narrow its range, or take an offset off it "
+                        "outside the network"};
+    }
+  }
+
+  [[nodiscard]] std::string name_of(std::size_t input) const {
+    return input < names_.size() ? names_[input] : "X_" + std::to_string(input);
+  }
+
   /// The same comparison always gets the same number.
   std::uint32_t number(const linear_term& term, bool strict, bool of_actions = false) {
     std::vector<double> key{strict ? 1.0 : 0.0, of_actions ? 1.0 : 0.0, term.constant().lower, term.constant().upper};
     for (const auto& [of, factor] : term.multiples()) {
       check_variable(of);
       key.insert(key.end(), {place_of(of), factor.lower, factor.upper});
-      if (of.is_output && term.constant().magnitude() > -least_real_ * factor.magnitude()) {
-        throw input_error{
-            "a masked output of this network stands for minus infinity or the lowest float, so an output "
-            "cannot be compared with a number beyond " +
-            shortest_text(least_real_) + "; use -1e9"};
-      }
+      if (of.is_output && least_real_ > -infinity) check_masked(term, factor.magnitude());
     }
     if (!std::ranges::all_of(key, [](double x) { return std::isfinite(x); }))
       throw input_error{"the property has a number that is not finite"};
@@ -283,9 +306,10 @@ class normal_form {
     for (std::size_t i = 0; i < inputs_; ++i) {
       inner.set(i, intersection(inner[i], outer[i]));
       if (outer[i].finite()) continue;
-      throw input_error{"input " + (i < names_.size() ? names_[i] : "X_" + std::to_string(i)) + " has no " +
-                        (std::isfinite(outer[i].lower) ? "upper" : "lower") + " bound; every input needs both"};
+      throw input_error{"input " + name_of(i) + " has no " + (std::isfinite(outer[i].lower) ? "upper" : "lower") +
+                        " bound; every input needs both"};
     }
+    check_whole_inputs(outer);
     std::vector<double> key;
     for (std::size_t i = 0; i < inputs_; ++i)
       key.insert(key.end(), {outer[i].lower, outer[i].upper, inner[i].lower, inner[i].upper});
@@ -308,6 +332,7 @@ class normal_form {
   choice_layout choices_;
   std::vector<std::size_t> whole_;
   double least_real_;
+  double largest_whole_;  ///< Up to it, the network's type holds every whole number.
   tie_rule ties_;
   arithmetic covered_;
   std::vector<std::string> names_;
