@@ -199,6 +199,12 @@ class Masks(PolicyTest):
                 self.assertEqual(self.outputs(graph, [[3, 4, 1, 0]]), [[1, 0]])
                 self.assertEqual(self.verdict(graph, [(-9, 9), (-9, 9), (1, 1), (0, 0)], 2, "(>= Y_1 0.01)"), "unsat")
 
+    def test_many_masks_may_be_left_free(self):
+        result = N("Softmax", add("x", N("Where", "legal", 0.0, -np.inf)))
+        graph = model(result, {"x": (1, 20), "legal": (1, 20)}, element={"legal": BOOL})
+        box = [(-9, 9)] * 20 + [(0, 0), (1, 1)] + [(0, 1)] * 18
+        self.assertEqual(self.verdict(graph, box, 20, "(>= Y_0 0.01)"), "unsat")
+
     def test_attention_takes_an_added_mask(self):
         result = N("Attention", "x", "x", "x", N("Where", "legal", 0.0, -np.inf))
         graph = model(result, {"x": (1, 1, 2, 1), "legal": (2, 2)}, 23, {"legal": BOOL})
@@ -225,6 +231,13 @@ class Types(PolicyTest):
         asked = self.write("p.txt", f"input x from 0 to {2**24 + 1}\noutputs y\nalways y < 9")
         for command in ("verify", "range"):
             self.refuses("skip whole numbers", command, net, asked)
+
+    def test_a_product_of_integers_is_neither_rounded_nor_taken_not_to_wrap(self):
+        graph = model(mul("x", "x"), (1,), element=TensorProto.INT32)
+        self.assertEqual(self.outputs(graph, [[4095]]), [[4095**2]])
+        self.refuses("overflows", "eval", *self.files(graph, [[4097]]))
+        self.assertEqual(self.verdict(graph, [(1, 4000)], 1, "(<= Y_0 -9)"), "unsat")
+        self.assertNotEqual(self.verdict(graph, [(50_000, 50_000)], 1, "(<= Y_0 -9)"), "unsat")
 
     def test_a_batch_normalisation_may_have_channels_that_underflow(self):
         result = N("BatchNormalization", "x", [1.5, 1e-41], [0.0, 2.0], [6e-45, 0.3], [1.0, 0.5])

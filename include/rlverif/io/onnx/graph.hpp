@@ -214,12 +214,23 @@ class translator {
     }
   }
 
+  /// Integers are held in floats, which skip some of them from 2^24 on. The sums of a quantised product are left alone,
+  /// since they go on to be floats.
+  [[nodiscard]] bool may_outgrow_floats(const node_rule& rule, element type) {
+    has_integer_products_ = has_integer_products_ || is_one_of(rule, {"MatMulInteger", "ConvInteger"});
+    return (type == element::int64 || (type == element::int32 && !has_integer_products_)) &&
+           is_one_of(rule, {"Add", "CumSum", "Einsum", "Gemm", "MatMul", "Mul", "Pow", "PRelu", "ReduceL1", "ReduceSum",
+                            "ReduceSumSquare", "Sub", "Sum"});
+  }
+
   void keep(step& s, const node_rule& rule, std::string_view name, tensor result) {
     graph_.spend(result.size());
     if (name.empty()) return;
     const bool rounds = s.live && rule.does != effect::selects && rule.does != effect::moves;
     if (rounds && result.variable && may_wrap(result.type) && rule.name != "Resize" && rule.name != "Upsample")
       throw input_error{fmt::format("arithmetic in {} may overflow; cast to float32 first", type_name(result.type))};
+    if (rounds && result.variable && may_outgrow_floats(rule, result.type))
+      result = op::defined_within(s, std::move(result), plus_or_minus(0x1p24 - 1));
     // A runtime may round after each operator, or go on in float32, as ONNX Runtime does on a processor.
     if (rounds && result.type == element::float16 && !result.exact_constant())
       result = op::activated(s, std::move(result), half_rounding{0});
@@ -233,6 +244,7 @@ class translator {
   element score_type_ = element::float32;
   mask_marks output_marks_;
   bool has_doubles_ = false;
+  bool has_integer_products_ = false;
 };
 
 }  // namespace rlverif::detail::onnx

@@ -151,7 +151,7 @@ class masking {
       if (std::abs(number) <= largest_score) continue;
       if (masks && is_mask(number, constant)) {
         found.include({std::exchange(number, masked_score), largest_score});
-      } else {
+      } else if (std::isfinite(number)) {
         found.include({.huge = number});
       }
     }
@@ -190,7 +190,9 @@ class masking {
     if (clashes_ && !s_->masked) x = op::defined_within(*s_, std::move(x), {1.5 * masked_score, between});
     s_->values(x);
     tensor hidden = op::exceeds(*s_, scalar(-between, type), x, false);
-    return op::chosen_by(*s_, std::move(hidden), scalar(masked_score, type), std::move(x));
+    // Unlike a Where, this needs no product of huge numbers if the box leaves the mask free. It is exact either way.
+    tensor held = op::activated(*s_, std::move(x), clip{-between, infinity});
+    return op::exactly(*s_, op::summed(*s_, {{&held, 1}, {&hidden, masked_score + between}}), type);
   }
 
   step* s_;
