@@ -53,13 +53,14 @@ RLVERIF_ENGINE network::value_list append(network& first, const network& second,
 }  // namespace detail
 
 RLVERIF_ENGINE network compose(network first, const network& second) {
+  if (std::isfinite(first.source.masks.least_real))
+    detail::throw_input_error("the first network masks its outputs with minus infinity, which no other can take; use -1e9");
   first.set_outputs(detail::append(first, second, first.outputs()));
   first.scalar = second.scalar;
   first.ties = second.ties;
   first.ends_in_argmax = second.ends_in_argmax;
   first.choices = second.choices;
-  first.source = {.masks =
-                      std::ranges::max(first.source.masks, second.source.masks, {}, &detail::output_masks::least_real)};
+  first.source = {.masks = second.source.masks};
   return first;
 }
 
