@@ -1,4 +1,5 @@
 #include <rlverif/reach/barrier.hpp>
+#include <rlverif/reach/detail/hidden_states.hpp>
 #include <rlverif/reach/recurrent.hpp>
 #include <rlverif/reach/verify.hpp>
 

@@ -54,7 +54,8 @@ RLVERIF_ENGINE network::value_list append(network& first, const network& second,
 
 RLVERIF_ENGINE network compose(network first, const network& second) {
   if (std::isfinite(first.source.masks.least_real))
-    detail::throw_input_error("the first network masks its outputs with minus infinity, which no other can take; use -1e9");
+    detail::throw_input_error(
+        "the first network masks its outputs with minus infinity, which no other can take; use -1e9");
   first.set_outputs(detail::append(first, second, first.outputs()));
   first.scalar = second.scalar;
   first.ties = second.ties;
