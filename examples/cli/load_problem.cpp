@@ -21,6 +21,8 @@ bool fit_with_memory(const std::string& model, const std::string& requirement, c
   if (!std::filesystem::is_regular_file(model) || !std::filesystem::is_regular_file(requirement)) return false;
   const auto observations = read_property(requirement).inputs();
   return read_recurrent_onnx(model, {.output = output, .observations = observations}).input_size() == observations;
+} catch (const unclear_memory&) {
+  return true;  // Reading it as one says what is missing.
 } catch (const input_error&) {
   return false;
 }

@@ -42,7 +42,7 @@ problem policy_for(const robustness_flags& flags) {
 
 /// The user may not expect an input to be exact, or a mask to be off.
 void warn_of_inputs(const robustness_result& result, const robustness_options& options, const network& net,
-                    const states_subject& subject) {
+                    const Eigen::MatrixXd& states, const states_subject& subject) {
   const auto name = [&](std::size_t input) {
     return subject.names.inputs.empty() ? fmt::format("X_{}", input) : subject.names.inputs[input];
   };
@@ -50,9 +50,18 @@ void warn_of_inputs(const robustness_result& result, const robustness_options& o
   std::vector<std::string> flags;
   for (const sensor_influence& sensor : result.sensors) {
     explained[sensor.input] = true;
-    if (sensor.flag) flags.push_back(name(sensor.input));
+    if (sensor.flag && !std::ranges::binary_search(net.whole_inputs, sensor.input)) flags.push_back(name(sensor.input));
   }
-  for (const std::size_t input : net.whole_inputs) explained[input] = true;
+  std::vector<std::string> integers;
+  for (const std::size_t input : net.whole_inputs) {
+    const auto seen = states.row(static_cast<Eigen::Index>(input));
+    const bool flag = seen.minCoeff() >= 0 && seen.maxCoeff() <= 1;
+    if (!explained[input] && !flag && options.scales.size() == 0) integers.push_back(name(input));
+    explained[input] = true;
+  }
+  if (!integers.empty())
+    note("warning", "these integers are taken as exact; to move them, give a radius for each input: " +
+                        wording::quote_all(integers));
   std::vector<std::string> exact;
   for (const std::size_t input : used_inputs(net)) {
     if (!explained[input]) exact.push_back(name(input));
@@ -85,7 +94,7 @@ status measure_robustness(const robustness_flags& flags) {
       [&](const network& net, const property& /*stated*/) { return robustness(net, table.states, options, workers); });
   const states_subject subject{
       flags.model, flags.states.path, {std::move(table.names), loaded.required.names.outputs}, std::move(table.rows)};
-  warn_of_inputs(result, options, loaded.net, subject);
+  warn_of_inputs(result, options, loaded.net, table.states, subject);
   if (!flags.report.empty())
     output_file{flags.report, to_html(result, subject, {command_line(), options.seed})}.commit();
   print(flags.common.json ? to_json(result, subject) : to_text(result, subject));

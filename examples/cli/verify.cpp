@@ -85,13 +85,18 @@ status verify_with_memory(const verify_flags& flags, const budget& time, thread_
                       " is read as a policy with a memory, so --reals, --states and --result do not apply"};
   const stated_property stated = read_property(flags.requirement);
   const bool said = flags.recurrent || !flags.state_outputs.empty();
-  const auto [policy, observations, required] =
-      stated.applied_to(read_recurrent_onnx(flags.model, {flags.output, flags.state_outputs, stated.inputs(), !said}));
+  wired_policy wired = read_wired_policy(flags.model, {flags.output, flags.state_outputs, stated.inputs(), !said});
+  std::string pairs;
+  for (std::size_t i = 0; i < wired.state_inputs.size(); ++i)
+    pairs += fmt::format("{}{} to {}", i == 0 ? "" : ", ", wired.state_outputs[i], wired.state_inputs[i]);
+  const auto [policy, observations, required] = stated.applied_to(std::move(wired.policy));
   if (flags.float32 && policy.step.scalar != precision::float32)
     throw input_error{"a policy with a memory is verified in its own type, which is float64; leave out --float32"};
-  note("note", fmt::format("{} is read as a policy with a memory of {}, which starts from zeros. Earlier observations "
-                           "lie anywhere in the ranges of the inputs",
-                           wording::printable(flags.model), wording::counted(policy.hidden_size(), "number")));
+  note("note",
+       fmt::format("{} is read as a policy with a memory of {} ({}), which starts from zeros. Earlier observations "
+                   "lie anywhere in the ranges of the inputs",
+                   wording::printable(flags.model), wording::counted(policy.hidden_size(), "number"),
+                   wording::printable(pairs)));
   reach::recurrent_options options{.horizon = flags.horizon, .time = time, .seed = flags.common.seed};
   if (time.limited()) options.seconds_each = std::max(options.seconds_each, time.seconds_left() / 4);
   const reach::recurrent_result found = reach::verify_recurrent(policy, observations, required, options, workers);
@@ -186,10 +191,11 @@ command add_verify(CLI::App& program) {
       ->transform(whole_number(1, 1000))
       ->needs(states)
       ->capture_default_str();
-  CLI::Option* recurrent = arguments.add_flag("--recurrent", flags->recurrent,
-                                              "The last inputs are a memory, which the last outputs continue");
+  CLI::Option* recurrent =
+      arguments.add_flag("--recurrent", flags->recurrent, "The inputs that the property leaves out are a memory");
   CLI::Option* continued =
-      arguments.add_option("--state-outputs", flags->state_outputs, "The outputs that continue it, if they are others")
+      arguments
+          .add_option("--state-outputs", flags->state_outputs, "The outputs that continue it, or each as INPUT=OUTPUT")
           ->delimiter(',')
           ->allow_extra_args(false)
           ->type_name("A,B");

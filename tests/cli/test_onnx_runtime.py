@@ -30,6 +30,18 @@ def run(path, points, optimised=True):
     return np.array([session.run(None, {port.name: x.reshape(shape).astype(kind)})[0].ravel() for x in points], float)
 
 
+def through_bytes(values, scale, zero=128, kind=np.uint8):
+    zero = kind(zero)
+    return N("DequantizeLinear", N("QuantizeLinear", values, scale, zero), scale, zero)
+
+
+def stored(numbers, scale=0.01, zero=0, **attributes):
+    return N("DequantizeLinear", numbers, scale, np.full(np.shape(scale), zero, numbers.dtype), **attributes)
+
+
+WEIGHTS = np.random.default_rng(2).integers(-60, 60, (4, 4)).astype(np.int8)
+
+
 class Calibration(quantization.CalibrationDataReader):
     def __init__(self, path, points):
         name = onnx.load(path).graph.input[0].name
@@ -148,6 +160,67 @@ class Runtime(ProgramTest):
         self.refuses(
             "has float weights", "verify", self.write("net.onnx", floats.SerializeToString()), self.folder / "p.txt"
         )
+
+    def assert_points_are_covered(self, path, width):
+        """Where the two sessions differ most, Y_0 - Y_1 has a proved range that holds both, and is narrow."""
+        plain, optimised = (run(path, STATES, each) @ [1, -1, 0, 0] for each in (False, True))
+        for i in np.argsort(optimised - plain)[[0, 1, -2, -1]]:
+            box = "".join(f"input x{k} from {Decimal(x)} to {Decimal(x)}\n" for k, x in enumerate(STATES[i].tolist()))
+            low, high = sorted((plain[i], optimised[i]))
+            for claim, proved in (
+                (f"a - b >= {low + 1e-5:.7f}", False),
+                (f"a - b <= {high - 1e-5:.7f}", False),
+                (f"a - b >= {low - width:.7f}", True),
+            ):
+                required = self.write("p.txt", f"{box}outputs a, b, c, d\nalways {claim}\n")
+                self.assertEqual(self.ask("verify", path, required, "--timeout", 2)["result"] == "unsat", proved, claim)
+
+    def test_a_proof_covers_what_the_optimiser_rewrites(self):
+        x = through_bytes("x", 0.02)
+        signed = through_bytes("x", 0.02, 0, np.int8)
+        for name, (result, width) in {
+            "softmax": (through_bytes(N("Softmax", x), 1 / 255, 0), 0.02),
+            "softmax in coarse steps": (through_bytes(N("Softmax", signed), 0.011, -128, np.int8), 0.06),
+            "weights alone": (N("MatMul", "x", stored(WEIGHTS)), 0.04),
+            "weights alone, with a bias": (N("Gemm", "x", stored(WEIGHTS), np.float32([1, 2, 3, 4])), 0.04),
+            "weights after a Relu": (N("MatMul", N("Relu", x), stored(WEIGHTS)), 0.04),
+            "weights after 16 bits": (N("MatMul", through_bytes("x", 0.001, 0, np.int16), stored(WEIGHTS)), 0.04),
+            "weights after shared bytes": (N("Max", N("MatMul", signed, stored(WEIGHTS)), N("Sub", signed, 9.0)), 1e-3),
+            "two pairs": (through_bytes(x, 0.013), 0.12),
+            "two pairs, apart": (through_bytes(N("Mul", N("Identity", x), 1.0), 0.05, 30), 0.3),
+            "three pairs": (through_bytes(through_bytes(x, 0.013), 0.017, 100), 0.3),
+            "float biases": (
+                through_bytes(N("Gemm", x, stored(WEIGHTS // 20, 1.0), np.float32([0.009, -0.009, 0, 0])), 0.004),
+                0.07,
+            ),
+        }.items():
+            with self.subTest(name):
+                self.assert_points_are_covered(self.write("net.onnx", model(result, opset=21).SerializeToString()), width)
+
+    def test_what_the_optimiser_misreads_is_refused(self):
+        x, bias = through_bytes("x", 0.02), np.int32([100, 200, 300, 400])
+        for cause, result in (
+            ("of its bias", N("Gemm", x, stored(WEIGHTS), stored(bias, 0.001))),
+            ("of its bias", N("Gemm", x, stored(WEIGHTS), stored(bias, 0.0002, 500))),
+            ("of its bias", N("Add", N("MatMul", x, stored(WEIGHTS)), stored(bias, 0.001))),
+            ("of its bias", N("Gemm", through_bytes(through_bytes("x", 0.01), 0.02), stored(WEIGHTS), stored(bias, 0.0002))),
+            ("for each input", N("MatMul", x, stored(WEIGHTS, np.float32([0.01, 0.02, 0.03, 0.04]), axis=0))),
+            ("negative", through_bytes(N("Relu", "x"), -0.02, 0)),
+        ):
+            with self.subTest(cause):
+                path = self.write("net.onnx", model(result).SerializeToString())
+                self.refuses(cause, "eval", path, self.write("points.csv", "0,0,0,0\n"))
+
+    def test_quantised_pools_concatenations_and_softmaxes_are_read(self):
+        image = N("Conv", N("Reshape", "x", [1, 1, 2, 2]), normal(2, 1, 2, 2), pads=[1] * 4)
+        pooled = N("AveragePool", image, kernel_shape=[2, 2])
+        joined = N("Concat", N("GlobalAveragePool", pooled), N("GlobalAveragePool", N("Sigmoid", image)), axis=1)
+        source = self.write("net.onnx", model(N("Softmax", N("Reshape", joined, [1, 4]))).SerializeToString())
+        path = self.quantised(source, quant_format=QuantFormat.QOperator, activation_type=QuantType.QUInt8)
+        wanted = {"QLinearAveragePool", "QLinearGlobalAveragePool", "QLinearConcat", "QLinearSoftmax"}
+        self.assertLessEqual(wanted, {node.op_type for node in onnx.load(path).graph.node})
+        self.assertLess(np.abs(self.outputs(path, STATES) - run(path, STATES)).max(), 3 / 255)
+        self.assert_points_are_covered(path, 0.05)
 
     def test_float16_is_run_and_proved_with_its_rounding(self):
         for keep in (False, True):

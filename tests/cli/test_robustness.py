@@ -2,6 +2,7 @@
 
 import numpy as np
 from graphs import Node, model
+from onnx import TensorProto
 from program import ProgramTest
 
 WEIGHTS = np.array([[1, 0.5], [-3, 0.5]], np.float32)
@@ -121,6 +122,88 @@ class Questions(Case):
         for limit, result in ((1.1, "unsat"), (0.9, "sat")):
             required = self.write("p.txt", f"{lines}outputs u\nalways u <= {limit}\n")
             self.assertEqual(self.ask("verify", net, required)["result"], result)
+
+
+class Integers(Case):
+    def ask_at(self, result, shape, types, state, *flags):
+        net = self.write("net.onnx", model(result, shape, element=types).SerializeToString())
+        self.asked = ["robustness", net, self.write("states.csv", ",".join(map(str, state)) + "\n")]
+        return self.ask(*self.asked, *flags)
+
+    def test_pixels_move_by_whole_levels_within_their_type(self):
+        # The lead is 255 - 0 + 10 - 257.5. Each level takes 3 from it, and none can add more than 1.
+        lead = Node("Add", Node("MatMul", Node("Cast", "x", to=1), np.float32([[1], [-1], [1]])), [-257.5])
+        scores = Node("Concat", lead, np.float32([[0]]), axis=1)
+        case = (scores, (1, 3), TensorProto.UINT8, [255, 0, 10])
+        (state,) = self.ask_at(*case, "--radius", 1, "--discrete")["states"]
+        self.assertEqual((state["result"], state["certified_radius"], state["refuted_radius"]), ("unsat", 2, 3))
+        (state,) = self.ask_at(*case, "--radius", 3.9, "--discrete")["states"]
+        self.assertEqual((state["result"], state["input"]), ("sat", [252, 3, 7]))
+        self.refuses("below 1", *self.asked, "--radius", 0.004, "--discrete")
+        rising = Node("Max", lead, [7.5])
+        found = self.ask_at(rising, *case[1:], "--radius", 2, "--tolerance", 2.5)
+        self.assertEqual((found["proved"], found["change"]["found"]), (1, 2))
+
+    def test_masks_and_indices_move_only_if_asked(self):
+        picked = Node("Gather", np.float32([0, 10, 20, 30]), Node("Cast", "i", to=TensorProto.INT64))
+        for other, kind, value in (
+            (picked, TensorProto.UINT8, 2),
+            (picked, TensorProto.INT64, 2),
+            (Node("Mul", Node("Cast", "i", to=1), 10.0), TensorProto.INT8, 1),
+            (Node("Where", "i", 10.0, 0.0), TensorProto.BOOL, 1),
+        ):
+            with self.subTest(kind=kind):
+                case = (Node("Add", "x", other), {"x": (1,), "i": (1,)}, {"i": kind}, [0.5, value], "--tolerance", 2)
+                self.assertEqual(self.ask_at(*case, "--radius", 1)["proved"], 1)
+                self.assertEqual(self.ask_at(*case, "--radius", "1,1")["refuted"], 1)
+
+    def test_the_worst_corner_of_an_image_is_found(self):
+        signs = np.random.default_rng(0).choice([-1, 1], (5000, 1)).astype(np.float32)
+        total = Node("MatMul", Node("Cast", "x", to=1), signs)
+        found = self.ask_at(total, (1, 5000), TensorProto.UINT8, [9] * 5000, "--radius", 1, "--tolerance", 4999)
+        self.assertEqual((found["refuted"], found["change"]["found"]), (1, 5000))
+
+
+class Wiring(Case):
+    """The memories become a / 2 + x and b / 4 + 3 x, so they stay below 2 and 4. The action is the first."""
+
+    def cell(self, inputs=("x", "h_in", "c_in"), outputs=("y", "h_out", "c_out"), order="xab yab"):
+        x, a, b = inputs
+        after = {"a": Node("Add", Node("Mul", a, [0.5]), x), "b": Node("Add", Node("Mul", b, [0.25]), Node("Mul", x, [3.0]))}
+        after["y"] = Node("Relu", after["a"])
+        taken, given = order.split()
+        results = {outputs["yab".index(letter)]: after[letter] for letter in given}
+        return self.save(results, {inputs["xab".index(letter)]: (1, 1) for letter in taken})
+
+    def required(self, limit):
+        return self.write("p.txt", f"input x from 0 to 1\noutputs u\nalways u <= {limit}\n")
+
+    def assert_read_rightly(self, net, *flags):
+        for limit, result in ((1.9, "sat"), (2.1, "unsat")):
+            self.assertEqual(self.ask("verify", net, self.required(limit), *flags)["result"], result)
+
+    def test_names_pair_the_states_in_any_order(self):
+        for order in ("xab yab", "xab yba", "xab aby", "abx yab", "bxa bya"):
+            with self.subTest(order):
+                self.assert_read_rightly(self.cell(order=order))
+                self.assertIn("h_out to h_in", self.call("verify", self.cell(order=order), self.required(3)).stderr)
+
+    def test_without_names_the_graph_must_bear_the_order_out(self):
+        names = (("x", "p", "q"), ("y", "r", "s"))
+        self.assert_read_rightly(self.cell(*names), "--recurrent")
+        for order in ("xab yba", "xab aby", "abx yab"):
+            with self.subTest(order):
+                net = self.cell(*names, order)
+                self.refuses("--state-outputs", "verify", net, self.required(3), "--recurrent")
+                self.assert_read_rightly(net, "--state-outputs", "q=s,p=r")
+        self.assert_read_rightly(self.cell(*names, "xab yba"), "--state-outputs", "r,s")
+
+    def test_names_that_cross_are_refused(self):
+        net = self.cell(outputs=("y", "c_out", "h_out"))
+        self.refuses("--state-outputs h_in=OUTPUT,c_in=OUTPUT", "verify", net, self.required(3))
+        self.assert_read_rightly(net, "--state-outputs", "h_in=c_out,c_in=h_out")
+        self.refuses("names suggest", "verify", self.cell(), self.required(3), "--state-outputs", "c_out,h_out")
+        self.refuses("INPUT=OUTPUT", "verify", self.cell(), self.required(3), "--state-outputs", "h_in=h_out,c_out")
 
 
 class Memory(Case):

@@ -108,7 +108,7 @@ TEST_CASE("a spike that no corner shows is found by branch and bound, and never 
         1);
 }
 
-TEST_CASE("each of several choices must stay the same, and integer inputs are never off", "[verify]") {
+TEST_CASE("each of several choices must stay the same, and an index is not off", "[verify]") {
   network net = linear_policy(Eigen::MatrixXd::Identity(4, 4));
   const Eigen::MatrixXd state{{9}, {0}, {1}, {0.5}};
   const robustness_options options{.radius = 0.3, .discrete = true};

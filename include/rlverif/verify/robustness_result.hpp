@@ -9,7 +9,8 @@
 
 namespace rlverif {
 
-/// Input k may be off by `radius * scales[k]`, all at once. Integer and Boolean inputs are never off.
+/// Input k may be off by `radius * scales[k]`, all at once. Integers move in whole steps within their type.
+/// Without `scales`, those of more than 16 bits, Booleans, masks and indices are never off.
 struct robustness_options {
   double radius = 0;
   vec<dynamic> scales{};       ///< One for each input, which may be 0. Empty means 1 for all.

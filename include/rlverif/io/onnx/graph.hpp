@@ -198,9 +198,7 @@ class translator {
         score_type_ = s.in(0).type;
         masked_scores_.include(marks);
       }
-      const quantised_marks quantised = quantised_marks_of(s);
-      tensor first = rule.translate(s);
-      first.quantised = quantised;
+      tensor first = late_quantising::translate(s, rule.translate);
       s.check_attributes();
       for (const std::string_view name : current.outputs) {
         if (!name.empty() && rule.does != effect::compares) wires_.find(name).masked = marks;

@@ -192,9 +192,13 @@ inline constexpr auto runtime_operations = std::to_array<node_rule>({
     {"Gelu", op::by_layer<gelu>, 1},
     {"QGemm", op::quantised_gemm, 6, 9, effect::selects},
     {"QLinearAdd", op::quantised_pair<op::plus>, 7, 8, effect::selects},
+    {"QLinearAveragePool", op::quantised_pool<op::average_pool>, 4, 5, effect::selects},
+    {"QLinearConcat", op::quantised_concat, 5, limits::onnx_entries, effect::selects},
+    {"QLinearGlobalAveragePool", op::quantised_pool<op::global_pool<false>>, 5, 5, effect::selects},
     {"QLinearLeakyRelu", op::quantised_activation<true>, 4, 5, effect::selects},
     {"QLinearMul", op::quantised_pair<op::times>, 7, 8, effect::selects},
     {"QLinearSigmoid", op::quantised_activation<false>, 4, 5, effect::selects},
+    {"QLinearSoftmax", op::quantised_softmax, 4, 5, effect::selects},
     {"QuantizeLinear", op::quantize_linear, 2, 3, effect::selects},
     {"QuickGelu", op::quick_gelu, 1},
 });
@@ -228,6 +232,8 @@ inline constexpr node_rule masking_log_operation{"Where", op::masking_log, 2, 2,
 /// Throws if the node is not one that can be translated.
 [[nodiscard]] inline const node_rule& operation_of(const node& current) {
   const node_rule* found = rule_of(current);
+  if (found == nullptr && current.operation.starts_with("QLinear"))
+    throw input_error{"this operator is not supported; quantise in the format QDQ instead of QOperator"};
   if (found == nullptr && !is_standard(current.domain)) {
     throw input_error{
         fmt::format("this operator of the domain {} is not supported; export with standard operators only, or choose "

@@ -65,6 +65,10 @@ class output_roles {
     return taken >= cell.inputs.size() || ancestors(cell.inputs[taken]).contains(input);
   }
 
+  [[nodiscard]] bool feeds(const port& source, const port& output) const {
+    return ancestors(output.name).contains(origin(source.name));
+  }
+
  private:
   using words = std::initializer_list<std::string_view>;
   static constexpr std::size_t most_outputs = 64;  // Each costs a walk of the graph.
@@ -172,10 +176,6 @@ class output_roles {
     const std::vector<std::string_view>& terms = producers_.at(origin(sample.name))->inputs;
     const auto is_mean = [&](std::string_view term) { return origin(term) == origin(mean.name); };
     return std::ranges::any_of(terms, is_mean) && !is_sampled(mean.name) && is_sampled(sample.name);
-  }
-
-  [[nodiscard]] bool feeds(const port& source, const port& output) const {
-    return ancestors(output.name).contains(origin(source.name));
   }
 
   [[nodiscard]] static bool is_vector(const port& output) {

@@ -9,7 +9,11 @@
 #include <optional>
 #include <rlverif/io/onnx/casts.hpp>
 #include <rlverif/io/onnx/convolutions.hpp>
+#include <rlverif/io/onnx/late_quantising.hpp>
+#include <rlverif/io/onnx/pooling.hpp>
 #include <rlverif/io/onnx/products.hpp>
+#include <rlverif/io/onnx/reductions.hpp>
+#include <rlverif/io/onnx/selections.hpp>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -82,18 +86,6 @@ namespace rlverif::detail::onnx::op {
   return result_of(std::move(same), x.dims, x.type);
 }
 
-/// x, and for proofs anything within `drift` of it.
-[[nodiscard]] inline tensor with_drift(step& s, tensor x, double drift) {
-  if (drift == 0) return x;
-  if (!(drift < infinity)) {
-    throw input_error{
-        "it follows a Gemm or a convolution that has float weights and a dequantised input. ONNX Runtime quantises "
-        "such "
-        "weights, and other runtimes do not; quantise that node too, or leave its input in floats"};
-  }
-  return plus(s, std::move(x), activated(s, scalar(1, element::float32), cancellation{drift * (1 + 0x1p-10)}));
-}
-
 /// saturate(round(x / scale) + zero point).
 [[nodiscard]] inline tensor quantised(step& s, tensor x, tensor scale, tensor zero) {
   const element type = zero.type;
@@ -111,7 +103,7 @@ namespace rlverif::detail::onnx::op {
     return x;
   }
   if (!s.live) return placeholder(dims, type);
-  const double drift = x.quantised.drift;
+  const double drift = x.quantised.probabilities && held.width() < 256 ? softmax_drift(scale) : x.quantised.drift;
   x = with_drift(s, std::move(x), drift);
   x.type = scale.type;
   s.values(x);
@@ -236,6 +228,39 @@ tensor quantised_activation(step& s) {
   const element type = s.in(0).type;
   const activation function = Leaky ? activation{leaky_relu{s.real("alpha", 0.01F)}} : sigmoid{};
   return quantised_result(s, activated(s, dequantised(s, 0), function), 3, type);
+}
+
+inline tensor quantised_softmax(step& s) {
+  const element type = s.in(0).type;
+  tensor x = dequantised(s, 0);
+  const bool old = s.integer("opset", s.graph->opset) < 13;
+  const std::size_t axis = axis_in(s.integer("axis", old ? 1 : -1), x.rank());
+  std::vector<bool> chosen(x.rank());
+  for (std::size_t i = axis; i < (old ? x.rank() : axis + 1); ++i) chosen[i] = true;
+  const grouping by{x.dims, chosen, true};
+  x = softmax_over(s, by, std::move(x), softmaxes::result::probabilities);
+  x.quantised = {.probabilities = true};
+  return quantised_result(s, std::move(x), 3, type);
+}
+
+template <tensor (*Pool)(step&)>
+tensor quantised_pool(step& s) {
+  if (s.flag("channels_last")) throw input_error{"channels_last is not supported; quantise in the format QDQ"};
+  const element type = s.in(0).type;
+  s.in(0) = dequantised(s, 0);
+  return quantised_result(s, Pool(s), 3, type);
+}
+
+/// The result's scale and zero point come first, and then each part with its own.
+inline tensor quantised_concat(step& s) {
+  if (s.input_count() % 3 != 2) throw input_error{"each of its parts needs a scale and a zero point"};
+  const element type = s.in(2).type;
+  std::vector<std::optional<tensor>> parts;
+  parts.reserve(s.input_count() / 3);
+  for (std::size_t i = 2; i < s.input_count(); i += 3) parts.emplace_back(dequantised(s, i));
+  s.find("axis", attribute::form::integer);
+  step joining{*s.graph, s.source(), s.live, std::move(parts)};
+  return quantised_result(s, concat(joining), 0, type);
 }
 
 }  // namespace rlverif::detail::onnx::op

@@ -176,9 +176,14 @@ struct open_layer {
 
 /// What a runtime may do to a tensor in a quantised graph; see late_quantising.hpp.
 struct quantised_marks {
-  double spacing = 0;          ///< The widest scale that it was dequantised with.
-  double spacing_of_sums = 0;  ///< The same for a matrix product of such tensors.
-  double drift = 0;            ///< How far it may move if it is quantised next. Infinite if nothing bounds that.
+  std::vector<double> scales{}, zeros{};  ///< That it was dequantised with.
+  std::int64_t axis = 0;                  ///< Of the scales, from the end.
+  element stored = element::float32;      ///< The type that it was dequantised from.
+  bool direct = false;                    ///< Nothing has been done to it since.
+  bool probabilities = false;             ///< It is the softmax of a dequantised tensor.
+  std::vector<double> scales_of_sums{};   ///< If it is a matrix product of such tensors.
+  double drift = 0;   ///< How far it may move if it is quantised next. Infinite if nothing bounds that.
+  double merged = 0;  ///< How far it may move because it was quantised twice in a row.
 };
 
 /// A constant, with `numbers`; or a variable, which depends on the inputs, with either `values` or an `open` layer.

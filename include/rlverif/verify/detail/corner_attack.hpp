@@ -4,8 +4,10 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
+#include <numeric>
 #include <optional>
 #include <rlverif/core/detail/sort_stably.hpp>
+#include <rlverif/verify/detail/backpropagation.hpp>
 #include <rlverif/verify/detail/noisy_state.hpp>
 #include <utility>
 #include <vector>
@@ -22,7 +24,7 @@ struct attack_findings {
   vec<dynamic> alone{};      ///< 1 for each that changes the action by itself.
 };
 
-/// Attacks a state with forward passes alone, so it suits every network and each point is its own replay.
+/// Attacks a state with forward passes, so it suits every network and each point is its own replay.
 ///
 /// Moving each input alone gives the slopes of the outputs. On a small box a policy is nearly linear, so the worst
 /// input is near the corner to which the slopes point. The ray through that corner then gives a radius that is refuted.
@@ -35,10 +37,11 @@ class corner_attack {
   }
 
  private:
-  static constexpr Eigen::Index batch = 16;          // Points that cost little more than one.
-  static constexpr Eigen::Index most_at_once = 128;  // Inputs that are moved between looks at the clock.
-  static constexpr std::size_t most_corners = 64;    // Ways that get a corner, the likeliest first.
-  static constexpr Eigen::Index most_to_flip = 256;  // With more free inputs, a corner is not improved.
+  static constexpr Eigen::Index batch = 16;           // Points that cost little more than one.
+  static constexpr Eigen::Index most_at_once = 128;   // Inputs that are moved between looks at the clock.
+  static constexpr std::size_t most_corners = 64;     // Ways that get a corner, the likeliest first.
+  static constexpr Eigen::Index most_to_flip = 256;   // With more free inputs, a corner is not improved.
+  static constexpr Eigen::Index most_to_move = 2048;  // With more, slopes come from backpropagation if they can.
 
   /// A sign for each free input, and the way that it is meant to take.
   struct corner {
@@ -83,18 +86,30 @@ class corner_attack {
   /// Half of what each output gains between the two ends of each free input.
   [[nodiscard]] Eigen::MatrixXd slopes() {
     Eigen::MatrixXd all = Eigen::MatrixXd::Zero(state_->action().size(), free_);
-    for (Eigen::Index first = 0; first < free_ && !time_.spent(); first += most_at_once) {
-      const Eigen::Index count = std::min(most_at_once, free_ - first);
+    std::vector<Eigen::Index> order(static_cast<std::size_t>(free_));
+    std::iota(order.begin(), order.end(), 0);
+    if (const network& net = *state_->errors().net;
+        free_ > std::max(most_to_move, batch * all.rows()) && net.is_plain()) {
+      const Eigen::MatrixXd derivatives = backpropagated(net, state_->received(), time_);
+      for (const Eigen::Index j : order)
+        all.col(j) =
+            derivatives.col(input(j)) * (state_->moved(input(j), radius()) - state_->moved(input(j), -radius())) / 2;
+      sort_stably(order, std::greater{}, [&](Eigen::Index j) { return all.col(j).lpNorm<1>(); });
+      order.resize(most_at_once);
+    }
+    for (Eigen::Index first = 0; first < std::ssize(order) && !time_.spent(); first += most_at_once) {
+      const Eigen::Index count = std::min(most_at_once, std::ssize(order) - first);
+      const auto chosen = [&](Eigen::Index j) { return order[static_cast<std::size_t>(first + j)]; };
       Eigen::MatrixXd points = state_->received().replicate(1, 2 * count);
       for (Eigen::Index i = 0; i < points.cols(); ++i) {
-        const Eigen::Index k = input(first + i / 2);
+        const Eigen::Index k = input(chosen(i / 2));
         points(k, i) = state_->moved(k, i % 2 == 0 ? radius() : -radius());
       }
       const Eigen::MatrixXd outputs = try_all(points, radius());
       for (Eigen::Index j = 0; j < count; ++j) {
         if (outputs.middleCols(2 * j, 2).allFinite())
-          all.col(first + j) = outputs.col(2 * j) / 2 - outputs.col(2 * j + 1) / 2;
-        if (state_->changed(outputs.col(2 * j)) || state_->changed(outputs.col(2 * j + 1))) found_.alone[first + j] = 1;
+          all.col(chosen(j)) = outputs.col(2 * j) / 2 - outputs.col(2 * j + 1) / 2;
+        if (state_->changed(outputs.col(2 * j)) || state_->changed(outputs.col(2 * j + 1))) found_.alone[chosen(j)] = 1;
       }
     }
     return all;
@@ -165,6 +180,7 @@ class corner_attack {
 
   void note(const Eigen::Ref<const vec<dynamic>>& x, const Eigen::Ref<const vec<dynamic>>& y, double distance) {
     if (!y.allFinite()) return;
+    if (state_->errors().in_whole_steps) distance = std::floor(distance);
     const bool changed = state_->changed(y);
     if (changed) found_.refuted_radius = std::min(distance, found_.refuted_radius.value_or(infinity));
     if (distance > radius()) return;

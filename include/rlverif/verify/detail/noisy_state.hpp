@@ -52,6 +52,12 @@ class noisy_state {
   /// The last number of the network's type that input k reaches, `radius` away in the direction of that number's sign.
   [[nodiscard]] double moved(Eigen::Index k, double radius) const noexcept {
     if (errors_->scales[k] == 0) return received_[k];
+    if (errors_->integers.whole(k)) {
+      const interval side = whole_side(k, std::abs(radius));
+      if (!errors_->single()) return radius > 0 ? side.upper : side.lower;
+      return radius > 0 ? std::max<double>(received_[k], narrow_down<float>(side.upper))
+                        : std::min<double>(received_[k], narrow_up<float>(side.lower));
+    }
     const interval end = state_[k] + interval{radius} * errors_->scales[k];
     if (radius > 0) return std::max(received_[k], errors_->single() ? narrow_down<float>(end.lower) : end.lower);
     return std::min(received_[k], errors_->single() ? narrow_up<float>(end.upper) : end.upper);
@@ -61,7 +67,8 @@ class noisy_state {
   [[nodiscard]] box<> around(double radius) const {
     box<> all = box<>::between(received_, received_);
     for (const Eigen::Index k : errors_->free) {
-      const interval side = state_[k] + plus_or_minus(radius) * errors_->scales[k];
+      const interval side =
+          errors_->integers.whole(k) ? whole_side(k, radius) : state_[k] + plus_or_minus(radius) * errors_->scales[k];
       all.lower[k] = errors_->single() ? narrow_down<float>(side.lower) : side.lower;
       all.upper[k] = errors_->single() ? narrow_up<float>(side.upper) : side.upper;
     }
@@ -104,6 +111,13 @@ class noisy_state {
   }
 
  private:
+  /// The whole numbers of input k's type within the radius.
+  [[nodiscard]] interval whole_side(Eigen::Index k, double radius) const noexcept {
+    const double steps = std::floor(radius * errors_->scales[k]);
+    const interval held = hull(errors_->integers.range(k), interval{state_[k]});
+    return {std::max(held.lower, state_[k] - steps), std::min(held.upper, state_[k] + steps)};
+  }
+
   /// Where ties may go any way, a tie counts as a change.
   [[nodiscard]] bool tie_changes(const way& along) const noexcept {
     const tie_rule ties = errors_->net->ties;

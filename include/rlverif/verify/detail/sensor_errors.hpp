@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <limits>
 #include <rlverif/verify/detail/choices.hpp>
+#include <rlverif/verify/detail/integer_sensors.hpp>
 #include <rlverif/verify/detail/recorded_states.hpp>
 #include <rlverif/verify/robustness_result.hpp>
 #include <rlverif/verify/used_inputs.hpp>
@@ -23,6 +24,8 @@ struct sensor_errors {
   std::vector<Eigen::Index> free{};  ///< The inputs whose scale is above zero.
   std::vector<double> tolerance{};   ///< For each output, unless they are scores.
   double max_radius;
+  integer_sensors integers;
+  bool in_whole_steps = false;  ///< Only whole radii differ from each other.
 
   sensor_errors(const network& policy, const Eigen::Ref<const Eigen::MatrixXd>& states,
                 const robustness_options& options)
@@ -30,8 +33,8 @@ struct sensor_errors {
         run{policy},
         choices{policy, {}, policy.output_size()},
         radius{options.radius},
-        max_radius{options.radius * options.max_factor} {
-    check_states(policy, states);
+        max_radius{options.radius * options.max_factor},
+        integers{policy, checked(policy, states)} {
     if (!(radius > 0) || !std::isfinite(radius))
       throw input_error{"the radius must be finite and above 0, but is " + shortest_text(radius)};
     if (!(options.max_factor >= 1) || !std::isfinite(max_radius))
@@ -45,6 +48,12 @@ struct sensor_errors {
   [[nodiscard]] arithmetic covered() const noexcept { return single() ? arithmetic::float32 : arithmetic::float64; }
 
  private:
+  [[nodiscard]] static const Eigen::Ref<const Eigen::MatrixXd>& checked(
+      const network& policy, const Eigen::Ref<const Eigen::MatrixXd>& states) {
+    check_states(policy, states);
+    return states;
+  }
+
   void settle_scales(const Eigen::Ref<const Eigen::MatrixXd>& states, const robustness_options& options) {
     const std::vector<std::size_t> used = used_inputs(*net);
     const bool of_all = options.scales.size() == states.rows();
@@ -58,22 +67,28 @@ struct sensor_errors {
     for (Eigen::Index place = 0; const std::size_t input : used) {
       const auto k = static_cast<Eigen::Index>(input);
       scales[k] = options.scales.size() == 0 ? 1 : options.scales[of_all ? k : place];
-      if (options.exact_flags && is_flag(states, k)) scales[k] = 0;
+      if (options.scales.size() == 0 && integers.whole(k) && !integers.measures(k)) scales[k] = 0;
+      if (options.exact_flags && is_flag(states, k) && !integers.measures(k)) scales[k] = 0;
       ++place;
     }
     if (options.in_deviations) scales.array() *= deviations_of(states).array();
-    for (const std::size_t k : net->whole_inputs) scales[static_cast<Eigen::Index>(k)] = 0;
     const double largest = single() ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
     if (!scales.allFinite() || !(states.cwiseAbs().maxCoeff() + max_radius * scales.maxCoeff() < largest / 2))
       throw input_error{"the states and the radius pass the largest number of the network's type"};
     for (Eigen::Index k = 0; k < scales.size(); ++k) {
       if (scales[k] > 0) free.push_back(k);
     }
-    if (!free.empty()) return;
-    throw input_error{
-        std::string{"no input may be off, so there is nothing to check: each is an integer or a flag, or "} +
-        (options.in_deviations ? "does not vary among the states; give the radius in the inputs' own units"
-                               : "has a radius of 0")};
+    in_whole_steps = std::ranges::all_of(free, [&](Eigen::Index k) { return integers.whole(k) && scales[k] == 1; });
+    if (std::ranges::any_of(free, [&](Eigen::Index k) { return !integers.whole(k) || radius * scales[k] >= 1; }))
+      return;
+    const std::string nothing = "no input may be off, so there is nothing to check: ";
+    if (!free.empty())
+      throw input_error{nothing +
+                        "the inputs are whole numbers, and the radius is below 1; give it in their own units"};
+    throw input_error{nothing + "each is an integer or a flag, or " +
+                      (options.in_deviations
+                           ? "does not vary among the states; give the radius in the inputs' own units"
+                           : "has a radius of 0; to move integers, give a radius for each input")};
   }
 
   void settle_tolerance(const robustness_options& options) {

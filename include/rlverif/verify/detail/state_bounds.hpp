@@ -92,6 +92,10 @@ class state_bounds {
     double next = used < infinity ? radius * std::pow(aim / std::max(used, 1e-9), 1 / power) : radius / 8;
     next = std::min(std::max(next, radius / 1024), state.max_radius());
     if (!(next > good) || next >= bad) next = good > 0 ? std::sqrt(good * std::min(bad, state.max_radius())) : bad / 2;
+    if (state.errors().in_whole_steps) {
+      next = std::max(std::floor(next), std::floor(good) + 1);
+      if (next >= std::floor(bad) || next > state.max_radius()) break;
+    }
     const state_bounds::outcome found = bound(state, next, time);
     (found.proved ? good : bad) = next;
     if (const double slope = std::log(found.used / used) / std::log(next / radius); std::isfinite(slope))
