@@ -192,7 +192,7 @@ command add_verify(CLI::App& program) {
       ->needs(states)
       ->capture_default_str();
   CLI::Option* recurrent =
-      arguments.add_flag("--recurrent", flags->recurrent, "The inputs that the property leaves out are a memory");
+      arguments.add_flag("--recurrent", flags->recurrent, "The last inputs, or those named like one, are a memory");
   CLI::Option* continued =
       arguments
           .add_option("--state-outputs", flags->state_outputs, "The outputs that continue it, or each as INPUT=OUTPUT")

@@ -195,7 +195,9 @@ class Runtime(ProgramTest):
             ),
         }.items():
             with self.subTest(name):
-                self.assert_points_are_covered(self.write("net.onnx", model(result, opset=21).SerializeToString()), width)
+                self.assert_points_are_covered(
+                    self.write("net.onnx", model(result, opset=21).SerializeToString()), width
+                )
 
     def test_what_the_optimiser_misreads_is_refused(self):
         x, bias = through_bytes("x", 0.02), np.int32([100, 200, 300, 400])
@@ -203,7 +205,10 @@ class Runtime(ProgramTest):
             ("of its bias", N("Gemm", x, stored(WEIGHTS), stored(bias, 0.001))),
             ("of its bias", N("Gemm", x, stored(WEIGHTS), stored(bias, 0.0002, 500))),
             ("of its bias", N("Add", N("MatMul", x, stored(WEIGHTS)), stored(bias, 0.001))),
-            ("of its bias", N("Gemm", through_bytes(through_bytes("x", 0.01), 0.02), stored(WEIGHTS), stored(bias, 0.0002))),
+            (
+                "of its bias",
+                N("Gemm", through_bytes(through_bytes("x", 0.01), 0.02), stored(WEIGHTS), stored(bias, 0.0002)),
+            ),
             ("for each input", N("MatMul", x, stored(WEIGHTS, np.float32([0.01, 0.02, 0.03, 0.04]), axis=0))),
             ("negative", through_bytes(N("Relu", "x"), -0.02, 0)),
         ):

@@ -169,7 +169,10 @@ class Wiring(Case):
 
     def cell(self, inputs=("x", "h_in", "c_in"), outputs=("y", "h_out", "c_out"), order="xab yab"):
         x, a, b = inputs
-        after = {"a": Node("Add", Node("Mul", a, [0.5]), x), "b": Node("Add", Node("Mul", b, [0.25]), Node("Mul", x, [3.0]))}
+        after = {
+            "a": Node("Add", Node("Mul", a, [0.5]), x),
+            "b": Node("Add", Node("Mul", b, [0.25]), Node("Mul", x, [3.0])),
+        }
         after["y"] = Node("Relu", after["a"])
         taken, given = order.split()
         results = {outputs["yab".index(letter)]: after[letter] for letter in given}
@@ -198,6 +201,11 @@ class Wiring(Case):
                 self.assert_read_rightly(net, "--state-outputs", "q=s,p=r")
         self.assert_read_rightly(self.cell(*names, "xab yba"), "--state-outputs", "r,s")
 
+    def test_an_observation_is_not_taken_for_a_memory_because_it_comes_last(self):
+        after = Node("Tanh", Node("Add", Node("MatMul", "p", [[0.5]]), Node("MatMul", "obs", [[2.0]])))
+        net = self.save({"y": Node("Relu", after), "r": after}, {"p": (1, 1), "obs": (1, 1)})
+        self.refuses("--state-outputs", "verify", net, self.required(3), "--recurrent")
+
     def test_names_that_cross_are_refused(self):
         net = self.cell(outputs=("y", "c_out", "h_out"))
         self.refuses("--state-outputs h_in=OUTPUT,c_in=OUTPUT", "verify", net, self.required(3))
@@ -223,6 +231,13 @@ class Memory(Case):
         self.assertGreater(sum(x * 0.5**age for age, (x,) in enumerate(reversed(found["history"]))), 1.9)
         self.assertEqual(self.ask("verify", self.leaky(), self.required(1.9), "--horizon", 2)["result"], "unsat")
         self.call("verify", self.leaky(), self.required(1.9), "--require-safe", status=1)
+
+    def test_nothing_is_proved_of_the_stand_in_for_a_mask(self):
+        after = Node("Add", Node("Mul", "h", [0.5]), "x")
+        masked = Node("Where", Node("Greater", "x", 0.5), Node("Relu", after), -np.inf)
+        net = self.save({"y": masked, "h_next": after}, {"x": (1, 1), "h": (1, 1)})
+        required = self.write("p.txt", "input x from 0 to 1\noutputs u\nalways u >= -1e30\n")
+        self.refuses("minus infinity", "verify", net, required)
 
     def test_when_narrows_only_the_last_observation(self):
         self.assertEqual(self.ask("verify", self.leaky(), self.required(0.9, "when x <= 0.1"))["result"], "sat")

@@ -65,6 +65,9 @@ class robustness_survey {
   }
 
  private:
+  /// Microseconds. A round of bounds that takes longer is repeated only if the effort is given.
+  static constexpr std::size_t slow_round = 2'000'000;
+
   /// What the first stage leaves for the later ones.
   struct note {
     bool screened = false;
@@ -108,6 +111,11 @@ class robustness_survey {
     attack_findings seen = corner_attack::on(state, options_->time);
     state_robustness& own = result_.states[i];
     own.refuted_radius = seen.refuted_radius;
+    if (seen.counterexample && errors_.discrete() && errors_.in_whole_steps && seen.refuted_radius <= 1.0) {
+      settle(own, verdict::violated);  // No radius is left to certify.
+      own.counterexample = std::move(seen.counterexample);
+      return seen;
+    }
     const auto bounds = workspaces_.borrow(everywhere_);
     const state_bounds::outcome bounded = (*bounds)(state, errors_.radius, options_->time);
     notes_[i] = {true, bounded.proved && !seen.counterexample, bounded.used, seen.used, bounds->work()};
@@ -133,6 +141,7 @@ class robustness_survey {
     const note& known = notes_[i];
     state_robustness& own = result_.states[i];
     if (!known.screened || time.spent() || (own.answer == verdict::safe && !known.proved)) return;
+    if (known.work > slow_round && !time.limited() && !options_->max_leaves) return;
     const double radius = certified_radius(*workspaces_.borrow(everywhere_), state_at(i), known.proved, known.by_bounds,
                                            known.by_attack, own.refuted_radius.value_or(infinity), time);
     own.certified_radius = std::max(own.certified_radius, radius);
@@ -152,7 +161,8 @@ class robustness_survey {
     if (options_->time.limited()) return std::numeric_limits<std::size_t>::max();
     constexpr std::size_t microseconds = 1'500'000;
     constexpr std::size_t least_work = 20;  // What a region costs beside its bounds.
-    return std::max<std::size_t>(64, microseconds / (least_work + std::ranges::max(notes_, {}, &note::work).work));
+    const std::size_t work = std::ranges::max(notes_, {}, &note::work).work;
+    return work > slow_round ? 0 : std::max<std::size_t>(64, microseconds / (least_work + work));
   }
 
   /// Gives `each` regions to the open states, or to the `most` that came nearest to an answer. Returns how many were

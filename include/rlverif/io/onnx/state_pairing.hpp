@@ -61,6 +61,11 @@ namespace rlverif::detail::onnx {
          });
 }
 
+[[nodiscard]] inline bool names_observation(std::string_view name) {
+  const auto observed = [](const std::string& word) { return word == "obs" || word.starts_with("observation"); };
+  return std::ranges::any_of(words_in(name), observed) && !names_memory(name, false);
+}
+
 /// Pairs states with outputs by their names. Where those say nothing, it takes the last outputs in order, if no
 /// other is of their size or if each is also the nearest to its input in the graph.
 class state_pairing {
@@ -181,6 +186,7 @@ class state_pairing {
 
   /// Whether there is reason enough for a pair whose names differ.
   [[nodiscard]] bool stands_out(const names& states, const names& paired, std::size_t i) const {
+    if (names_observation(states[i])) return false;
     const std::string_view output = paired[i];
     const std::size_t own = distance(states[i], output);
     const bool carried = own < transformed;

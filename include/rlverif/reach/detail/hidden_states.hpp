@@ -98,6 +98,7 @@ namespace rlverif::reach::detail {
   net.scalar = policy.step.scalar;
   net.ties = policy.step.ties;
   net.choices = policy.step.choices;
+  net.source.masks = policy.step.source.masks;
   for (std::size_t step = 0; step <= before; ++step) {
     for (const std::size_t i : policy.step.whole_inputs) {
       if (i < size) net.whole_inputs.push_back(step * size + i);

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <limits>
+#include <optional>
 #include <rlverif/nn/network.hpp>
 #include <rlverif/verify/detail/recorded_states.hpp>
-#include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -97,5 +99,33 @@ class integer_sensors {
   std::vector<std::size_t> origins_;  // For each value, the whole input that it is a function of, if it has no other.
   std::vector<tensor> tensors_;
 };
+
+/// The same network on whole numbers, with a clip where it rounds inputs of 8 or 16 bits. Bounds lose half a step of
+/// each input to a rounding, and nothing to a clip. Empty if there is no such layer.
+[[nodiscard]] inline std::optional<network> without_input_rounding(const network& net) {
+  const auto range_of = [](const layer& next) {
+    const auto* rounds = std::get_if<round_activation>(&next.function);
+    return rounds == nullptr ? interval::whole() : interval{(*rounds)(-0x1p53), (*rounds)(0x1p53)};
+  };
+  const auto only_rounds = [&](const layer& next) {
+    const auto* copies = std::get_if<sparse_sums>(&next.sums);
+    return copies != nullptr && range_of(next).width() < 0x1p17 && next.roundings == 0 && next.bias.isZero(0) &&
+           std::ranges::all_of(
+               copies->weights, [](double weight) { return weight == 1; }) &&
+           std::ranges::all_of(
+               copies->sources, [&](std::size_t k) { return std::ranges::binary_search(net.whole_inputs, k); });
+  };
+  if (std::ranges::none_of(net.layers(), only_rounds)) return std::nullopt;
+  network same{net.input_size()};
+  for (layer next : net.layers()) {
+    if (only_rounds(next)) next.function = clip{range_of(next).lower, range_of(next).upper};
+    same.add(std::move(next));
+  }
+  same.set_outputs(net.outputs());
+  same.scalar = net.scalar;
+  same.ties = net.ties;
+  same.source = net.source;
+  return same;
+}
 
 }  // namespace rlverif::detail

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
+#include <optional>
 #include <rlverif/verify/detail/choices.hpp>
 #include <rlverif/verify/detail/integer_sensors.hpp>
 #include <rlverif/verify/detail/recorded_states.hpp>
@@ -25,7 +26,8 @@ struct sensor_errors {
   std::vector<double> tolerance{};   ///< For each output, unless they are scores.
   double max_radius;
   integer_sensors integers;
-  bool in_whole_steps = false;  ///< Only whole radii differ from each other.
+  std::optional<network> unrounded{};  ///< What to bound instead of `net`.
+  bool in_whole_steps = false;         ///< Only whole radii differ from each other.
 
   sensor_errors(const network& policy, const Eigen::Ref<const Eigen::MatrixXd>& states,
                 const robustness_options& options)
@@ -41,6 +43,8 @@ struct sensor_errors {
       throw input_error{"max_factor must be finite and at least 1, but is " + shortest_text(options.max_factor)};
     settle_scales(states, options);
     settle_tolerance(options);
+    if (std::ranges::any_of(free, [&](Eigen::Index k) { return integers.whole(k); }))
+      unrounded = without_input_rounding(policy);
   }
 
   [[nodiscard]] bool discrete() const noexcept { return tolerance.empty(); }

@@ -59,7 +59,7 @@ class state_bounds {
     query asked{errors.covered(), shared ? everywhere_ : near, near, {}, {}};
     if (errors.discrete()) asked.comparisons = state.question(0).comparisons;
     for (std::size_t i = 0; i < errors.tolerance.size(); ++i) asked.comparisons.push_back({output(i), false});
-    root_ = root_subproblem(*errors.net, asked);
+    root_ = root_subproblem(errors.unrounded ? *errors.unrounded : *errors.net, asked);
     chosen_ = state.chosen();
   }
 
