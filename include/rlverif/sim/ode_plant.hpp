@@ -43,17 +43,17 @@ namespace detail {
 struct unrolled_algebra {
   template <class Operation, class State, class... States>
   static void each(Operation operation, State& out, const States&... in) {
-    const auto at = [&](std::size_t i) { operation(out[i], in[i]...); };
+    const auto at = [&](std::size_t i) { combine(out[i], in[i]...); };
     if constexpr (constexpr std::size_t size = std::tuple_size_v<State>; size <= 32) {
       [&]<std::size_t... Index>(std::index_sequence<Index...>) { (at(Index), ...); }(std::make_index_sequence<size>{});
     } else {
       for (std::size_t i = 0; i < size; ++i) at(i);
     }
   }
-  static void for_each3(auto& out, const auto& a, const auto& b, auto operation) { each(operation, out, a, b); }
+  static void for_each3(auto& out, const auto& a, const auto& b, auto combine) { each(combine, out, a, b); }
   static void for_each6(auto& out, const auto& a, const auto& b, const auto& c, const auto& d, const auto& e,
-                        auto operation) {
-    each(operation, out, a, b, c, d, e);
+                        auto combine) {
+    each(combine, out, a, b, c, d, e);
   }
 };
 

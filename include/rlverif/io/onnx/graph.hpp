@@ -9,7 +9,6 @@
 #include <numeric>
 #include <optional>
 #include <rlverif/io/onnx/data.hpp>
-#include <rlverif/io/onnx/late_quantising.hpp>
 #include <rlverif/io/onnx/masks.hpp>
 #include <rlverif/io/onnx/model.hpp>
 #include <rlverif/io/onnx/operators.hpp>
@@ -186,14 +185,12 @@ class translator {
       step s = prepare(index);
       s.role = role;
       check_whole_operands(s, rule);
-      const quantised_marks quantised = quantised_marks_of(s);
       masking masks{s, rule, wires_};
       if (role != choice_role::none && rule.name == "ArgMax") {
         score_type_ = s.in(0).type;
         output_marks_.include(masks.marks());
       }
       tensor first = masks.translate();
-      first.quantised = quantised;
       s.check_attributes();
       keep(s, rule, current.outputs.front(), std::move(first));
       for (std::size_t i = 1; tensor & further : s.further_results)

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <optional>
+#include <rlverif/io/onnx/late_quantising.hpp>
 #include <rlverif/io/onnx/operators.hpp>
 #include <rlverif/io/onnx/wiring.hpp>
 #include <span>
@@ -70,7 +71,7 @@ class masking {
 
   /// The node's first result. All of its results get their marks.
   [[nodiscard]] tensor translate() {
-    tensor result = switch_ ? switched() : rule_->translate(*s_);
+    tensor result = switch_ ? switched() : late_quantising::translate(*s_, rule_->translate);
     if (ends_masks(*rule_) || rule_->name == "Attention" || (rule_->name == "ReduceLogSumExp" && s_->masked))
       marks_ = {};
     if (marks_ && !switch_) result = restored(std::move(result));
