@@ -41,8 +41,8 @@ namespace detail {
 
 /// An algebra for Odeint that has no loops, so that a small state stays in registers.
 struct unrolled_algebra {
-  template <class Operation, class State, class... States>
-  static void each(Operation operation, State& out, const States&... in) {
+  template <class Combine, class State, class... States>
+  static void each(Combine combine, State& out, const States&... in) {
     const auto at = [&](std::size_t i) { combine(out[i], in[i]...); };
     if constexpr (constexpr std::size_t size = std::tuple_size_v<State>; size <= 32) {
       [&]<std::size_t... Index>(std::index_sequence<Index...>) { (at(Index), ...); }(std::make_index_sequence<size>{});
