@@ -29,9 +29,9 @@ network random_policy() {
   random_stream random{0};
   network net{8};
   for (const int size : {64, 64, 4}) {
-    Eigen::MatrixXd weights{size, net.output_size()};
-    for (double& weight : weights.reshaped()) weight = static_cast<float>(random.uniform(-0.3, 0.3));
-    layer next{weights, vec<dynamic>::Constant(size, 0.1)};
+    Eigen::MatrixXd matrix{size, net.output_size()};
+    for (double& weight : matrix.reshaped()) weight = static_cast<float>(random.uniform(-0.3, 0.3));
+    layer next{matrix, vec<dynamic>::Constant(size, 0.1)};
     if (size == 64) next.function = relu{};
     net.then(next);
   }

@@ -19,6 +19,7 @@ TEST_CASE("points are the same however their table was saved", "[io]") {
            {"Points of run 7\n\na;b;c\n0,5;-1;2\n;;\n3;4,25;5\n", abc},
            {"# a b c\n 5.0e-01  -1  2\n 3   4.25  5\n# the end\n", abc},
            {"a\tb\tc\n0.5\t-1\t2\na\tb\tc\n3\t4.25\t5\n", abc},
+           {"a,b,c\nm,m/s,-\n0.5,-1,2\n3,4.25,5\n", abc},
            {",a,b,c\n0,0.5,-1,2\n1,3,4.25,5\n", abc},
            {",0,1,2\n0,0.5,-1,2\n1,3,4.25,5\n", {"0", "1", "2"}},
            {"0,1,2\n0.5,-1.0,2.0\n3.0,4.25,5.0\n", {"0", "1", "2"}},

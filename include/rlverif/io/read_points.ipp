@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <filesystem>
@@ -142,7 +143,8 @@ class point_reader {
         first = row;
         break;
       }
-      if (names.size() == width_ && (header_.empty() || !is_filler(*row))) header_ = std::move(names);
+      const bool below_names = !header_.empty() && (is_filler(*row) || (gives_units(names) && !gives_units(header_)));
+      if (names.size() == width_ && !below_names) header_ = std::move(names);
     }
     if (width_ == 0) throw input_error{lines_.name() + ": there is no row of numbers"};
     if (width_ > 1 && !header_.empty() && (header_[0].empty() || header_[0] == "Unnamed: 0")) skipped_ = 1;
@@ -153,7 +155,15 @@ class point_reader {
     return static_cast<std::size_t>(first - rows.begin());
   }
 
-  /// The same after an index column, which has no name.
+  /// Whether a row is more like `m, m/s, -, (rad)` than like names.
+  [[nodiscard]] static bool gives_units(const text_row& row) {
+    constexpr std::array<std::string_view, 9> usual{"-", "%", "m", "s", "N", "rad", "deg", "m/s", "rad/s"};
+    return std::ranges::any_of(row, [&](std::string_view cell) {
+      return cell.starts_with('(') || cell.starts_with('[') || std::ranges::count(usual, cell) > 0;
+    });
+  }
+
+  /// Whether the row is pandas' 0, 1, 2, ... after an index column, which has no name.
   [[nodiscard]] static bool names_by_number(const text_row& row) {
     for (std::size_t i = 0; i < row.size(); ++i) {
       if (row[i] != (i == 0 ? "" : std::to_string(i - 1))) return false;
