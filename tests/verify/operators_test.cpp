@@ -27,11 +27,11 @@ network::value_list add_any_operator(random_stream& random, network& net, std::s
   const auto drawn = [&](std::size_t count) { return drawn_values(random, net, count); };
   if (kind == 0) {
     const layer numbers = random_layer(random, 3, 4, silu{});
-    shared_sums kernels{weights_of(numbers), drawn(2 * 4 * 3), 2, 2};
+    shared_sums kernels{weights_of(numbers), drawn(24), 2, 2};
     kernels.sources[1] = no_value;
     return net.add({std::move(kernels), Eigen::VectorXd::Constant(16, 0.25), relu{}});
   }
-  if (kind == 1) return net.add(layer_of(product_sums{drawn(2 * 3 * length), length}));
+  if (kind == 1) return net.add(layer_of(product_sums{drawn(6 * length), length}));
   if (kind == 2) return net.add(layer_of(extremes{drawn(3 * length), length, random.below(2) == 0 ? 1.0 : -1.0}));
   if (kind == 3) {
     const auto gives = static_cast<softmaxes::result>(random.below(3));

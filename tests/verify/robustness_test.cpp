@@ -58,7 +58,7 @@ TEST_CASE("a linear policy's radii, change and sensors are those of its weights"
   CHECK_THAT(found.changes[1].found, near(0.1, 1e-4));
   CHECK(found.sensors[0].input == 1);
   CHECK_THAT(found.sensors[0].share, near(0.75, 1e-3));
-  CHECK(found.sensors[0].alone == (tolerance < 0.3 ? 2 : 0));
+  CHECK(found.sensors[0].alone == (tolerance < 0.3 ? 2U : 0U));
 }
 
 TEST_CASE("no point of a grid contradicts a certified radius, and counterexamples replay", "[verify]") {
