@@ -30,7 +30,7 @@ void add_layers(header_writer& out, const chain_form& chain) {
   bool rounded = false;
   out.result.type = std::is_same_v<Scalar, float> ? "rlverif::mlp<float" : "rlverif::mlp<double";
   for (std::size_t index = 0; const layer& next : chain.layers) {
-    const dense_sums& given = std::get<dense_sums>(next.sums);
+    const auto& given = std::get<dense_sums>(next.sums);
     out.count((given.columns() + 1) * next.size(), sizeof(Scalar));
     const vec<dynamic, Scalar> weights = narrowed<Scalar>(given.weights.reshaped());
     const vec<dynamic, Scalar> bias = narrowed<Scalar>(next.bias);

@@ -75,7 +75,7 @@ struct prism_labels {
   }
 };
 
-[[nodiscard]] inline std::string state_table(const analysis<>& result, const prism_labels& labels) {
+[[nodiscard]] inline std::string table_of_states(const analysis<>& result, const prism_labels& labels) {
   const abstraction& clusters = result.model.clusters;
   std::string text = "state,name,prism_label,members";
   for (const std::string& name : result.feature_names) text += ',' + csv_text(name);
@@ -140,7 +140,7 @@ RLVERIF_ENGINE void export_prism(const analysis<>& result, const std::filesystem
   const std::vector<abstract_state>& states = result.model.clusters.states;
   const detail::prism_labels labels{states};
   detail::write_prism(result.model.chain, labels.text(states, result.model.chain.initial()),
-                      detail::state_table(result, labels), prefix);
+                      detail::table_of_states(result, labels), prefix);
 }
 
 }  // namespace rlverif

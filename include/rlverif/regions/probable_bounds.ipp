@@ -31,13 +31,13 @@ namespace detail {
 
 }  // namespace detail
 
-RLVERIF_ENGINE probable_range probable_bounds(const network& given, const box<>& inputs,
+RLVERIF_ENGINE probable_range probable_bounds(const network& net, const box<>& inputs,
                                               const probable_options& options) {
-  detail::check_box(given, inputs);
+  detail::check_box(net, inputs);
   if (options.samples == 0 || !(options.confidence > 0.5) || !(options.confidence < 1))
     throw input_error{"probable bounds need at least one sample, and a confidence between 0.5 and 1"};
-  const network net = detail::expansion{given, inputs, arithmetic::reals}.net();
-  const network sums = detail::exposing_sums(net);
+  const network plain = detail::expansion{net, inputs, arithmetic::reals}.net();
+  const network sums = detail::exposing_sums(plain);
   const evaluator<double> run{sums};
   vec<dynamic> least = vec<dynamic>::Constant(static_cast<Eigen::Index>(sums.output_size()), detail::infinity);
   vec<dynamic> greatest = -least;
@@ -51,7 +51,7 @@ RLVERIF_ENGINE probable_range probable_bounds(const network& given, const box<>&
   }
   std::vector<interval> assumed;
   Eigen::Index ranges = 0;
-  for (const layer& next : net.layers()) {
+  for (const layer& next : plain.layers()) {
     for (std::size_t i = 0; i < next.size(); ++i) {
       interval& range = assumed.emplace_back(interval::whole());
       if (std::holds_alternative<identity>(next.function)) continue;
@@ -60,7 +60,7 @@ RLVERIF_ENGINE probable_range probable_bounds(const network& given, const box<>&
       ++ranges;
     }
   }
-  const box<> outputs = detail::backward_bounds(net, inputs, optimised_crown{}.steps, assumed);
+  const box<> outputs = detail::backward_bounds(plain, inputs, optimised_crown{}.steps, assumed);
   const std::size_t ends = std::min(2 * static_cast<std::size_t>(ranges), options.samples + 1);
   const double missed = ends == 0 ? 0 : clopper_pearson(ends - 1, options.samples, 2 * options.confidence - 1).upper;
   return {outputs.lower, outputs.upper, 1 - missed, options.confidence};

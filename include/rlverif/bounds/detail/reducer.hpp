@@ -78,6 +78,11 @@ class reducer {
   /// Updates a neuron from the draft, and returns how far its true sum may be from a computed one; NaN on overflow.
   double settle(neuron& own, std::size_t lane, std::size_t in_chunk, std::size_t chunk_size) const noexcept;
 
+  /// Settles and classifies the chunk that starts at `lane`, once it is bounded.
+  template <class F>
+  outcome activate(const F& function, const reduced_net& parent, const stage& of, std::size_t lane,
+                   const std::optional<neuron_cut>& cut);
+
   outcome reduce(const reduced_net& parent, const stage& of, const std::optional<neuron_cut>& cut, const budget& time);
 
   /// Drops the neuron if it is zero here, or substitutes it if it is linear and the net allows. Otherwise keeps it and

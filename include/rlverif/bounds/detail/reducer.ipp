@@ -99,6 +99,22 @@ inline double reducer::settle(neuron& own, std::size_t lane, std::size_t in_chun
   return slack;
 }
 
+template <class F>
+reducer::outcome reducer::activate(const F& function, const reduced_net& parent, const stage& of, std::size_t lane,
+                                   const std::optional<neuron_cut>& cut) {
+  const std::size_t size = std::min(chunk, of.size - lane);
+  for (std::size_t i = 0; i < size; ++i) {
+    neuron own = parent.neurons[of.first_neuron + lane + i];
+    const double slack = settle(own, lane + i, i, size);
+    if (std::isnan(slack)) return outcome::overflow;
+    if (cut && cut->variable == of.first_neuron + lane + i) apply_cut(*cut, own, lane + i, slack);
+    if (own.sum.empty()) return outcome::empty;
+    if (!is_defined(function, own.sum)) return outcome::overflow;
+    if (classify(function, own, lane + i, slack)) record_share(i, size);
+  }
+  return largest_ < substitution::largest ? outcome::bounded : outcome::overflow;
+}
+
 inline reducer::outcome reducer::reduce(const reduced_net& parent, const stage& of,
                                         const std::optional<neuron_cut>& cut, const budget& time) {
   draft_.begin(parent, of, rewrite_, fixed_);
@@ -111,20 +127,8 @@ inline reducer::outcome reducer::reduce(const reduced_net& parent, const stage& 
     if (size * variables_.size() > slower_than_clock && time.spent()) return outcome::out_of_time;
     draft_.substitute(parent, of, rewrite_, lane, size);
     bound(lane, size);
-    const outcome result = std::visit(
-        [&](const auto& function) {
-          for (std::size_t i = 0; i < size; ++i) {
-            neuron own = parent.neurons[of.first_neuron + lane + i];
-            const double slack = settle(own, lane + i, i, size);
-            if (std::isnan(slack)) return outcome::overflow;
-            if (cut && cut->variable == of.first_neuron + lane + i) apply_cut(*cut, own, lane + i, slack);
-            if (own.sum.empty()) return outcome::empty;
-            if (!is_defined(function, own.sum)) return outcome::overflow;
-            if (classify(function, own, lane + i, slack)) record_share(i, size);
-          }
-          return largest_ < substitution::largest ? outcome::bounded : outcome::overflow;
-        },
-        *of.function);
+    const outcome result =
+        std::visit([&](const auto& function) { return activate(function, parent, of, lane, cut); }, *of.function);
     if (result != outcome::bounded) return result;
   }
   rewrite_.end_stage(draft_.block(0, of.size));

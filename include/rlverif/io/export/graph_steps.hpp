@@ -107,7 +107,7 @@ class graph_steps {
   template <class Range>
   std::string constant(std::string_view role, std::string_view element, const Range& values) {
     const std::string name = fmt::format("{}_{}", role, step_);
-    out_->count(std::size(values), element == "double" || element == "std::size_t" ? 8 : 4);
+    out_->count(static_cast<std::size_t>(std::ssize(values)), element == "double" || element == "std::size_t" ? 8 : 4);
     out_->declare(
         fmt::format("inline constexpr std::array<{}, {}> {}{};\n", element, std::size(values), name, cpp_list(values)));
     return name;

@@ -75,7 +75,7 @@ class header_writer {
       text += fmt::format("namespace rlverif::detail::arrays_of_{} {{\n{} {{\n{}}}\n}}\n\n", name_, unique, arrays_);
     text += fmt::format("namespace exported {{\n{} {{\ninline constexpr {} {}{{{}\n}};\n}}\n}}\n", unique, result.type,
                         name_, members_);
-    output_file whole{path, text};
+    const output_file whole{path, text};
     if (options.c_entry) write_c(path);
     whole.commit();
     return result;
@@ -95,13 +95,13 @@ class header_writer {
     const std::filesystem::path definitions = header.parent_path() / (stem + "_c.cpp");
     check_replaceable(declarations, file_kind::header);
     check_replaceable(definitions, file_kind::header);
-    output_file first{
+    const output_file first{
         declarations,
         fmt::format("{}#pragma once\n\n#include <stddef.h>\n\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n\n{}"
                     "#ifdef __cplusplus\n}}\n#endif\n",
                     mark, c_declarations_)};
-    output_file second{definitions, fmt::format("{}#include \"{}_c.h\"\n\n{}#include \"{}\"\n{}", mark, stem,
-                                                c_includes, header.filename().string(), c_definitions_)};
+    const output_file second{definitions, fmt::format("{}#include \"{}_c.h\"\n\n{}#include \"{}\"\n{}", mark, stem,
+                                                      c_includes, header.filename().string(), c_definitions_)};
     first.commit();
     second.commit();
   }

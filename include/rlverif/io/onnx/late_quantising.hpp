@@ -49,7 +49,7 @@ class late_quantising {
  public:
   [[nodiscard]] static tensor translate(step& s, tensor (*plain)(step&)) {
     if (!s.live || !s.has(0)) return plain(s);
-    late_quantising node{s};
+    const late_quantising node{s};
     const quantised_marks marks = node.marks();
     tensor result = node.quantises_its_input() ? node.in_blocks(plain) : plain(s);
     if (node.is({"DequantizeLinear"})) result = with_drift(s, std::move(result), marks.merged);

@@ -168,7 +168,7 @@ class masking {
     const tensor& factors = s_->in(1 - i);
     if (factors.variable) refuse(own);
     for (const double factor : factors.numbers) {
-      if (!(factor >= 1 / most_scaling && factor <= most_scaling)) refuse(own);
+      if (!interval{1 / most_scaling, most_scaling}.contains(factor)) refuse(own);
       growth_ = std::max(growth_, rule_->name == "Mul" ? factor : 1 / factor);
     }
   }

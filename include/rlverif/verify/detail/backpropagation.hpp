@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <ranges>
 #include <rlverif/core/budget.hpp>
 #include <rlverif/nn/network.hpp>
 #include <variant>
@@ -35,11 +36,11 @@ namespace rlverif::detail {
   for (std::size_t output = 0; output < net.output_size() && !time.spent(); ++output) {
     vec<dynamic> pulls = vec<dynamic>::Unit(values.size(), index(net.outputs()[output]));
     at = values.size();
-    for (auto last = net.layers().rbegin(); last != net.layers().rend(); ++last) {
-      for (std::size_t row = last->size(); row-- > 0;) {
+    for (const layer& last : std::views::reverse(net.layers())) {
+      for (std::size_t row = last.size(); row-- > 0;) {
         --at;
         if (const double pull = pulls[at] * slopes[at]; pull != 0)
-          each_term(*last, row, [&](std::size_t k, double weight) { pulls[index(k)] += weight * pull; });
+          each_term(last, row, [&](std::size_t k, double weight) { pulls[index(k)] += weight * pull; });
       }
     }
     if (pulls.allFinite()) all.row(index(output)) = pulls.head(point.size());

@@ -52,8 +52,8 @@ struct sensor_errors {
   [[nodiscard]] arithmetic covered() const noexcept { return single() ? arithmetic::float32 : arithmetic::float64; }
 
  private:
-  [[nodiscard]] static const Eigen::Ref<const Eigen::MatrixXd>& checked(
-      const network& policy, const Eigen::Ref<const Eigen::MatrixXd>& states) {
+  [[nodiscard]] static Eigen::Ref<const Eigen::MatrixXd> checked(const network& policy,
+                                                                 const Eigen::Ref<const Eigen::MatrixXd>& states) {
     check_states(policy, states);
     return states;
   }
