@@ -143,8 +143,7 @@ class point_reader {
         first = row;
         break;
       }
-      const bool below_names = !header_.empty() && (is_filler(*row) || (gives_units(names) && !gives_units(header_)));
-      if (names.size() == width_ && !below_names) header_ = std::move(names);
+      if (names.size() == width_ && !stays_header(*row)) header_ = std::move(names);
     }
     if (width_ == 0) throw input_error{lines_.name() + ": there is no row of numbers"};
     if (width_ > 1 && !header_.empty() && (header_[0].empty() || header_[0] == "Unnamed: 0")) skipped_ = 1;
@@ -153,6 +152,11 @@ class point_reader {
         decimal_comma_ = decimal_comma_ || (parse_comma_number(cell) && !may_group_thousands(cell, ','));
     }
     return static_cast<std::size_t>(first - rows.begin());
+  }
+
+  /// Whether the header so far is a better one than this row below it.
+  [[nodiscard]] bool stays_header(const text_row& below) const {
+    return !header_.empty() && (is_filler(below) || (gives_units(below) && !gives_units(header_)));
   }
 
   /// Whether a row is more like `m, m/s, -, (rad)` than like names.
