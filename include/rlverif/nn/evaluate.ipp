@@ -1,15 +1,38 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
+#include <limits>
+#include <numeric>
 #include <rlverif/core/detail/engine.hpp>
 #include <rlverif/nn/detail/dense_kernels.hpp>
 #include <rlverif/nn/evaluate.hpp>
 #include <string>
 #include <type_traits>
 #include <variant>
+#include <vector>
 
 namespace rlverif {
+namespace detail {
+
+/// `activate`, for numbers that may be NaN, as after a root or a quotient. The SIMD exponential converts to an integer,
+/// which is undefined for those, so they go round it.
+template <activation_function F, class Scalar>
+void activate_any(const F& function, Scalar* values, std::size_t count) {
+  std::vector<std::size_t> undefined;
+  constexpr bool harmless = std::is_same_v<F, identity> || std::is_same_v<F, relu>;
+  if (!harmless && Eigen::Map<const vec<dynamic, Scalar>>{values, static_cast<Eigen::Index>(count)}.hasNaN()) {
+    undefined.resize(count);
+    std::iota(undefined.begin(), undefined.end(), std::size_t{0});
+    std::erase_if(undefined, [=](std::size_t i) { return !std::isnan(values[i]); });
+  }
+  for (const std::size_t i : undefined) values[i] = 0;
+  activate(function, values, count);
+  for (const std::size_t i : undefined) values[i] = function(std::numeric_limits<Scalar>::quiet_NaN());
+}
+
+}  // namespace detail
 
 template <class Scalar>
 evaluator<Scalar>::evaluator(const network& net) : net_{&net} {
@@ -62,7 +85,7 @@ void evaluator<Scalar>::run(Scalar* values, std::size_t lanes) const {
     }
     std::visit([&](const auto& op) { op.run(pass); }, next.sums);
     const std::size_t count = static_cast<std::size_t>(next.bias.size()) * lanes;
-    std::visit([&](const auto& function) { detail::activate(function, to, count); }, next.function);
+    std::visit([&](const auto& function) { detail::activate_any(function, to, count); }, next.function);
     to += count;
     ++i;
   }
