@@ -23,7 +23,7 @@ template <class S>
     return outputs_by_formula(simpler.net(), std::move(values));
   }
   for (const layer& next : net.layers()) {
-    const auto number = [&](double stored) { return S{affine{true_number(next, stored)}}; };
+    const auto number = [&](double stored) { return S{true_number(next, stored)}; };
     const auto* products = std::get_if<product_sums>(&next.sums);
     for (std::size_t i = 0; i < next.size(); ++i) {
       S sum = number(next.bias[static_cast<Eigen::Index>(i)]);

@@ -14,8 +14,10 @@
 // The same names take doubles, so `rlverif::sin(x)`, or `sin(x)` after `using namespace rlverif`, serves both types.
 namespace rlverif {
 
-using std::abs, std::cos, std::exp, std::log, std::pow, std::sin, std::sqrt,
-    std::tanh;  // NOLINT(misc-unused-using-decls)
+// NOLINTBEGIN(misc-unused-using-decls)
+using std::abs, std::exp, std::floor, std::fmod, std::hypot, std::log, std::pow, std::sqrt, std::tanh;
+using std::acos, std::asin, std::atan, std::atan2, std::cos, std::sin, std::tan;
+// NOLINTEND(misc-unused-using-decls)
 
 [[nodiscard]] constexpr double square(double x) noexcept { return x * x; }
 
@@ -23,12 +25,25 @@ using std::abs, std::cos, std::exp, std::log, std::pow, std::sin, std::sqrt,
 [[nodiscard]] inline double min(double a, double b) noexcept { return a < b || std::isnan(a) ? a : b; }
 [[nodiscard]] inline double max(double a, double b) noexcept { return a > b || std::isnan(a) ? a : b; }
 
+/// `margin > 0 ? above : otherwise`, for code that cannot branch, such as a flow. NaN if the margin is.
+[[nodiscard]] inline double if_positive(double margin, double above, double otherwise) noexcept {
+  if (std::isnan(margin)) return margin;
+  return margin > 0 ? above : otherwise;
+}
+
 namespace detail {
 
 template <>
 inline constexpr bool stands_for_a_set<interval> = true;
 
 [[nodiscard]] constexpr bool ordered(interval x) noexcept { return x.lower <= x.upper; }
+
+inline constexpr interval pi_range{std::numbers::pi, next_up(std::numbers::pi)};
+
+/// Whether this is one whole number, small enough for a power by repeated squaring.
+[[nodiscard]] inline bool is_whole(interval x) noexcept {
+  return x.lower == x.upper && x.lower == std::floor(x.lower) && std::abs(x.lower) <= 0x1p30;
+}
 
 /// The values of a function of the C library at both ends, and all between them.
 template <class Function>
@@ -41,7 +56,7 @@ template <class Function>
 template <class Function>
 [[nodiscard]] interval wave(interval x, double phase, const Function& function) noexcept {
   if (!ordered(x)) return interval::whole();
-  const interval half_turns = x / interval{std::numbers::pi, next_up(std::numbers::pi)} - phase;
+  const interval half_turns = x / pi_range - phase;
   const double first = std::ceil(half_turns.lower);
   if (!x.finite() || first + 1 <= half_turns.upper) return {-1, 1};
   const interval ends = intersection(between_ends(x, function), {-1, 1});
@@ -77,7 +92,7 @@ template <class Function>
   return {std::max(0.0, detail::multiply_down(size.lower, size.lower)), detail::multiply_up(size.upper, size.upper)};
 }
 
-/// A whole power, where 0 to the 0 is 1. For others write `exp(y * log(x))`.
+/// A whole power, where 0 to the 0 is 1.
 [[nodiscard]] interval pow(interval x, std::integral auto exponent) noexcept {
   if (!detail::ordered(x)) return interval::whole();
   const auto bits = static_cast<std::uint64_t>(exponent);
@@ -122,6 +137,74 @@ template <class Function>
 
 [[nodiscard]] inline interval cos(interval x) noexcept {
   return detail::wave(x, 0, [](double at) { return std::cos(at); });
+}
+
+/// A real power. Unless the exponent is one whole number, the base must be positive, or 0 under a positive exponent.
+[[nodiscard]] inline interval pow(interval x, interval exponent) noexcept {
+  if (detail::is_whole(exponent)) return pow(x, static_cast<int>(exponent.lower));
+  if (!detail::ordered(x) || !detail::ordered(exponent) || x.lower < 0 || (x.lower == 0 && exponent.lower <= 0))
+    return interval::whole();
+  const auto along = [&](double base) {
+    return detail::between_ends(exponent, [&](double at) { return std::pow(base, at); });
+  };
+  return intersection(hull(along(std::abs(x.lower)), along(std::abs(x.upper))), {0, detail::infinity});
+}
+
+[[nodiscard]] inline interval tan(interval x) noexcept {
+  if (!detail::ordered(x) || !x.finite() || cos(x).contains(0)) return interval::whole();
+  return detail::between_ends(x, [](double at) { return std::tan(at); });
+}
+
+[[nodiscard]] inline interval atan(interval x) noexcept {
+  if (!detail::ordered(x)) return interval::whole();
+  return detail::between_ends(x, [](double at) { return std::atan(at); });
+}
+
+[[nodiscard]] inline interval asin(interval x) noexcept {
+  if (!detail::ordered(x) || x.magnitude() > 1) return interval::whole();
+  return detail::between_ends(x, [](double at) { return std::asin(at); });
+}
+
+[[nodiscard]] inline interval acos(interval x) noexcept {
+  if (!detail::ordered(x) || x.magnitude() > 1) return interval::whole();
+  return intersection(detail::between_ends(x, [](double at) { return std::acos(at); }), {0, detail::infinity});
+}
+
+/// The angle of the point (x, y). It jumps where y is 0 and x is not positive, and there it is all of [-pi, pi].
+[[nodiscard]] inline interval atan2(interval y, interval x) noexcept {
+  if (!detail::ordered(y) || !detail::ordered(x)) return interval::whole();
+  if (y.contains(0) && x.lower <= 0) return detail::plus_or_minus(detail::pi_range.upper);
+  const auto along = [&](double height) {
+    return detail::between_ends(x, [&](double at) { return std::atan2(height, at); });
+  };
+  return hull(along(y.lower), along(y.upper));
+}
+
+[[nodiscard]] inline interval hypot(interval a, interval b) noexcept {
+  if (!detail::ordered(a) || !detail::ordered(b)) return interval::whole();
+  return sqrt(square(a) + square(b));
+}
+
+[[nodiscard]] inline interval floor(interval x) noexcept {
+  return detail::ordered(x) ? interval{std::floor(x.lower), std::floor(x.upper)} : interval::whole();
+}
+
+/// As in C, the remainder has the sign of `x`.
+[[nodiscard]] inline interval fmod(interval x, interval divisor) noexcept {
+  if (!detail::ordered(x) || !detail::ordered(divisor) || !x.finite() || divisor.contains(0)) return interval::whole();
+  if (x.lower == x.upper && divisor.lower == divisor.upper) return std::fmod(x.lower, divisor.lower);
+  const interval size = abs(divisor);
+  const interval turns = x / size;
+  const interval whole_turns{std::trunc(turns.lower), std::trunc(turns.upper)};
+  return intersection(intersection(hull(x, 0), detail::plus_or_minus(size.upper)), x - whole_turns * size);
+}
+
+/// Where the margin may have either sign, it holds both.
+[[nodiscard]] constexpr interval if_positive(interval margin, interval above, interval otherwise) noexcept {
+  if (!detail::ordered(margin)) return interval::whole();
+  const interval first = margin.upper > 0 ? above : otherwise;
+  const interval second = margin.lower > 0 ? above : otherwise;
+  return detail::ordered(first) && detail::ordered(second) ? hull(first, second) : interval::whole();
 }
 
 }  // namespace rlverif

@@ -36,6 +36,7 @@ class series {
 
   series() = default;
   series(double constant) : series{affine{constant}} {}  // NOLINT(*-explicit-*): a number is one
+  explicit series(interval constant) : series{affine{constant}} {}
   explicit series(affine constant) { terms_[0] = std::move(constant); }
   series(affine value, affine slope) : series{std::move(value)} { append(std::move(slope)); }
 

@@ -4,9 +4,10 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
-#include <limits>
 #include <rlverif/core/detail/multiply.hpp>
 #include <rlverif/core/types.hpp>
+#include <rlverif/sets/detail/derivatives.hpp>
+#include <rlverif/sets/detail/generic_scalar.hpp>
 #include <rlverif/sets/detail/symbol_space.hpp>
 #include <rlverif/sets/functions.hpp>
 #include <span>
@@ -21,6 +22,7 @@ inline constexpr bool stands_for_a_set<affine> = true;
 
 /// A real number that depends on symbols in [-1, 1]: it lies in `offset()` plus the sum of each factor times its
 /// symbol, and also in `range()` (Comba and Stolfi, 1993). Forms that share symbols are the rows of a zonotope.
+/// Where the space has symbols for the products of others, a form keeps its second-order terms in those.
 ///
 /// All rounding goes into the offset. A result that may be undefined or not finite throws `lost_bounds`, so no later
 /// operation can hide it. Without factors this is interval arithmetic, in which exact results stay exact.
@@ -103,7 +105,7 @@ class affine {
   friend affine operator+(affine a, const affine& b) { return std::move(a += b); }
   friend affine operator-(affine a, const affine& b) { return std::move(a -= b); }
 
-  /// With p and q the middles of the ranges, a b = q a + p (b - q) + (a - p) (b - q).
+  /// For any p and q, a b = q a + p (b - q) + (a - p) (b - q).
   friend affine operator*(const affine& a, const affine& b) {
     if (&a == &b) return square(a);
     if (b.factors_.empty()) return a.scaled(b);
@@ -117,78 +119,44 @@ class affine {
     product.add_factors(q, a);
     product.add_factors(p, b);
     product.offset_ += q * a.offset_ + p * (b.offset_ - q);
-    product.offset_ += plus_or_minus(multiply_up(a.range_.radius(), b.range_.radius()));
+    const interval plain = plus_or_minus(multiply_up(a.range_.radius(), b.range_.radius()));
+    const auto [a_paired, a_rest] = a.parts_around(p);
+    const auto [b_paired, b_rest] = b.parts_around(q);
+    const interval beyond_pairs = a_rest * (b_paired + b_rest) + a_paired * b_rest;
+    const bool pairs = beyond_pairs.width() < worth_pairing * plain.width();
+    if (pairs) product.add_pairs(a, b);
+    product.offset_ += pairs ? beyond_pairs : plain;
     product.range_ = a.range_ * b.range_;
     product.settle();
     product.name_error();
     return product;
   }
+  friend affine operator/(const affine& a, const affine& b);
 
-  friend affine operator/(const affine& a, const affine& b) {
-    if (b.range_.contains(0)) throw lost_bounds{"a divisor may be zero"};
-    const interval quotient = a.range_ / b.range_;
-    if (a.factors_.empty() && b.factors_.empty()) return affine{quotient, a.space_or(b)};
-    affine result = a * b.bent(1 / b.range_, [](interval at, interval all) {
-      return expansion{1 / at, -1 / square(at), 2 / pow(all, 3)};
-    });
-    result.confine(quotient);
-    return result;
+  friend affine square(const affine& x) { return x.power(2); }
+  friend affine pow(const affine& x, std::integral auto n) { return x.power(static_cast<double>(n)); }
+  friend affine pow(const affine& x, const affine& y) {
+    return y.factors_.empty() || x.range_.lower <= 0 ? x.power(y.range_) : exp(y * log(x));
   }
-
-  friend affine square(const affine& x) {
-    return x.bent(square(x.range_), [](interval at, interval) { return expansion{square(at), 2 * at, 2}; });
-  }
-  friend affine pow(const affine& x, std::integral auto n) {
-    if (n == 0 || n == 1) return n == 0 ? 1 : x;
-    const auto k = static_cast<double>(n);
-    return x.bent(pow(x.range_, n), [=](interval at, interval all) {
-      return expansion{pow(at, n), k * pow(at, n - 1), k * (interval{k} - 1) * pow(all, n - 2)};
-    });
-  }
-  friend affine sqrt(const affine& x) {
-    return x.bent(sqrt(x.range_), [](interval at, interval all) {
-      return expansion{sqrt(at), 0.5 / sqrt(at), -0.25 / (all * sqrt(all))};
-    });
-  }
-  friend affine exp(const affine& x) {
-    const interval image = exp(x.range_);
-    return x.bent(image, [=](interval at, interval) { return expansion{exp(at), exp(at), image}; });
-  }
-  friend affine log(const affine& x) {
-    return x.bent(log(x.range_),
-                  [](interval at, interval all) { return expansion{log(at), 1 / at, -1 / square(all)}; });
-  }
-  friend affine sin(const affine& x) {
-    const interval image = sin(x.range_);
-    return x.bent(image, [=](interval at, interval) { return expansion{sin(at), cos(at), -image}; });
-  }
-  friend affine cos(const affine& x) {
-    const interval image = cos(x.range_);
-    return x.bent(image, [=](interval at, interval) { return expansion{cos(at), -sin(at), -image}; });
-  }
-  friend affine tanh(const affine& x) {
-    const interval image = tanh(x.range_);
-    return x.bent(image, [=](interval at, interval) {
-      return expansion{tanh(at), 1 - square(tanh(at)), -2 * image * (1 - square(image))};
-    });
-  }
-
-  /// b + relu(a - b), with the band along the chord.
-  friend affine max(const affine& a, const affine& b) {
-    const affine excess = a - b;
-    const auto [low, high] = excess.range_;
-    if (low >= 0 || high <= 0) return low >= 0 ? a : b;
-    const double slope = std::clamp(high / (high - low), 0.0, 1.0);
-    const interval gap{0, std::max(((1 - interval{slope}) * high).upper, multiply_up(slope, -low))};
-    affine result = b + excess.banded(slope, gap, {0, high});
-    result.confine(max(a.range_, b.range_));
-    return result;
-  }
-  friend affine min(const affine& a, const affine& b) { return -max(-a, -b); }
-  friend affine abs(const affine& x) {
-    affine result = max(x, -x);
-    result.confine(abs(x.range_));
-    return result;
+  friend affine sqrt(const affine& x) { return x.bent(derivatives_of_sqrt); }
+  friend affine exp(const affine& x) { return x.bent(derivatives_of_exp); }
+  friend affine log(const affine& x) { return x.bent(derivatives_of_log); }
+  friend affine sin(const affine& x) { return x.bent(derivatives_of_sin); }
+  friend affine cos(const affine& x) { return x.bent(derivatives_of_cos); }
+  friend affine tan(const affine& x) { return x.bent(derivatives_of_tan); }
+  friend affine tanh(const affine& x) { return x.bent(derivatives_of_tanh); }
+  friend affine atan(const affine& x) { return x.bent(derivatives_of_atan); }
+  friend affine asin(const affine& x) { return x.bent(derivatives_of_asin); }
+  friend affine acos(const affine& x) { return (affine{pi_range * 0.5} - asin(x)).within(rlverif::acos(x.range_)); }
+  friend affine atan2(const affine& y, const affine& x) { return angle(y, x); }
+  friend affine hypot(const affine& a, const affine& b) { return sqrt(square(a) + square(b)); }
+  friend affine max(const affine& a, const affine& b) { return larger(a, b); }
+  friend affine min(const affine& a, const affine& b) { return -larger(-a, -b); }
+  friend affine abs(const affine& x) { return larger(x, -x).within(rlverif::abs(x.range_)); }
+  friend affine floor(const affine& x) { return x.rounded_down(); }
+  friend affine fmod(const affine& x, const affine& divisor) { return remainder(x, divisor); }
+  friend affine if_positive(const affine& margin, const affine& above, const affine& otherwise) {
+    return chosen(margin, above, otherwise);
   }
 
   /// f of this, given that f(z) lies in `slope` * z + `offsets` and in `image` for every z of the range.
@@ -224,10 +192,23 @@ class affine {
     return holds;
   }
 
-  /// A function and its derivative at a point, and its second derivative on the whole range.
-  struct expansion {
-    interval value, slope, curvature;
-  };
+  /// Pairs are used where they leave at most this share of the error, since their own range is up to twice as wide.
+  static constexpr double worth_pairing = 0.75;
+
+  // These are in affine_functions.hpp.
+  template <class Derive>
+  [[nodiscard]] affine bent(const Derive& derive) const;
+  [[nodiscard]] affine power(interval exponent) const;
+  [[nodiscard]] affine rounded_down() const;
+  [[nodiscard]] static affine angle(const affine& y, const affine& x);
+  [[nodiscard]] static affine larger(const affine& a, const affine& b);
+  [[nodiscard]] static affine remainder(const affine& x, const affine& divisor);
+  [[nodiscard]] static affine chosen(const affine& margin, const affine& above, const affine& otherwise);
+
+  [[nodiscard]] affine within(interval known) && {
+    confine(known);
+    return std::move(*this);
+  }
 
   [[nodiscard]] symbol_space* space_or(const affine& other) const noexcept {
     return space_ != nullptr ? space_ : other.space_;
@@ -290,17 +271,40 @@ class affine {
     return std::move(result.scale(constant.range_));
   }
 
-  /// A smooth function of this, by Taylor's theorem at the middle of the range.
-  template <class Expand>
-  [[nodiscard]] affine bent(interval image, const Expand& expand) const {
-    if (factors_.empty() || !image.finite()) return affine{image, space_};
-    const double middle = range_.middle();
-    const expansion f = expand(interval{middle}, range_);
-    if (!f.slope.finite() || !f.curvature.finite()) return banded(0, image, image);
-    const double slope = f.slope.middle();
-    const interval step = range_ - middle;
-    const interval rest = (f.slope - slope) * step + f.curvature * square(step) * 0.5;
-    return banded(slope, f.value - interval{slope} * middle + rest, image);
+  /// The ranges of two parts whose sum is this less `middle`: the terms of the paired symbols, and all else.
+  [[nodiscard]] std::pair<interval, interval> parts_around(double middle) const noexcept {
+    double paired = 0;
+    for (std::size_t j = 0; j < space_->paired; ++j) paired += std::abs(factor(j));
+    constexpr double slack = 0x1p-48;  // More than that sum is off by.
+    return {plus_or_minus(paired * (1 + slack)),
+            offset_ - middle + plus_or_minus(add_up(spread_, -paired * (1 - slack)))};
+  }
+
+  /// Adds the product of the terms that a and b have in the paired symbols.
+  void add_pairs(const affine& a, const affine& b) {
+    const std::size_t paired = space_->paired;
+    factors_.resize(std::max(factors_.size(), padded(symbol_space::with_pairs(paired))));
+    double constant = 0;
+    for (std::size_t j = 0, pair = paired; j < paired; ++j) {
+      for (std::size_t i = 0; i < j; ++i) factors_[pair++] += a.factor(i) * b.factor(j) + a.factor(j) * b.factor(i);
+      factors_[pair++] += a.factor(j) * b.factor(j) / 2;
+      constant += a.factor(j) * b.factor(j) / 2;
+    }
+    offset_ += constant + plus_or_minus((spread_ + a.spread_ * b.spread_) * 0x1p-48 + negligible);
+    measure();
+  }
+
+  /// The square of this less `middle`, with no new symbol.
+  [[nodiscard]] affine squared_around(double middle) const {
+    const interval plain = rlverif::square(range_ - middle);
+    const auto [paired, rest] = parts_around(middle);
+    const interval beyond_pairs = rlverif::square(rest) + 2 * paired * rest;
+    affine result{plain, space_};
+    if (beyond_pairs.width() >= worth_pairing * plain.width()) return result;
+    result.offset_ = beyond_pairs;
+    result.add_pairs(*this, *this);
+    result.settle();
+    return result;
   }
 
   std::vector<double> factors_;
@@ -312,20 +316,6 @@ class affine {
 
 }  // namespace rlverif::detail
 
-// Generic code must mean the same as on doubles. By default all limits are 0, and Eigen skips `abs` as unsigned.
-template <>
-struct std::numeric_limits<rlverif::detail::affine> : std::numeric_limits<double> {};
-template <>
-struct Eigen::NumTraits<rlverif::detail::affine> : Eigen::GenericNumTraits<rlverif::detail::affine> {
-  static double dummy_precision() noexcept { return NumTraits<double>::dummy_precision(); }
-};
+RLVERIF_GENERIC_SCALAR(rlverif::detail::affine);
 
-// So that a matrix of doubles can multiply a vector of forms.
-template <class Operation>
-struct Eigen::ScalarBinaryOpTraits<double, rlverif::detail::affine, Operation> {
-  using ReturnType = rlverif::detail::affine;  // NOLINT(*-identifier-naming): Eigen's name
-};
-template <class Operation>
-struct Eigen::ScalarBinaryOpTraits<rlverif::detail::affine, double, Operation> {
-  using ReturnType = rlverif::detail::affine;  // NOLINT(*-identifier-naming): Eigen's name
-};
+#include <rlverif/sets/detail/affine_functions.hpp>

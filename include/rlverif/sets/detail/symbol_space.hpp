@@ -22,7 +22,17 @@ class symbol_space {
   /// Whether a network stands for its execution, as a controller does, or for the real function, as a certificate does.
   bool executes_networks = true;
 
+  /// The first so many symbols have symbols for their products, which follow them. For each j these are e_i e_j for
+  /// every i < j, and then 2 e_j^2 - 1. All lie in [-1, 1], so it is sound to forget what they stand for.
+  std::size_t paired = 0;
+  static constexpr std::size_t most_paired = 8;
+  [[nodiscard]] static constexpr std::size_t with_pairs(std::size_t symbols) noexcept {
+    return symbols + symbols * (symbols + 1) / 2;
+  }
+
   path_condition path;
+
+  [[nodiscard]] bool may_fork() const noexcept { return exploring_; }
 
   /// Runs `body` once for each way in which its calls of `choose` can turn out. It must depend on nothing else.
   template <class Body>
