@@ -152,6 +152,8 @@ template <class Plant, class Controller, class Candidate, executor Executor>
                                                     const state_region& avoided, const random_noise& noise,
                                                     std::size_t steps, const certificate_options& asked,
                                                     Executor& workers) {
+  static_assert(!rlverif::detail::has_disturbances<Plant>,
+                "a stochastic barrier adds its noise to the next state, so it takes no plant with disturbance_names");
   using namespace detail;
   using loop_type = bounded_loop<loop<Plant, Controller>>;
   using variables = std::span<const affine>;

@@ -24,8 +24,8 @@ struct loop_disturbances {
 
 /// A loop as a simulator from an input, which holds its start and its noise, to a trace.
 ///
-/// The signals are the features and `ended`, which is 1 in a final state and else 0. A final state is held to the end,
-/// so that a requirement over the whole episode is decided.
+/// The signals are the features, any named actions and `ended`, which is 1 in a final state and else 0. A final state
+/// is held to the end, so that a requirement over the whole episode is decided.
 template <class Plant, class Controller>
 class disturbed_loop {
   using loop_type = reach::loop<Plant, Controller>;
@@ -106,7 +106,7 @@ class disturbed_loop {
     };
     add(system.initial, allowed.initial, detail::state_names(system.plant));
     add(system.sensor_noise, allowed.sensor, detail::observed_names(system.plant));
-    add(system.process_noise, allowed.push, detail::state_names(system.plant));
+    add(system.process_noise, allowed.push, detail::pushed_names(system.plant));
     return system;
   }
 
@@ -127,7 +127,7 @@ class disturbed_loop {
     space_.duration = static_cast<double>(steps()) * simulate_.step_time();
     add(space_.parameters, "initial_", simulate_.system().initial.terms, simulate_.names());
     add(space_.channels, "sensor_", simulate_.sensor_terms(), detail::observed_names(simulate_.system().plant));
-    add(space_.channels, "push_", simulate_.process_terms(), simulate_.names());
+    add(space_.channels, "push_", simulate_.process_terms(), detail::pushed_names(simulate_.system().plant));
     if (picks_episode_) space_.parameters.push_back({"episode", 0, episodes});
     space_.check();
   }

@@ -91,7 +91,10 @@ class monitored_episodes : public episode_runner<Loop, formula_judge<Requirement
   [[nodiscard]] static run_status status(const partial_run& run) noexcept { return run.status; }
 
   /// How many normal numbers give the loop's start and noise, and how many seeds the draws of its plant and controller.
-  [[nodiscard]] std::size_t noises() const noexcept { return start_terms() + steps() * step_terms(); }
+  [[nodiscard]] std::size_t noises() const noexcept {
+    const std::size_t last_sensed = simulation<Loop>::shows_action ? this->simulate_.sensor_terms().size() : 0;
+    return start_terms() + steps() * step_terms() + last_sensed;
+  }
   [[nodiscard]] std::size_t seeds() const noexcept { return 1 + steps(); }
 
   /// The robustness of that episode, moved off 0 if the requirement holds.
@@ -152,15 +155,15 @@ class monitored_episodes : public episode_runner<Loop, formula_judge<Requirement
 /// An episode fails if it violates the requirement. The result is an `experiment` and, unless the plant is a
 /// `plant_pool`, a `copyable_simulator`.
 ///
-/// The signals are the features and `ended`, which is 1 in a terminal state; that state is held until `max_steps`. An
-/// operator without a window runs to `max_steps`, and there the run ends, so windows within it are cut. A window that
-/// holds no step, or that passes `max_steps` even at its earliest, is an `input_error`.
+/// The signals are the features, any named actions and `ended`, which is 1 in a terminal state; that state is held
+/// until `max_steps`. An operator without a window runs to `max_steps`, and there the run ends, so windows within it
+/// are cut. A window that holds no step, or that passes `max_steps` even at its earliest, is an `input_error`.
 template <class Plant, class Controller, stl::specification Requirement>
 [[nodiscard]] auto violations(reach::loop<Plant, Controller> system, Requirement requirement) {
   detail::simulation simulate{std::move(system)};
   const std::size_t last_sample = rlverif::detail::last_sample_for(simulate, requirement);
-  detail::formula_judge<Requirement> judge{std::move(requirement), rlverif::detail::signal_names(simulate.names()),
-                                           last_sample, simulate.sample_time()};
+  detail::formula_judge<Requirement> judge{std::move(requirement), simulate.signal_names(), last_sample,
+                                           simulate.sample_time()};
   return detail::monitored_episodes<reach::loop<Plant, Controller>, Requirement>{std::move(simulate), last_sample,
                                                                                  std::move(judge)};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
@@ -51,7 +52,7 @@ struct loop {
   uncertainty sensor_noise{};  ///< Added to the observation, anew in each step.
 
   /// Added to the result of each `step`, or to a `flow`. There a range may vary at every moment, and a random number is
-  /// held for the period.
+  /// held for the period. A plant with `disturbance_names` is given it instead.
   uncertainty process_noise{};
 
   /// An environment's `terminated` cannot be run on sets, so a proof that depends on runs going on is refused, unless
@@ -79,10 +80,11 @@ struct loop {
     return next;
   }
 
-  /// A copy with this added to the process noise of one variable of the state.
+  /// A copy with this added to the process noise of one variable of the state, or of one disturbance.
   [[nodiscard]] loop push(std::string_view name, const uncertain_number& noise) const {
     loop next = *this;
-    next.process_noise.terms.push_back({rlverif::detail::axis_named(rlverif::detail::state_names(plant), name), noise});
+    next.process_noise.terms.push_back(
+        {rlverif::detail::axis_named(rlverif::detail::pushed_names(plant), name), noise});
     return next;
   }
 
@@ -165,7 +167,8 @@ template <class Loop, bool Proving>
                 "const, or make the plant an rlverif::black_box, whose step(action, random) holds the state");
   static_assert(fits || changes_itself,
                 "the plant needs a step(x, u) or a flow(x, u) that takes the controller's action and gives a vector, "
-                "or else the reset, step and feature_names of an rlverif::black_box");
+                "with a vector w after u if it has disturbance_names, or else the reset, step and feature_names of an "
+                "rlverif::black_box");
   static_assert(
       has_terminated<const plant> || !requires { &plant::terminated; },
       "the plant's terminated must take the state alone, and be const or static, or no run would end");
@@ -188,29 +191,63 @@ template <class Loop, int Dim, class S>
   [[maybe_unused]] const Eigen::Index remembered = memory.size();
   auto chosen = static_cast<action>(decide(system.controller, seen, memory, random));
   if (memory.size() != remembered) throw input_error{"the controller changed the size of its memory"};
+  if constexpr (has_action_names<typename Loop::plant_type>) {
+    static_assert(vector_of<action, S>, "a plant with action_names needs an action that is a vector of numbers");
+    if (chosen.size() != std::ssize(system.plant.action_names))
+      throw input_error{"the plant needs one of its action_names for each number of the controller's action"};
+  }
   return chosen;
+}
+
+/// Calls the plant's `step` or `flow`, with `w` after the action if there is one.
+template <class Loop, class S, class Action, class... Disturbance>
+[[nodiscard]] vec<Loop::state_dim, S> call_plant(const Loop& system, const vec<Loop::state_dim, S>& state,
+                                                 [[maybe_unused]] const Action& action,
+                                                 [[maybe_unused]] random_stream& random, const Disturbance&... w) {
+  constexpr bool draws =
+      with_action<Loop>([]<class... Taken> { return takes_stream<typename Loop::plant_type, Taken...>; });
+  const auto call = [&](const auto&... rest) -> vec<Loop::state_dim, S> {
+    if constexpr (has_flow<Loop>) {
+      return system.plant.flow(state, rest...);
+    } else if constexpr (draws) {
+      return system.plant.step(state, rest..., random);
+    } else {
+      return system.plant.step(state, rest...);
+    }
+  };
+  if constexpr (is_controlled<Loop>) {
+    return call(action, w...);
+  } else {
+    return call(w...);
+  }
 }
 
 /// The next state or, for a flow, the derivative. Neither has the process noise yet.
 template <class Loop, class S, class Action>
 [[nodiscard]] vec<Loop::state_dim, S> response_of(const Loop& system, const vec<Loop::state_dim, S>& state,
-                                                  [[maybe_unused]] const Action& action,
-                                                  [[maybe_unused]] random_stream& random) {
-  constexpr bool draws =
-      with_action<Loop>([]<class... Taken> { return takes_stream<typename Loop::plant_type, Taken...>; });
-  const auto call = [&](const auto&... u) -> vec<Loop::state_dim, S> {
-    if constexpr (has_flow<Loop>) {
-      return system.plant.flow(state, u...);
-    } else if constexpr (draws) {
-      return system.plant.step(state, u..., random);
-    } else {
-      return system.plant.step(state, u...);
-    }
-  };
-  if constexpr (is_controlled<Loop>) {
-    return call(action);
+                                                  const Action& action, random_stream& random) {
+  static_assert(!has_disturbances<typename Loop::plant_type>,
+                "this analysis adds the process noise to the state, so it takes no plant with disturbance_names");
+  return call_plant(system, state, action, random);
+}
+
+/// The same under the process noise `w`, which has a number for each of `pushed_names`, or none if they are all 0.
+template <class Loop, class S, class Action, int Pushed>
+[[nodiscard]] vec<Loop::state_dim, S> response_of(const Loop& system, const vec<Loop::state_dim, S>& state,
+                                                  const Action& action, const vec<Pushed, S>& w,
+                                                  random_stream& random) {
+  using plant = typename Loop::plant_type;
+  if constexpr (has_disturbances<plant>) {
+    using taken = disturbance_of<plant, S>;
+    if (w.size() > 0) return call_plant(system, state, action, random, static_cast<const taken&>(w));
+    return call_plant(system, state, action, random,
+                      taken{taken::Constant(std::ssize(system.plant.disturbance_names), S{0.0})});
   } else {
-    return call();
+    vec<Loop::state_dim, S> next = call_plant(system, state, action, random);
+    if (w.size() == 0) return next;
+    if constexpr (Loop::state_dim == dynamic) check_state_size(next.size(), static_cast<std::size_t>(w.size()));
+    next += w;
+    return next;
   }
 }
 
@@ -239,7 +276,12 @@ void check_description(const Loop& system) {
   const std::vector<std::string> names = state_names(system.plant);
   check_terms("the start", system.initial, names);
   check_terms("the sensor noise", system.sensor_noise, observed_names(system.plant));
-  check_terms("the process noise", system.process_noise, names);
+  check_terms("the process noise", system.process_noise, pushed_names(system.plant));
+  const std::vector<std::string> actions = action_names(system.plant);
+  for (const std::string& name : actions) {
+    if (std::ranges::count(names, name) + std::ranges::count(actions, name) > 1)
+      throw input_error{"the plant has two signals named " + quote(name) + ". Give each action a name of its own"};
+  }
   if (!(system.period >= 0) || !std::isfinite(system.period))
     throw input_error{"a period must be finite and not negative, but is " + shortest_text(system.period)};
   if (!initial_memory_of(system.controller).allFinite()) throw input_error{"the initial_memory must be finite"};

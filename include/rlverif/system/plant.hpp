@@ -8,6 +8,7 @@
 #include <rlverif/env/environment.hpp>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -42,37 +43,67 @@ namespace detail {
 template <class Result, class Scalar>
 concept vector_of = std::same_as<typename std::remove_cvref_t<Result>::Scalar, Scalar>;
 
-// In these four, `Plant` is const or not, and `Action` is absent for a plant that takes no control.
+template <class Plant>
+concept has_disturbances = requires(const Plant& p) { p.disturbance_names; };
+template <class Plant>
+concept has_action_names = requires(const Plant& p) { p.action_names; };
 
-template <class Plant, class Scalar, class... Action>
-concept flows_on = requires(Plant& p, const state_of<Plant, Scalar>& x, const Action&... u) {
-  { p.flow(x, u...) } -> vector_of<Scalar>;
+/// The number of `disturbance_names` if they are an array.
+template <class Plant>
+inline constexpr int disturbance_dim = [] {
+  if constexpr (requires { std::tuple_size<std::remove_cvref_t<decltype(Plant::disturbance_names)>>::value; }) {
+    return static_cast<int>(std::tuple_size_v<std::remove_cvref_t<decltype(Plant::disturbance_names)>>);
+  } else {
+    return dynamic;
+  }
+}();
+
+/// The process noise of one step: a number for each of `pushed_names`.
+template <class Plant, class Scalar = double>
+using disturbance_of = vec<has_disturbances<Plant> ? disturbance_dim<Plant> : Plant::state_dim, Scalar>;
+
+// In these, `Plant` is const or not, `Rest` is all that follows the state, and `Action` is absent for a plant that
+// takes no control.
+
+template <class Plant, class Scalar, class... Rest>
+concept flows_with = requires(Plant& p, const state_of<Plant, Scalar>& x, const Rest&... rest) {
+  { p.flow(x, rest...) } -> vector_of<Scalar>;
+};
+
+template <class Plant, class Scalar, class... Rest>
+concept steps_with = requires(Plant& p, const state_of<Plant, Scalar>& x, Rest&... rest) {
+  { p.step(x, rest...) } -> vector_of<Scalar>;
 };
 
 template <class Plant, class Scalar, class... Action>
-concept steps_without_stream = requires(Plant& p, const state_of<Plant, Scalar>& x, const Action&... u) {
-  { p.step(x, u...) } -> vector_of<Scalar>;
-};
+concept flows_on = (!has_disturbances<Plant> && flows_with<Plant, Scalar, Action...>) ||
+                   (has_disturbances<Plant> && flows_with<Plant, Scalar, Action..., disturbance_of<Plant, Scalar>>);
+
+template <class Plant, class Scalar, class... Action>
+concept steps_without_stream =
+    (!has_disturbances<Plant> && steps_with<Plant, Scalar, const Action...>) ||
+    (has_disturbances<Plant> && steps_with<Plant, Scalar, const Action..., const disturbance_of<Plant, Scalar>>);
+
+template <class Plant, class Scalar, class... Action>
+concept steps_with_stream =
+    (!has_disturbances<Plant> && steps_with<Plant, Scalar, const Action..., random_stream>) ||
+    (has_disturbances<Plant> &&
+     steps_with<Plant, Scalar, const Action..., const disturbance_of<Plant, Scalar>, random_stream>);
 
 /// An environment is always given its stream, so that a proof is about the same step as a simulation.
 template <class Plant, class... Action>
 concept takes_stream = (requires { typename Plant::action_type; } || !steps_without_stream<Plant, double, Action...>) &&
-                       requires(Plant& p, const state_of<Plant>& x, const Action&... u, random_stream& random) {
-                         p.step(x, u..., random);
-                       };
+                       steps_with_stream<Plant, double, Action...>;
 
 template <class Plant, class Scalar, class... Action>
-concept steps_on = (takes_stream<Plant, Action...> &&
-                    requires(Plant& p, const state_of<Plant, Scalar>& x, const Action&... u, random_stream& random) {
-                      { p.step(x, u..., random) } -> vector_of<Scalar>;
-                    }) ||
+concept steps_on = (takes_stream<Plant, Action...> && steps_with_stream<Plant, Scalar, Action...>) ||
                    (!takes_stream<Plant, Action...> && steps_without_stream<Plant, Scalar, Action...>);
 
 }  // namespace detail
 
 /// A plant whose state is a vector that we hold, with equations that can be run on `Scalar`. It has a `state_dim`, and
 /// either `step(x, u)`, the next state, or `flow(x, u)`, its derivative. A `step` may take a `random_stream&` last.
-/// Without an `Action` it takes no `u`.
+/// Without an `Action` it takes no `u`. With `disturbance_names` it takes their values `w` after `u`.
 ///
 /// Law: it keeps nothing between calls. Write it as a template over the scalar, and the code that simulates is the
 /// code that is verified. Models: every `environment`.
@@ -126,6 +157,26 @@ template <class Plant>
     return {std::begin(plant.observation_names), std::end(plant.observation_names)};
   } else {
     return state_names(plant);
+  }
+}
+
+/// What the process noise is given for: the plant's `disturbance_names`, or else the variables of its state.
+template <class Plant>
+[[nodiscard]] std::vector<std::string> pushed_names(const Plant& plant) {
+  if constexpr (has_disturbances<Plant>) {
+    return {std::begin(plant.disturbance_names), std::end(plant.disturbance_names)};
+  } else {
+    return state_names(plant);
+  }
+}
+
+/// The signals that follow the state's in a formula.
+template <class Plant>
+[[nodiscard]] std::vector<std::string> action_names([[maybe_unused]] const Plant& plant) {
+  if constexpr (has_action_names<Plant>) {
+    return {std::begin(plant.action_names), std::end(plant.action_names)};
+  } else {
+    return {};
   }
 }
 

@@ -35,7 +35,7 @@ class episode_runner {
   using action = typename simulation<Loop>::action;
   static constexpr bool acts_on_many =
       !rlverif::detail::opaque<typename Loop::plant_type> && !simulation<Loop>::flows &&
-      !has_memory<typename Loop::controller_type> &&
+      !simulation<Loop>::shows_action && !has_memory<typename Loop::controller_type> &&
       requires(const Loop& system, std::span<const observation> seen, std::span<action> chosen) {
         system.controller.act_on_many(seen, chosen);
       };

@@ -9,21 +9,25 @@
 #include <string>
 #include <vector>
 
-// An episode as a formula sees it. The signals are the features and `ended`, which is 1 in a terminal state. That state
-// is held to the last sample.
+// An episode as a formula sees it. The signals are the features, the named actions and `ended`, which is 1 in a
+// terminal state. That state is held to the last sample.
 namespace rlverif::detail {
-
-[[nodiscard]] inline std::vector<std::string> signal_names(std::vector<std::string> features) {
-  features.emplace_back("ended");  // A saved trace with a column "terminated" would be read as episodes.
-  return features;
-}
 
 template <class Run, int Dim = decltype(Run::x)::RowsAtCompileTime>
 [[nodiscard]] auto signals_of(const Run& now) {
-  vec<Dim == dynamic ? dynamic : Dim + 1> values;
-  values.resize(now.x.size() + 1);
-  *std::copy(now.x.begin(), now.x.end(), values.begin()) = now.terminated ? 1 : 0;
-  return values;
+  if constexpr (requires { now.shown.size(); }) {
+    constexpr int shown = decltype(Run::shown)::RowsAtCompileTime;
+    vec<Dim == dynamic || shown == dynamic ? dynamic : Dim + shown + 1> values;
+    values.resize(now.x.size() + now.shown.size() + 1);
+    double* const after_state = std::copy_n(now.x.data(), now.x.size(), values.data());
+    *std::copy_n(now.shown.data(), now.shown.size(), after_state) = now.terminated ? 1 : 0;
+    return values;
+  } else {
+    vec<Dim == dynamic ? dynamic : Dim + 1> values;
+    values.resize(now.x.size() + 1);
+    *std::copy(now.x.begin(), now.x.end(), values.begin()) = now.terminated ? 1 : 0;
+    return values;
+  }
 }
 
 template <int Dim>
@@ -47,7 +51,7 @@ void finish_trace(trace& episode, const Run& last, std::size_t last_sample, doub
 template <class Loop, class StreamAt, class Source>
 [[nodiscard]] trace episode_trace(const simulation<Loop>& simulate, std::size_t last_sample, random_stream& random,
                                   const StreamAt& stream_at, const Source& source) {
-  trace episode{signal_names(simulate.names())};
+  trace episode{simulate.signal_names()};
   typename simulation<Loop>::run now;
   simulate.start(now, random, source);
   add_sample(episode, now, simulate.sample_time());

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <variant>
 #include <vector>
 
 namespace rlverif::detail {
@@ -62,21 +63,29 @@ class simulation {
   using observation = typename traits::observation;
   using action = typename traits::action;
 
+  using disturbance = disturbance_of<plant>;
+
   static constexpr bool flows = has_flow<Loop>;
+  /// Then each action is chosen on arriving at its state, so that a sample has both.
+  static constexpr bool shows_action = has_action_names<plant>;
 
   /// All that the future of an episode depends on. It can be copied unless the plant is pooled.
   struct run {
     state x{};
     [[no_unique_address]] typename traits::memory memory{};
     [[no_unique_address]] instance_type instance{};
-    [[no_unique_address]] std::conditional_t<flows, std::pair<action, state>, nothing> held{};  ///< And the noise.
+    [[no_unique_address]] std::conditional_t<flows, std::pair<action, disturbance>, nothing> held{};
+    [[no_unique_address]] std::conditional_t<shows_action, action, std::monostate> shown{};
     std::size_t sample = 0;
     double reward = 0;  ///< Of a black box's last step.
     bool terminated = false;
     bool truncated = false;  ///< By a black box itself.
   };
 
-  explicit simulation(Loop system) : system_{std::move(system)}, names_{state_names(system_.plant)} {
+  explicit simulation(Loop system)
+      : system_{std::move(system)},
+        names_{state_names(system_.plant)},
+        pushed_{std::ssize(pushed_names(system_.plant))} {
     check_description(system_);
     require_period(system_);
     sensor_ = noise_terms(system_.sensor_noise);
@@ -91,6 +100,14 @@ class simulation {
   [[nodiscard]] const std::vector<std::string>& names() const noexcept { return names_; }
   [[nodiscard]] const std::vector<uncertainty::term>& sensor_terms() const noexcept { return sensor_; }
   [[nodiscard]] const std::vector<uncertainty::term>& process_terms() const noexcept { return process_; }
+
+  /// What a formula may read: the state, the action if it has names, and `ended`.
+  [[nodiscard]] std::vector<std::string> signal_names() const {
+    std::vector<std::string> all = names_;
+    for (std::string& name : action_names(system_.plant)) all.push_back(std::move(name));
+    all.emplace_back("ended");  // A saved trace with a column "terminated" would be read as episodes.
+    return all;
+  }
 
   [[nodiscard]] std::size_t samples_a_step() const noexcept { return flows ? system_.substeps : 1; }
   [[nodiscard]] double step_time() const noexcept { return system_.period > 0 ? system_.period : 1; }
@@ -123,6 +140,7 @@ class simulation {
     now.sample = 0;
     now.truncated = false;
     now.terminated = is_final(now.x);
+    if constexpr (shows_action) now.shown = decision(now, random, source);
   }
 
   /// What the controller is given.
@@ -137,13 +155,14 @@ class simulation {
   /// The action up to the next sample.
   template <class Source = drawn_noise>
   [[nodiscard]] action choose(run& now, random_stream& random, const Source& source = {}) const {
-    if constexpr (flows) {
-      if (now.sample % system_.substeps != 0) return now.held.first;
+    if constexpr (shows_action) {
+      return now.shown;
+    } else {
+      if constexpr (flows) {
+        if (now.sample % system_.substeps != 0) return now.held.first;
+      }
+      return decision(now, random, source);
     }
-    if constexpr (!has_observation<plant>) {
-      if (sensor_.empty()) return action_of(system_, now.x, now.memory, random);  // It saves a copy.
-    }
-    return action_of(system_, sense(now, random, source), now.memory, random);
   }
 
   /// Moves to the next sample under that action.
@@ -157,13 +176,18 @@ class simulation {
       now.truncated = next.truncated && !next.terminated;
     } else if constexpr (flows) {
       if (now.sample % system_.substeps == 0) {
-        now.held = {chosen, state::Zero(now.x.size())};
+        now.held = {chosen, disturbance::Zero(pushed_)};
         disturb(now.held.second, now.sample / system_.substeps, random, source);
       }
       const auto derivative = [&](const state& x) -> state {
-        return sized(response_of(system_, x, chosen, random)) + now.held.second;
+        return sized(response_of(system_, x, chosen, now.held.second, random));
       };
       runge_kutta(now.x, derivative, sample_time());
+      now.terminated = is_final(now.x);
+    } else if constexpr (usable && has_disturbances<plant>) {
+      disturbance w = disturbance::Zero(pushed_);
+      disturb(w, now.sample, random, source);
+      now.x = sized(response_of(system_, now.x, chosen, w, random));
       now.terminated = is_final(now.x);
     } else if constexpr (usable) {
       take_step(now.x, chosen, random);
@@ -171,6 +195,9 @@ class simulation {
       now.terminated = is_final(now.x);
     }
     ++now.sample;
+    if constexpr (shows_action) {
+      if (now.sample % samples_a_step() == 0) now.shown = decision(now, random, source);
+    }
   }
 
   template <class Source = drawn_noise>
@@ -179,6 +206,14 @@ class simulation {
   }
 
  private:
+  template <class Source>
+  [[nodiscard]] action decision(run& now, random_stream& random, const Source& source) const {
+    if constexpr (!has_observation<plant>) {
+      if (sensor_.empty()) return action_of(system_, now.x, now.memory, random);  // It saves a copy.
+    }
+    return action_of(system_, sense(now, random, source), now.memory, random);
+  }
+
   [[nodiscard]] state sized(state x) const {
     if constexpr (Loop::state_dim == dynamic) check_state_size(x.size(), names_.size());
     return x;
@@ -198,13 +233,14 @@ class simulation {
   }
 
   template <class Source>
-  void disturb(state& x, std::size_t step, random_stream& random, const Source& source) const {
+  void disturb(disturbance& x, std::size_t step, random_stream& random, const Source& source) const {
     for (std::size_t index = sensor_.size(); const auto& [axis, value] : process_)
       x[static_cast<Eigen::Index>(axis)] += source.noise(step, index++, value, random);
   }
 
   Loop system_;
   std::vector<std::string> names_;
+  Eigen::Index pushed_;  ///< The size of a `disturbance`.
   std::vector<uncertainty::term> sensor_, process_;
 };
 
