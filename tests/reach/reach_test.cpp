@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <numbers>
 #include <rlverif/env/cartpole.hpp>
+#include <rlverif/reach/detail/dual.hpp>
 #include <rlverif/reach/team_loop.hpp>
 #include <rlverif/reach/verify.hpp>
 #include <rlverif/report/reach_html.hpp>
@@ -145,7 +146,7 @@ TEST_CASE("Eigen's absolute values and the scalar's limits mean the same on sets
   };
   same(interval{-3}, std::identity{});
   same(detail::affine{-3}, [](const detail::affine& z) { return z.range(); });
-  same(reach::detail::series{-3}, [](const reach::detail::series& z) { return z[0].range(); });
+  same(reach::detail::dual{-3}, [](const reach::detail::dual& z) { return z.value.range(); });
 }
 
 TEST_CASE("resonant noise, which no held noise imitates, is covered", "[reach]") {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <rlverif/core/budget.hpp>
 #include <rlverif/core/guarantee.hpp>
@@ -18,6 +19,12 @@ inline constexpr std::size_t reach_steps = 100'000;  ///< The longest horizon of
 
 namespace rlverif::reach {
 
+/// How far a proof has come.
+struct search_progress {
+  std::size_t cells = 0;
+  double proved = 0;  ///< The share of the initial set.
+};
+
 struct options {
   /// Go on splitting until the last box passes that of the simulated runs by at most this share of its width.
   /// Under noise, the sets from single initial states count as such runs.
@@ -26,6 +33,7 @@ struct options {
   std::size_t max_branches = 64;    ///< Sets that one cell may fork into before near ones are merged.
   budget time{};
   std::uint64_t seed = 0;
+  std::function<void(const search_progress&)> progress{};  ///< Called after each batch of cells.
 };
 
 /// One run. Each matrix has a column for each step, and `states` one more. A flow's noise is held for the period.

@@ -7,7 +7,7 @@
 #include <rlverif/reach/detail/early_end.hpp>
 #include <rlverif/reach/detail/formula.hpp>
 #include <rlverif/reach/detail/loop_check.hpp>
-#include <rlverif/reach/detail/search.hpp>
+#include <rlverif/reach/detail/prove.hpp>
 #include <rlverif/reach/requirement.hpp>
 #include <rlverif/reach/result.hpp>
 #include <string>
@@ -30,10 +30,10 @@ inline void check_options(const options& asked) {
   if (asked.max_cells == 0 || asked.max_branches == 0) throw input_error{"at least one cell and one branch are needed"};
 }
 
-/// Checks all that was given, and then searches.
-template <class Loop, executor Executor>
+/// Checks all that was given, and then searches. For `reads_action`, see `problem`.
+template <class Loop>
 [[nodiscard]] result searched(const Loop& given, const box<>& initial, const requirement& wanted, std::size_t steps,
-                              const options& asked, Executor& workers) {
+                              const options& asked, executor_ref workers, bool reads_action = false) {
   const bounded_loop system{given};
   system.require_ranges();
   const box<> first = system.with_initial_memory(initial);
@@ -45,13 +45,16 @@ template <class Loop, executor Executor>
     if (is == requirement::kind::arrive) system.check_runs_go_on();
     check_region(states, is == requirement::kind::avoid, initial.size());
   }
-  const requirement required = wanted.of_first(initial.size());
-  const memory_check calls = noted_runs(system, first, required, steps, asked.time);
+  const requirement required = reads_action ? wanted : wanted.of_first(initial.size());
+  const requirement nothing;  // One that reads the action is a formula, which has no memory.
+  const memory_check calls = noted_runs(system, first, reads_action ? nothing : required, steps, asked.time);
+  box<> near(initial.size() + (reads_action ? system.actions.size() : 0));
+  for (std::size_t i = 0; i < initial.size(); ++i) near.set(i, initial[i]);
   for (const auto& [is, states, when] : wanted.clauses) {
-    if (!has_unsafe_states(states, is == requirement::kind::avoid, initial)) return {.reason = nothing_unsafe};
+    if (!has_unsafe_states(states, is == requirement::kind::avoid, near)) return {.reason = nothing_unsafe};
   }
-  const problem<bounded_loop<Loop>> job{system, required, steps, asked};
-  result found = search{job, first}.run(workers);
+  const erased_loop erased{system};
+  result found = prove({erased, required, asked, steps, reads_action}, first, workers);
   calls.repeat();
   found.names = system.names;
   found.horizon = steps;
@@ -81,18 +84,20 @@ template <class Plant, class Controller>
   return verify(system, initial, required, asked, workers);
 }
 
-/// The same from the loop's own start, for a temporal formula. An executor may come last.
+/// The same from the loop's own start, for a temporal formula.
 ///
 /// It takes `always` and `eventually` around conditions on one state, joined by `and`; docs/reach.md has the details.
 /// For any other formula it throws `input_error`, which quotes the part that it cannot take.
-template <class Plant, class Controller, stl::specification Formula, executor... Executor>
-[[nodiscard]] result verify(const loop<Plant, Controller>& system, const Formula& formula, const options& asked = {},
-                            Executor&... workers) {
+template <class Plant, class Controller, stl::specification Formula, executor Executor>
+[[nodiscard]] result verify(const loop<Plant, Controller>& system, const Formula& formula, const options& asked,
+                            Executor& workers) {
   const requirement required = detail::requirement_of(system, formula);
   // A run that has ended stays where it is, which only a window from the start has seen already.
   if (std::ranges::any_of(required.clauses, [](const requirement::clause& each) { return each.when.first > 0; }))
     detail::bounded_loop{system}.check_runs_go_on();
-  result found = verify(system, detail::start_of(system), required, asked, workers...);
+  if (required.clauses.empty()) throw input_error{"the requirement is empty"};
+  result found = detail::searched(system, detail::start_of(system), required, required.last_step(), asked, workers,
+                                  detail::reads_action(system, formula));
   if (found.counterexample && detail::ends_unviolated(system, formula, *found.counterexample)) {
     found.answer = verdict::unknown;
     found.stopped_by = stop_reason::method;
@@ -100,6 +105,13 @@ template <class Plant, class Controller, stl::specification Formula, executor...
     found.reason = "a run violates the formula only after it has terminated, which a proof cannot follow";
   }
   return found;
+}
+
+/// The same on all cores.
+template <class Plant, class Controller, stl::specification Formula>
+[[nodiscard]] result verify(const loop<Plant, Controller>& system, const Formula& formula, const options& asked = {}) {
+  thread_pool workers;
+  return verify(system, formula, asked, workers);
 }
 
 /// Boxes that hold every state at steps 0 to `steps`. Set a `tolerance` for tight ones.
@@ -135,7 +147,8 @@ template <class Plant, class Controller>
   for (std::size_t i = 0; i < asked.runs; ++i) {
     random_stream random = random_stream{asked.seed}.split(i);
     trajectory run = detail::planned(system, first, steps, [&](Eigen::Index) { return random.uniform(); });
-    detail::play(system, nothing, run, substeps);
+    detail::clearance unused{nothing};
+    detail::play(system, unused, run, substeps);
     runs.push_back(detail::plant_part(system, run, static_cast<Eigen::Index>(steps)));
   }
   calls.repeat();

@@ -30,7 +30,7 @@ class unrolled_noise {
     add(site::start, 0, system.given.initial.terms, system.names);
     for (std::size_t step = 0; step < steps; ++step) {
       add(site::sensor, step, system.given.sensor_noise.terms, system.observed);
-      add(site::process, step, system.given.process_noise.terms, system.names);
+      add(site::process, step, system.given.process_noise.terms, system.pushed);
     }
   }
 
@@ -119,23 +119,27 @@ template <class Plant, class Controller, stl::specification Formula>
                                 const options& asked = {}) {
   using loop_type = reach::detail::bounded_loop<reach::loop<Plant, Controller>>;
   const loop_type system{given};
-  const auto required = reach::detail::requirement_of(given, formula).of_first(system.names.size());
+  const bool reads_action = reach::detail::reads_action(given, formula);
+  const auto required = reach::detail::requirement_of(given, formula);
   const std::size_t steps = required.last_step();
   reach::detail::check_runs(system, steps);
   system.check_runs_go_on();
   rlverif::detail::require_whole_start(given.initial, system.names, "a proof cannot follow a reset");
   if (loop_type::flows) detail::require_held_noise(given.process_noise);
 
-  const detail::unrolled_noise variables{system, steps};
   const reach::options limits{.time = asked.time};
-  const reach::detail::problem<loop_type> job{system, required, steps, limits};
+  const reach::detail::erased_loop erased{system};
+  const reach::detail::problem job{erased, required, limits, steps, reads_action};
+  const detail::unrolled_noise variables{system, job.steps()};
+  const auto replay = reach::detail::replayer(job);
   const auto violates = [&](std::span<const real> values) -> truth {
     const auto [start, noise] = variables.boxes_of(values);
-    const auto seen = reach::detail::flowpipe{job, reach::detail::most_halvings / 2, &noise}.follow(start);
+    const reach::detail::replay_outcome seen = replay(start, noise);
     return detail::access::make<truth>(seen.violated, seen.holds, variables.wide_before(seen.step + 1, values));
   };
   const box<> likely = system.with_initial_memory(rlverif::detail::search_box(given.initial, system.names.size()));
-  const auto calls = reach::detail::noted_runs(system, likely, required, steps, asked.time);
+  const reach::requirement nothing;  // A formula has no memory.
+  const auto calls = reach::detail::noted_runs(system, likely, nothing, steps, asked.time);
   detail::check(asked);
   result found = detail::search(variables.prefix(), violates, asked);
   calls.repeat();

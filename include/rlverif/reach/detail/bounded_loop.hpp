@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <rlverif/bounds/outputs_of.hpp>
 #include <rlverif/core/default_arithmetic.hpp>
-#include <rlverif/reach/detail/series.hpp>
 #include <rlverif/system/loop.hpp>
 #include <span>
 #include <string>
@@ -12,8 +11,12 @@
 
 namespace rlverif::reach::detail {
 
+using rlverif::detail::affine;
 using rlverif::detail::check_sides;
+using rlverif::detail::lost_bounds;
+using rlverif::detail::plus_or_minus;
 using rlverif::detail::shortest_text;
+using rlverif::detail::symbol_space;
 
 /// A function, or an object with one call that is no template.
 template <class Controller>
@@ -73,37 +76,20 @@ template <class Loop>
   return i < noise.lower.size() ? noise[static_cast<std::size_t>(i)] : 0;
 }
 
-/// A loop as proofs see it. Its state is the plant's and then the controller's memory, and its noise is two boxes.
-template <class Loop>
-struct bounded_loop {
-  using plant = typename Loop::plant_type;
-  static constexpr int plant_dim = Loop::state_dim;
-  static constexpr int memory_dim = rlverif::detail::memory_dim<typename Loop::controller_type>;
-  static constexpr int state_dim = plant_dim == dynamic || memory_dim == dynamic ? dynamic : plant_dim + memory_dim;
-  static constexpr bool flows = rlverif::detail::has_flow<Loop>;
-  /// If not, the two functions that would run the user's code do nothing, so that no other error follows the reason.
-  static constexpr bool usable = runs_on_sets<Loop>();
+template <int Dim, class S>
+[[nodiscard]] vec<Dim, S> vector_in(std::span<const S> numbers) {
+  return Eigen::Map<const vec<Dim, S>>{numbers.data(), std::ssize(numbers)};
+}
 
-  const Loop& given;
-  std::vector<std::string> names = rlverif::detail::state_names(given.plant);  ///< Of the plant's part.
-  std::vector<std::string> observed = rlverif::detail::observed_names(given.plant);
-  vec<dynamic> initial_memory = rlverif::detail::initial_memory_of(given.controller);
+/// A loop as proofs see it. Its state is the plant's and then the controller's memory, and its noise is two boxes.
+struct loop_shape {
+  std::vector<std::string> names;  ///< Of the plant's part.
+  std::vector<std::string> observed, pushed, actions;
+  vec<dynamic> initial_memory;
   box<> sensor_noise;   ///< Without sides there is none.
   box<> process_noise;  ///< The same.
-
-  /// The boxes are search ranges, which hold all of the noise only after `require_ranges`.
-  explicit bounded_loop(const Loop& system) : given{system} {
-    static_cast<void>(usable);
-    rlverif::detail::require_default_arithmetic();
-    rlverif::detail::check_description(given);
-    sensor_noise = rlverif::detail::search_box(given.sensor_noise, observed.size());
-    process_noise = rlverif::detail::search_box(given.process_noise, size());
-  }
-
-  void require_ranges() const {
-    rlverif::detail::require_ranges("the sensor noise", given.sensor_noise, observed);
-    rlverif::detail::require_ranges("the process noise", given.process_noise, names);
-  }
+  double period = 0;
+  bool has_flow = false;
 
   [[nodiscard]] std::size_t size() const noexcept {
     return names.size() + static_cast<std::size_t>(initial_memory.size());
@@ -116,6 +102,41 @@ struct bounded_loop {
     all.lower << initial.lower, initial_memory;
     all.upper << initial.upper, initial_memory;
     return all;
+  }
+};
+
+/// That with the user's code.
+template <class Loop>
+struct bounded_loop : loop_shape {
+  using plant = typename Loop::plant_type;
+  static constexpr int plant_dim = Loop::state_dim;
+  static constexpr int memory_dim = rlverif::detail::memory_dim<typename Loop::controller_type>;
+  static constexpr int state_dim = plant_dim == dynamic || memory_dim == dynamic ? dynamic : plant_dim + memory_dim;
+  static constexpr bool flows = rlverif::detail::has_flow<Loop>;
+  /// If not, the two functions that would run the user's code do nothing, so that no other error follows the reason.
+  static constexpr bool usable = runs_on_sets<Loop>();
+
+  const Loop& given;
+
+  /// The boxes are search ranges, which hold all of the noise only after `require_ranges`.
+  explicit bounded_loop(const Loop& system) : given{system} {
+    static_cast<void>(usable);
+    rlverif::detail::require_default_arithmetic();
+    rlverif::detail::check_description(given);
+    names = rlverif::detail::state_names(given.plant);
+    observed = rlverif::detail::observed_names(given.plant);
+    pushed = rlverif::detail::pushed_names(given.plant);
+    actions = rlverif::detail::action_names(given.plant);
+    initial_memory = rlverif::detail::initial_memory_of(given.controller);
+    sensor_noise = rlverif::detail::search_box(given.sensor_noise, observed.size());
+    process_noise = rlverif::detail::search_box(given.process_noise, pushed.size());
+    period = given.period;
+    has_flow = flows;
+  }
+
+  void require_ranges() const {
+    rlverif::detail::require_ranges("the sensor noise", given.sensor_noise, observed);
+    rlverif::detail::require_ranges("the process noise", given.process_noise, pushed);
   }
 
   /// The control under this sensor noise, which may have no entries. It updates the memory in `state`.
@@ -135,15 +156,17 @@ struct bounded_loop {
     return chosen;
   }
 
-  /// The next state or, for a flow, the derivative, in which the memory stays as it is. Neither has the process noise
-  /// yet. An environment gets the stream `offered`, and must not draw from it.
+  /// The next state or, for a flow, the derivative, in which the memory stays as it is. The process noise may have no
+  /// entries. An environment gets the stream `offered`, and must not draw from it.
   template <class S, class Control>
     requires usable
   [[nodiscard]] vec<state_dim, S> response(const vec<state_dim, S>& state, const Control& chosen,
+                                           std::type_identity_t<std::span<const S>> noise = {},
                                            const random_stream& offered = random_stream{0}) const {
     random_stream unused{offered};
     // NOLINTNEXTLINE(misc-const-correctness): it is moved out where there is no memory
-    vec<plant_dim, S> next = rlverif::detail::response_of(given, plant_part(state), chosen, unused);
+    vec<plant_dim, S> next =
+        rlverif::detail::response_of(given, plant_part(state), chosen, vector_in<dynamic>(noise), unused);
     if constexpr (plant_dim == dynamic) rlverif::detail::check_state_size(next.size(), names.size());
     if (unused() != random_stream{offered}())
       throw input_error{"the plant draws random numbers, which a proof cannot follow; bound them by process_noise"};
@@ -165,13 +188,15 @@ struct bounded_loop {
   }
   template <class S>
     requires(!usable)
-  [[nodiscard]] vec<state_dim, S> response(const vec<state_dim, S>& state, const auto&... /*others*/) const {
+  [[nodiscard]] vec<state_dim, S> response(const vec<state_dim, S>& state, const auto& /*chosen*/,
+                                           std::type_identity_t<std::span<const S>> /*noise*/ = {},
+                                           const auto&... /*offered*/) const {
     return state;
   }
 
   /// The state that these variables begin with.
   [[nodiscard]] vec<state_dim, affine> state_in(std::span<const affine> variables) const {
-    return Eigen::Map<const vec<state_dim, affine>>{variables.data(), static_cast<Eigen::Index>(size())};
+    return vector_in<state_dim>(variables.first(size()));
   }
 
   /// For a claim that depends on runs going on, which one that ends on the way does not.

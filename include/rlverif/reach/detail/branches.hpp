@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <rlverif/reach/detail/joining.hpp>
 #include <rlverif/reach/detail/judge.hpp>
+#include <rlverif/reach/detail/zonotope.hpp>
 #include <span>
 #include <utility>
 #include <vector>
@@ -11,7 +13,7 @@ namespace rlverif::reach::detail {
 
 /// The runs from one cell that took the same branches.
 struct branch {
-  std::vector<affine> rows;  ///< The state and then, within a period, the held control.
+  std::vector<affine> rows;  ///< The state and then, within a step, the control and the noise.
   std::size_t symbols = 0;
   record seen;
   int halvings = 0;  ///< Of the period, in the last step of integration.
@@ -49,49 +51,70 @@ class box_sequence {
   std::vector<interval> sides_;
 };
 
-/// The variable along which the branches lie furthest apart, in units of `scales`.
-[[nodiscard]] inline std::size_t widest_variable(std::span<const branch> all, std::span<const double> scales) {
-  std::pair<double, std::size_t> best{0, 0};
-  for (std::size_t i = 0; i < scales.size(); ++i) {
-    interval middles = all[0].rows[i].range().middle();
-    for (const branch& each : all) middles = hull(middles, each.rows[i].range().middle());
-    best = std::max(best, {middles.width() / scales[i], i});
-  }
-  return best.second;
-}
-
-/// Cuts the branches at medians into `count` groups, and joins each into one.
-inline void merge_into(std::vector<branch>& merged, std::span<branch> all, std::size_t count,
-                       std::span<const double> scales, symbol_space& space) {
-  if (count > 1 && all.size() > 1) {
-    const std::size_t i = widest_variable(all, scales);
-    std::ranges::sort(all, {}, [&](const branch& each) { return each.rows[i].range().middle(); });
-    merge_into(merged, all.first(all.size() / 2), count / 2, scales, space);
-    merge_into(merged, all.subspan(all.size() / 2), count - count / 2, scales, space);
-    return;
-  }
-  branch& whole = merged.emplace_back(std::move(all[0]));
-  for (const branch& other : all.subspan(1)) {
-    for (std::size_t i = 0; i < whole.rows.size(); ++i) whole.rows[i] = joined(whole.rows[i], other.rows[i], space);
-    whole.symbols = std::max(whole.symbols, other.symbols);
-    whole.seen.merge(other.seen);
-  }
-  space.count = whole.symbols;
-  reduce(whole.rows, space, whole.rows.size());
-  whole.symbols = space.count;
-}
-
-[[nodiscard]] inline std::vector<branch> at_most(std::size_t count, std::vector<branch> all, symbol_space& space) {
-  if (all.size() <= count) return all;
-  std::vector<double> scales(all[0].rows.size());
-  for (std::size_t i = 0; i < scales.size(); ++i) {
+/// For each variable, the width of all branches together. It is above 0.
+[[nodiscard]] inline std::vector<double> widths_of(std::span<const branch> all) {
+  std::vector<double> widths(all[0].rows.size());
+  for (std::size_t i = 0; i < widths.size(); ++i) {
     interval range = all[0].rows[i].range();
     for (const branch& each : all) range = hull(range, each.rows[i].range());
-    scales[i] = range.width() + affine::negligible;
+    widths[i] = range.width() + affine::negligible;
   }
-  std::vector<branch> merged;
-  merge_into(merged, all, count, scales, space);
-  return merged;
+  return widths;
+}
+
+/// Reorders the branches into `count` groups of near ones. The group whose middles lie furthest apart is halved first,
+/// so a branch that is far from all others stays alone.
+[[nodiscard]] inline std::vector<std::span<branch>> grouped(std::span<branch> all, std::size_t count) {
+  struct group {
+    std::span<branch> members;
+    double extent = 0;  ///< In the variable along which it is longest.
+    std::size_t variable = 0;
+    double middle = 0;
+  };
+  const std::vector<double> widths = widths_of(all);
+  const auto measured = [&](std::span<branch> members) {
+    group found{members};
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      interval middles = members[0].rows[i].range().middle();
+      for (const branch& each : members) middles = hull(middles, each.rows[i].range().middle());
+      if (middles.width() / widths[i] > found.extent)
+        found = {members, middles.width() / widths[i], i, middles.middle()};
+    }
+    return found;
+  };
+  std::vector groups{measured(all)};
+  while (groups.size() < count && groups.front().extent > 0) {
+    std::ranges::pop_heap(groups, {}, &group::extent);
+    const group widest = groups.back();
+    groups.pop_back();
+    const auto is_low = [&](const branch& each) {
+      return each.rows[widest.variable].range().middle() <= widest.middle;
+    };
+    const std::size_t high = std::max<std::size_t>(std::ranges::partition(widest.members, is_low).size(), 1);
+    for (const std::span part : {widest.members.first(widest.members.size() - high), widest.members.last(high)}) {
+      groups.push_back(measured(part));
+      std::ranges::push_heap(groups, {}, &group::extent);
+    }
+  }
+  std::vector<std::span<branch>> spans(groups.size());
+  std::ranges::transform(groups, spans.begin(), &group::members);
+  return spans;
+}
+
+/// One branch with the runs of all.
+[[nodiscard]] inline branch joined(std::span<const branch> all, symbol_space& space) {
+  branch whole = all[0];
+  std::vector<std::span<const affine>> parts;
+  parts.reserve(all.size());
+  for (const branch& each : all) {
+    parts.emplace_back(each.rows);
+    whole.symbols = std::max(whole.symbols, each.symbols);
+    whole.seen.merge(each.seen);
+  }
+  space.count = whole.symbols;
+  if (all.size() > 1) whole.rows = zonotope_joiner{parts, space.count}(space);
+  whole.symbols = space.count;
+  return whole;
 }
 
 }  // namespace rlverif::reach::detail

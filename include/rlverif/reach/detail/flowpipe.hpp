@@ -4,30 +4,14 @@
 #include <cmath>
 #include <cstddef>
 #include <iterator>
-#include <rlverif/reach/detail/branches.hpp>
-#include <rlverif/reach/result.hpp>
+#include <limits>
+#include <rlverif/reach/detail/splitting.hpp>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 namespace rlverif::reach::detail {
-
-inline constexpr int most_halvings = 12;
-
-/// What was asked of a `bounded_loop`, for all cells alike.
-template <class Loop>
-struct problem {
-  const Loop& system;
-  const requirement& required;
-  std::size_t steps;
-  const options& asked;
-};
-
-/// The noise of each step, in place of the loop's.
-struct noise_sequence {
-  std::vector<box<>> sensor, process;
-};
 
 /// What following one cell showed.
 struct cell_outcome {
@@ -41,150 +25,172 @@ struct cell_outcome {
 };
 
 /// Follows all runs from one cell of the initial set. Its sides are the first symbols of every zonotope.
-template <class Loop>
 class flowpipe {
  public:
-  /// Under `replayed` noise it goes on after a doubt, so that it may show a violation.
-  flowpipe(const problem<Loop>& job, int halvings, const noise_sequence* replayed = nullptr)
-      : job_{job}, halvings_{halvings}, replayed_{replayed}, judge_{job.required, space_, replayed != nullptr} {}
-  flowpipe(const flowpipe&) = delete;
-  flowpipe(flowpipe&&) = delete;
-  flowpipe& operator=(const flowpipe&) = delete;
-  flowpipe& operator=(flowpipe&&) = delete;
-  ~flowpipe() = default;
-
-  [[nodiscard]] cell_outcome follow(const box<>& cell) && {
-    const std::size_t size = job_.system.size();
-    found_.influence = vec<dynamic>::Zero(cell.lower.size());
-    std::vector<branch> live{{.rows = {}, .symbols = size, .seen = judge_.blank()}};
-    std::size_t complete = 0;
-    try {
-      for (std::size_t i = 0; i < size; ++i) live[0].rows.push_back(affine::variable(cell[i], space_));
-      for (;; ++found_.step) {
-        for (branch& each : live) observe(each, complete + (Loop::flows && found_.step > 0 ? size : 0));
-        complete = found_.boxes.sides().size();
-        if (!judged(live) || found_.step == job_.steps) break;
-        std::vector<branch> next;
-        for (const branch& each : live) advance(each, next, complete);
-        live = at_most(job_.asked.max_branches, std::move(next), space_);
-      }
-    } catch (const lost_bounds& error) {
-      found_.obstacle = error.what();
-      found_.boxes.cut(complete);
+  flowpipe(const traced_problem& job, const manner& how, const box<>& cell) : job_{&job}, how_{how}, steps_{job, how} {
+    symbol_space& space = steps_.space;
+    for (std::size_t i = 0; i < cell.size(); ++i) {
+      if (cell[i].lower < cell[i].upper) sides_.push_back(i);
     }
-    return std::move(found_);
+    space.paired = std::min(sides_.size(), symbol_space::most_paired);
+    std::vector<affine> rows(cell.size());
+    for (std::size_t i = 0; i < cell.size(); ++i) rows[i] = affine{cell[i], &space};
+    for (std::size_t k = 0; k < sides_.size(); ++k) {
+      space.count = symbol_of(k);
+      rows[sides_[k]] = affine::variable(cell[sides_[k]], space);
+    }
+    steps_.pinned = symbol_of(sides_.size());
+    found_.influence = vec<dynamic>::Zero(cell.lower.size());
+    live_.push_back({std::move(rows), steps_.pinned, steps_.referee.blank()});
+    if (!job.reads_action) steps_.judge_state(live_[0], 0, live_[0].rows);
+    observe();
   }
 
- private:
-  static constexpr int dim = Loop::state_dim;
-  static constexpr const char* crossing = "the sets are too large to meet the requirement";
-
-  void observe(branch& now, std::size_t place) {
-    const std::size_t size = job_.system.size();
-    std::vector<interval> sides(size);
-    for (std::size_t i = 0; i < size; ++i) {
-      const affine& row = now.rows[i];
-      sides[i] = row.range();
-      for (std::size_t j = 0; j < size && row.spread() > 0; ++j)
-        found_.influence[static_cast<Eigen::Index>(j)] += std::abs(row.factor(j)) / row.spread();
+  /// All runs of others as one set, from the step that they have reached. Its boxes before that step are theirs.
+  flowpipe(const traced_problem& job, const manner& how, std::span<const flowpipe* const> others)
+      : job_{&job}, how_{how}, steps_{job, how}, found_{others[0]->found_} {
+    std::vector<branch> all;
+    for (const flowpipe* other : others) {
+      all.insert(all.end(), other->live_.begin(), other->live_.end());
+      found_.boxes.unite(other->found_.boxes);
+      found_.holds = found_.holds && other->found_.holds;
+      steps_.space.paired = std::max(steps_.space.paired, other->steps_.space.paired);
+      steps_.pinned = std::max(steps_.pinned, other->steps_.pinned);
     }
-    found_.boxes.include(place, sides);
-    space_.count = now.symbols;
-    judge_.at_step(now.seen, found_.step, job_.system.state_in(now.rows));
+    live_ = std::move(all);
+    merge(1);
+  }
+
+  /// Goes on up to a step, or to the end.
+  cell_outcome& follow(std::size_t until = std::numeric_limits<std::size_t>::max()) {
+    while (going_ && found_.step < until) {
+      const std::size_t complete = found_.boxes.sides().size();
+      try {
+        advance();
+        ++found_.step;
+        observe();
+      } catch (const lost_bounds& error) {
+        found_.obstacle = error.what();
+        found_.boxes.cut(complete);
+        going_ = false;
+      }
+    }
+    found_.substeps = steps_.substeps;
+    return found_;
+  }
+
+  [[nodiscard]] bool going() const noexcept { return going_; }
+  [[nodiscard]] const cell_outcome& outcome() const noexcept { return found_; }
+
+  /// Whether another has the same pairs, so that both can be joined.
+  [[nodiscard]] bool fits(const flowpipe& other) const noexcept { return steps_.pinned == other.steps_.pinned; }
+
+ private:
+  [[nodiscard]] std::size_t symbol_of(std::size_t side) const noexcept {
+    const std::size_t paired = steps_.space.paired;
+    return side < paired ? side : symbol_space::with_pairs(paired) + side - paired;
+  }
+
+  /// Notes the sets of the present step, and whether to go on.
+  void observe() {
+    std::vector<interval> sides(job_->system.size());
+    const std::size_t place = found_.boxes.sides().size();
+    for (const branch& each : live_) {
+      for (std::size_t i = 0; i < sides.size(); ++i) {
+        const affine& row = each.rows[i];
+        sides[i] = row.range();
+        for (std::size_t k = 0; k < sides_.size() && row.spread() > 0; ++k)
+          found_.influence[static_cast<Eigen::Index>(sides_[k])] += std::abs(row.factor(symbol_of(k))) / row.spread();
+      }
+      if (found_.step <= job_->horizon) found_.boxes.include(place, sides);
+    }
+    if (job_->reads_action && found_.step == 0) return;
+    going_ = judged(found_.step - (job_->reads_action ? 1 : 0)) && found_.step < job_->steps();
   }
 
   /// Whether to go on. A requirement that is settled stays shown, even if the sets are lost later.
-  [[nodiscard]] bool judged(std::vector<branch>& live) {
+  [[nodiscard]] bool judged(std::size_t step) {
     const auto doubted = [](const branch& each) { return each.seen.doubted; };
-    const auto settled = [&](const branch& each) { return judge_.settled(each.seen, found_.step); };
-    if (replayed_ != nullptr) {
-      if (std::erase_if(live, [](const branch& each) { return each.seen.violated; }) > 0) some_violated_ = true;
-      found_.violated = live.empty();
-      if (!std::ranges::all_of(live, settled)) return true;
-      found_.holds = !some_violated_ && std::ranges::none_of(live, doubted);
+    const auto settled = [&](const branch& each) { return steps_.referee.settled(each.seen, step); };
+    if (how_.replayed != nullptr) {
+      if (std::erase_if(live_, [](const branch& each) { return each.seen.violated; }) > 0) some_violated_ = true;
+      found_.violated = live_.empty();
+      if (!std::ranges::all_of(live_, settled)) return true;
+      found_.holds = !some_violated_ && std::ranges::none_of(live_, doubted);
       return false;
     }
     if (found_.holds) return true;
-    if (std::ranges::any_of(live, doubted)) {
+    if (std::ranges::any_of(live_, doubted)) {
       found_.obstacle = crossing;
       return false;
     }
-    found_.holds = std::ranges::all_of(live, settled);
+    found_.holds = std::ranges::all_of(live_, settled);
     return true;
   }
 
-  /// A form for each side, with a symbol of its own unless the side is 0.
-  [[nodiscard]] std::vector<affine> forms_of(const box<>& noise) {
-    std::vector<affine> forms(noise.size());
-    for (std::size_t i = 0; i < noise.size(); ++i) {
-      if (!same_ends(noise[i], 0)) forms[i] = affine::variable(noise[i], space_);
-    }
-    return forms;
+  /// With more effort there are more, as far as the horizon leaves time for them.
+  [[nodiscard]] std::size_t most_branches() const noexcept {
+    constexpr std::size_t most_moves = std::size_t{1} << 18U;
+    const std::size_t asked = job_->asked.max_branches;
+    if (how_.effort == 0 || asked >= most_moves) return asked;
+    return std::max(asked, std::min(asked << static_cast<unsigned>(2 * how_.effort - 2), most_moves / job_->steps()));
   }
 
-  void advance(const branch& now, std::vector<branch>& next, [[maybe_unused]] std::size_t place) {
-    if (job_.asked.time.spent()) throw lost_bounds{"time ran out"};
-    const box<>& sensor = replayed_ != nullptr ? replayed_->sensor[found_.step] : job_.system.sensor_noise;
-    const box<>& process = replayed_ != nullptr ? replayed_->process[found_.step] : job_.system.process_noise;
-    [[maybe_unused]] const std::size_t first = next.size();
-    space_.count = now.symbols;
-    space_.for_each_path([&] {
-      vec<dim, affine> state = job_.system.state_in(now.rows);
-      const auto control = job_.system.template control<affine>(state, forms_of(sensor));
-      branch after{.rows = {}, .seen = now.seen, .halvings = now.halvings};
-      if constexpr (!Loop::flows) {
-        state = job_.system.response(state, control);
-        for (Eigen::Index i = 0; const affine& push : forms_of(process)) state[i++] += push;
-      }
-      after.rows.assign(std::make_move_iterator(state.begin()), std::make_move_iterator(state.end()));
-      if constexpr (Loop::flows) after.rows.insert(after.rows.end(), control.begin(), control.end());
-      reduce(after.rows, space_, job_.system.size());
-      after.symbols = space_.count;
-      next.push_back(std::move(after));
-    });
-    if constexpr (Loop::flows) {
-      for (branch& each : std::span{next}.subspan(first)) hold(each, process, place);
+  void advance() {
+    std::vector<move> moves;
+    moves.reserve(live_.size());
+    for (branch& each : live_) {
+      moves.push_back(steps_.take(steps_.with_noise(std::move(each), found_.step), found_.step));
+      if (how_.effort == 0 && moves.back().obstacle) break;
     }
+    if (how_.effort > 0)
+      moves = step_splitter{steps_, found_.step, std::ldexp(0.08, -2 * how_.effort)}(std::move(moves), most_branches());
+    live_.clear();
+    const std::size_t place = found_.boxes.sides().size();
+    for (move& each : moves) {
+      if (each.obstacle) throw lost_bounds{*each.obstacle};
+      if (!each.tube.empty()) found_.boxes.include(place, each.tube);
+      std::ranges::move(each.to, std::back_inserter(live_));
+    }
+    if (how_.effort == 0) return merge(most_branches());
+    // Merging leaves room for the next splits. Sets that have contracted are nearly linear, and need fewer branches.
+    const double width = relative_width();
+    const bool contracted = width < peak_ / 2;
+    peak_ = contracted ? width : std::max(peak_, width);
+    if (contracted || live_.size() >= most_branches()) merge((std::min(live_.size(), most_branches()) + 1) / 2);
   }
 
-  /// Integrates one period, in steps that are halved until they are accurate.
-  void hold(branch& now, const box<>& process, std::size_t place) {
-    constexpr int whole = 1 << most_halvings;
-    constexpr double needlessly_accurate = 1.0 / 32;  // A step twice as long would have 16 times the error.
-    const std::size_t size = job_.system.size();
-    space_.names_errors = false;
-    for (int done = 0; done < whole;) {
-      if (job_.asked.time.spent()) throw lost_bounds{"time ran out"};
-      space_.count = now.symbols;
-      const taylor_step<Loop> step{job_.system, std::span{now.rows}.first(size), std::span{now.rows}.subspan(size),
-                                   process};
-      std::optional<flow_piece> piece;
-      while (!(piece = step(std::ldexp(job_.system.given.period, -now.halvings), now.halvings >= halvings_))) {
-        if (now.halvings++ >= halvings_) throw lost_bounds{"the flow cannot be enclosed"};
-      }
-      const vec<dynamic, affine> end = piece->at(piece->length);
-      judge_.after_step(now.seen, found_.step, *piece, end);
-      if (now.seen.doubted && replayed_ == nullptr) throw lost_bounds{crossing};
-      found_.boxes.include(place, piece->tube);
-      std::ranges::copy(end, now.rows.begin());
-      reduce(now.rows, space_, size);
-      now.symbols = space_.count;
-      ++found_.substeps;
-      done += whole >> now.halvings;
-      if (piece->inaccuracy < needlessly_accurate && now.halvings > 0 && done % (whole >> (now.halvings - 1)) == 0)
-        --now.halvings;
-      if (now.seen.violated && replayed_ != nullptr) break;
+  /// The largest share that a variable's width has of its greatest so far.
+  [[nodiscard]] double relative_width() {
+    const std::vector<double> widths = widths_of(live_);
+    greatest_.resize(widths.size());
+    double share = 0;
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      greatest_[i] = std::max(greatest_[i], widths[i]);
+      share = std::max(share, widths[i] / greatest_[i]);
     }
-    now.rows.resize(size);
-    space_.names_errors = true;
+    return share;
   }
 
-  const problem<Loop>& job_;
-  int halvings_;
-  const noise_sequence* replayed_;
+  void merge(std::size_t most) {
+    if (live_.size() <= most) return;
+    std::vector<branch> merged;
+    for (const std::span<const branch> group : grouped(live_, most)) {
+      merged.push_back(joined(group, steps_.space));
+      if (group.size() > 1) steps_.simplify(merged.back());
+    }
+    live_ = std::move(merged);
+  }
+
+  const traced_problem* job_;
+  manner how_;
+  stepper steps_;
+  std::vector<std::size_t> sides_;  ///< Of the cell, but for those that are points.
+  std::vector<branch> live_;
+  std::vector<double> greatest_;
+  double peak_ = 0;
+  bool going_ = true;
   bool some_violated_ = false;
-  symbol_space space_;
-  judge judge_;
   cell_outcome found_;
 };
 

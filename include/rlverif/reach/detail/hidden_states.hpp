@@ -33,7 +33,7 @@ namespace rlverif::reach::detail {
   for (std::size_t step = 0; step < steps; ++step) {
     if (time.spent()) return std::nullopt;
     hidden = next_hidden(policy, observations, hidden, space);
-    reduce(hidden, space, 0);
+    reduce(hidden, space, 0, std::max<std::size_t>(64, 4 * hidden.size()));
     for (std::size_t i = 0; i < hidden.size(); ++i) all.set(i, hull(all[i], hidden[i].range()));
   }
   return all;

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <rlverif/reach/detail/taylor_step.hpp>
+#include <rlverif/reach/detail/integrator.hpp>
 #include <rlverif/reach/requirement.hpp>
+#include <span>
 #include <vector>
 
 namespace rlverif::reach::detail {
@@ -22,6 +23,22 @@ struct record {
       arrived[c] = arrived[c] && other.arrived[c];
       touched[c] = touched[c] || other.touched[c];
     }
+  }
+};
+
+/// A step of integration, as a requirement reads it.
+struct flow_piece {
+  integrator& flow;
+  std::span<const affine> end;          ///< The state.
+  std::span<const std::size_t> places;  ///< Of the signals among the integrator's rows.
+
+  /// The signals, with `state(i)` for those that are no held control.
+  template <class State>
+  [[nodiscard]] vec<dynamic, affine> signals(const State& state) const {
+    vec<dynamic, affine> all(places.size());
+    std::ranges::transform(places, all.begin(),
+                           [&](std::size_t i) { return i < end.size() ? state(i) : flow.rows()[i]; });
+    return all;
   }
 };
 
@@ -46,19 +63,18 @@ class judge {
     }
   }
 
-  /// For a piece of the time after `step`, which ends in `end`.
-  void after_step(record& seen, std::size_t step, const flow_piece& piece, const vec<dynamic, affine>& end) const {
-    vec<dynamic, affine> tube(end.size());
-    std::ranges::transform(piece.tube, tube.begin(), [&](interval side) { return affine{side, space_}; });
+  /// For a piece of the time after `step`.
+  void after_step(record& seen, std::size_t step, const flow_piece& piece) const {
+    const auto tube = [&](std::size_t i) { return affine{piece.flow.tube()[i], space_}; };
     for (std::size_t c = 0; c < clauses_->size(); ++c) {
       const auto& [is, states, when] = (*clauses_)[c];
       if (step < when.first || step >= when.last || seen.arrived[c]) continue;
       if (is == kind::arrive && !refuting_) {
-        note(seen, c, margin(states, end));
-      } else if (const interval rough = margin(states, tube); decided(rough)) {
+        note(seen, c, margin(states, piece.signals([&](std::size_t i) { return piece.end[i]; })));
+      } else if (const interval rough = margin(states, piece.signals(tube)); decided(rough)) {
         note(seen, c, rough);
       } else {
-        scan(seen, c, piece, {0, piece.length}, refuting_ ? 8 : 6);
+        scan(seen, c, piece, {0, piece.flow.length()}, refuting_ ? 8 : 6);
       }
     }
   }
@@ -109,7 +125,9 @@ class judge {
   void scan(record& seen, std::size_t c, const flow_piece& piece, interval times, int halvings) const {
     if (refuting_ ? seen.violated : seen.doubted) return;
     const std::size_t symbols = space_->count;
-    const interval found = margin((*clauses_)[c].states, piece.at(affine::variable(times, *space_)));
+    const affine time = affine::variable(times, *space_);
+    const interval found =
+        margin((*clauses_)[c].states, piece.signals([&](std::size_t i) { return piece.flow.at(i, time); }));
     space_->count = symbols;
     if (decided(found) || halvings == 0) return note(seen, c, found);
     scan(seen, c, piece, {times.lower, times.middle()}, halvings - 1);

@@ -27,7 +27,7 @@ template <class Loop, class Measure>
     space.for_each_path([&] {
       vec<Loop::state_dim, affine> now = x;
       const auto control = system.template control<affine>(now, {}, random);
-      for (const affine& value : system.response(now, control, random)) numbers.push_back(value.range().upper);
+      for (const affine& value : system.response(now, control, {}, random)) numbers.push_back(value.range().upper);
       for (const affine& value : measure(std::as_const(x))) numbers.push_back(value.range().upper);
     });
   } catch (const lost_bounds&) {
@@ -67,13 +67,15 @@ template <class Loop>
       check.note([&system, &required, x, sensor](random_stream& own) {
         state now = x;
         const auto control = system.template control<double>(now, sensor, own);
-        const state next = system.response(now, control, own);
+        const state next = system.response(now, control, {}, own);
         memory_check::answer numbers{next.begin(), next.end()};
         numbers.insert(numbers.end(), now.begin(), now.end());
         for (const requirement::clause& each : required.clauses) numbers.push_back(each.states.margin(x));
         return numbers;
       });
-      x = after_period(system, x, sensor, state{corner(system.process_noise, system.size())}, substeps,
+      const vec<dynamic> process = corner(system.process_noise, system.process_noise.size());
+      const auto control = system.template control<double>(x, sensor);
+      x = after_period(system, x, control, {process.data(), system.process_noise.size()}, substeps,
                        [](const state& /*passed*/) {});
     }
   }

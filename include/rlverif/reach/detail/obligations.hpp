@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <rlverif/reach/detail/zonotope.hpp>
+#include <rlverif/reach/detail/bounded_loop.hpp>
 #include <string_view>
 #include <utility>
 #include <vector>

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <rlverif/reach/detail/bounded_loop.hpp>
+#include <rlverif/reach/detail/dual.hpp>
 #include <span>
 #include <utility>
 #include <vector>
@@ -32,9 +33,9 @@ template <class Loop>
   bool& executes = variables[0].space()->executes_networks;
   const bool before = std::exchange(executes, true);
   const auto control = system.control(state, noise.first(sensors));
-  vec<Loop::state_dim, affine> next = system.response(state, control);
+  vec<Loop::state_dim, affine> next =
+      system.response(state, control, noise.subspan(sensors, system.process_noise.size()));
   executes = before;
-  if (system.process_noise.size() > 0) next += system.state_in(noise.subspan(sensors));
   return next;
 }
 
@@ -42,10 +43,10 @@ template <class Loop>
 template <class Function, int Dim>
 [[nodiscard]] affine derivative_along(const Function& function, const vec<Dim, affine>& state,
                                       const vec<Dim, affine>& velocity) {
-  vec<Dim, series> path;
+  vec<Dim, dual> path;
   path.resize(state.size());
-  for (Eigen::Index i = 0; i < state.size(); ++i) path[i] = series{state[i], velocity[i]};
-  return series{function(std::as_const(path))}[1];
+  for (Eigen::Index i = 0; i < state.size(); ++i) path[i] = dual{state[i], velocity[i]};
+  return dual{function(std::as_const(path))}.slope;
 }
 
 [[nodiscard]] inline std::vector<box<>> faces_of(const box<>& whole) {

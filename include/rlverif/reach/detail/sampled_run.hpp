@@ -17,6 +17,8 @@ namespace rlverif::reach::detail {
 /// How far a run is from violating a requirement.
 class clearance {
  public:
+  bool reads_action = false;  ///< See `problem`.
+
   explicit clearance(const requirement& required)
       : required_{&required}, least_(required.clauses.size(), rlverif::detail::infinity) {}
 
@@ -41,15 +43,14 @@ class clearance {
   std::vector<double> least_;
 };
 
-/// The next state under this noise. A flow takes Runge-Kutta steps, and `passes` the end of each.
-template <class Loop, class State, class Passes>
-[[nodiscard]] State after_period(const Loop& system, State x, std::span<const double> sensor, const State& process,
+/// The next state under this control and noise. A flow takes Runge-Kutta steps, and `passes` the end of each.
+template <class Loop, class State, class Control, class Passes>
+[[nodiscard]] State after_period(const Loop& system, State x, const Control& control, std::span<const double> process,
                                  [[maybe_unused]] int substeps, [[maybe_unused]] const Passes& passes) {
-  const auto control = system.control(x, sensor);
-  const auto f = [&](const State& at) -> State { return system.response(at, control) + process; };
+  const auto f = [&](const State& at) -> State { return system.response(at, control, process); };
   if constexpr (Loop::flows) {
     for (int i = 0; i < substeps; ++i) {
-      rlverif::detail::runge_kutta(x, f, system.given.period / substeps);
+      rlverif::detail::runge_kutta(x, f, system.period / substeps);
       passes(x);
     }
     return x;
@@ -58,21 +59,28 @@ template <class Loop, class State, class Passes>
   }
 }
 
-/// Fills in the states after the first, and gives the run's clearance.
+/// Fills in the states after the first, and shows them to `seen`.
 template <class Loop>
-double play(const Loop& system, const requirement& required, trajectory& run, int substeps) {
+void play(const Loop& system, clearance& seen, trajectory& run, int substeps) {
   using state = vec<Loop::state_dim>;
-  clearance seen{required};
+  const Eigen::Index variables = std::ssize(system.names);
+  vec<dynamic> signals = vec<dynamic>::Zero(variables + (seen.reads_action ? std::ssize(system.actions) : 0));
+  const auto note = [&](Eigen::Index step, bool later, const state& at) {
+    std::copy_n(at.begin(), variables, signals.begin());
+    seen.note(static_cast<std::size_t>(step), later, signals);
+  };
   state x = run.states.col(0);
-  seen.note(0, false, x);
   for (Eigen::Index k = 0; k + 1 < run.states.cols(); ++k) {
-    const std::span<const double> sensor{run.sensor_noise.col(k).data(), system.observed.size()};
-    x = after_period(system, x, sensor, state{run.process_noise.col(k)}, substeps,
-                     [&](const state& passed) { seen.note(static_cast<std::size_t>(k), true, passed); });
+    const auto control = system.template control<double>(x, {run.sensor_noise.col(k).data(), system.observed.size()});
+    if constexpr (rlverif::detail::has_action_names<typename Loop::plant>) {
+      if (seen.reads_action) signals.tail(control.size()) = control;
+    }
+    note(k, false, x);
+    x = after_period(system, x, control, {run.process_noise.col(k).data(), system.process_noise.size()}, substeps,
+                     [&](const state& passed) { note(k, true, passed); });
     run.states.col(k + 1) = x;
-    seen.note(static_cast<std::size_t>(k) + 1, false, x);
   }
-  return seen.value();
+  note(run.states.cols() - 1, false, x);
 }
 
 [[nodiscard]] inline double point_at(interval side, double share) noexcept {
@@ -80,41 +88,39 @@ double play(const Loop& system, const requirement& required, trajectory& run, in
 }
 
 /// The most sides that the start or a noise has.
-template <class Loop>
-[[nodiscard]] Eigen::Index most_sides(const Loop& system) noexcept {
-  return static_cast<Eigen::Index>(std::max(system.size(), system.observed.size()));
+[[nodiscard]] inline Eigen::Index most_sides(const loop_shape& system) noexcept {
+  return static_cast<Eigen::Index>(std::max({system.size(), system.observed.size(), system.pushed.size()}));
 }
 
 /// A run's start and noise, with `share(i)` saying where to lie on each side. Noise has the numbers after the start's.
-template <class Loop, class Share>
-[[nodiscard]] trajectory planned(const Loop& system, const box<>& starts, std::size_t steps, const Share& share) {
+template <class Share>
+[[nodiscard]] trajectory planned(const loop_shape& system, const box<>& starts, std::size_t steps, const Share& share) {
   const Eigen::Index dim = starts.lower.size();
   const Eigen::Index observed = std::ssize(system.observed);
+  const Eigen::Index pushed = std::ssize(system.pushed);
   const Eigen::Index sides = most_sides(system);
   const auto count = static_cast<Eigen::Index>(steps);
   trajectory run{point_matrix<dynamic>(dim, count + 1), point_matrix<dynamic>(observed, count),
-                 point_matrix<dynamic>(dim, count)};
+                 point_matrix<dynamic>(pushed, count)};
   for (Eigen::Index i = 0; i < sides; ++i) {
     if (i < dim) run.states(i, 0) = point_at(noise_side(starts, i), share(i));
     for (Eigen::Index k = 0; k < count; ++k) {
       if (i < observed) run.sensor_noise(i, k) = point_at(noise_side(system.sensor_noise, i), share(sides + i));
-      if (i < dim) run.process_noise(i, k) = point_at(noise_side(system.process_noise, i), share(2 * sides + i));
+      if (i < pushed) run.process_noise(i, k) = point_at(noise_side(system.process_noise, i), share(2 * sides + i));
     }
   }
   return run;
 }
 
 /// The first steps of a run, without the controller's memory.
-template <class Loop>
-[[nodiscard]] trajectory plant_part(const Loop& system, const trajectory& run, Eigen::Index steps) {
+[[nodiscard]] inline trajectory plant_part(const loop_shape& system, const trajectory& run, Eigen::Index steps) {
   const Eigen::Index rows = std::ssize(system.names);
   return {run.states.topLeftCorner(rows, steps + 1), run.sensor_noise.leftCols(steps),
-          run.process_noise.topLeftCorner(rows, steps)};
+          run.process_noise.leftCols(steps)};
 }
 
 /// Changes one side of the start by a step of any size, or one noise to an extreme over a stretch of steps.
-template <class Loop>
-void mutate(trajectory& run, const Loop& system, const box<>& starts, random_stream& random) {
+inline void mutate(trajectory& run, const loop_shape& system, const box<>& starts, random_stream& random) {
   const auto below = [&](Eigen::Index count) {
     return static_cast<Eigen::Index>(random.below(static_cast<std::size_t>(count)));
   };

@@ -31,6 +31,7 @@ class symbol_space {
   }
 
   path_condition path;
+  std::vector<double> scratch;  ///< For passes through networks, so that each need not allocate its own.
 
   [[nodiscard]] bool may_fork() const noexcept { return exploring_; }
 
