@@ -40,6 +40,9 @@ int sign_of(const stl_definition::meaning& truth) {
   return static_cast<int>(truth.lower[0] > 0) - static_cast<int>(truth.upper[0] < 0);
 }
 
+/// The verdict if every window stops at the end of the run.
+int sign_as_cut(const stl::monitor_result& found) { return found.cut_short ? 1 : sign_of(found.verdict); }
+
 bool close(double a, double b, double margin = 1e-9) { return a == b || std::abs(a - b) <= margin; }
 
 std::array<double, 2> sample_of(const trace& run, std::size_t i) { return {run.values(0)[i], run.values(1)[i]}; }
@@ -105,7 +108,7 @@ TEST_CASE("random formulas on uneven samples mean what their definition says", "
     CAPTURE(trial, wanted.text);
     const stl::formula formula = stl::parse(wanted.text);
     const stl::monitor_result open = stl::monitor(formula, run);
-    const int complete = sign_of(stl::monitor(formula, run, {.complete = true}).verdict);
+    const int complete = sign_as_cut(stl::monitor(formula, run, {.complete = true}));
 
     REQUIRE(open.robustness == wanted.margin.value[0]);
     REQUIRE(stl::robustness(stl::parse(stl::to_string(formula)), run) == open.robustness);
@@ -132,8 +135,8 @@ TEST_CASE("dense time agrees with the definition on a fine grid", "[monitor]") {
     REQUIRE(close(found.robustness, judged(text, refined(run, 4, linear), dense).robustness));
     REQUIRE((found.verdict ? sign_of(found.verdict) * found.robustness >= 0 : true));
     if (!linear) REQUIRE(sign_of(found.verdict) == sign_of(fine.verdict));
-    const auto complete = judged(text, run, {.interpolation = dense.interpolation, .complete = true}).verdict;
-    if (std::abs(found.robustness) > 1e-9) REQUIRE(sign_of(complete) * found.robustness > 0);
+    const auto complete = judged(text, run, {.interpolation = dense.interpolation, .complete = true});
+    if (std::abs(found.robustness) > 1e-9) REQUIRE(sign_as_cut(complete) * found.robustness > 0);
   }
 }
 
@@ -255,6 +258,115 @@ TEST_CASE("the online monitor gives the definition's interval after every sample
       if (!outer.empty() || i > 15) continue;
       const auto wanted = generator{before}.formula(prefix, depth, {.unbounded = false}).margin;
       REQUIRE((found.lower == wanted.lower[0] && found.upper == wanted.upper[0]));
+    }
+  }
+}
+
+TEST_CASE("an atom that reads neighbouring samples equals one that reads shifted copies", "[monitor]") {
+  const trace run = generator{6}.samples(40, 1);
+  trace copies{{"x", "y", "x_before", "y_after"}};
+  for (std::size_t i = 2; i + 1 < run.size(); ++i)
+    copies.add(run.times()[i],
+               std::array{run.values(0)[i], run.values(1)[i], run.values(0)[i - 2], run.values(1)[i + 1]});
+  const stl::signal x{"x"};
+  const stl::signal y{"y"};
+  const auto formula = stl::always(stl::eventually({0, 1}, abs(x - previous(previous(x))) + y > next(y) - 3));
+  const stl::formula parsed = stl::parse(stl::to_string(formula));
+  const std::vector<double> wanted = stl::robustness_series(stl::parse("abs(x - x_before) + y > y_after - 3"), copies);
+  const std::vector<double> found = stl::robustness_series(formula.first.first, run);
+  CHECK(std::vector(found.begin() + 2, found.end() - 1) == wanted);
+  CHECK(stl::robustness_series(formula, run) == stl::robustness_series(parsed, run));
+
+  for (const char* text : {"G (x - prev(prev(x)) < next(y) + 7)", "F (x - prev(x) > 4 and G[0,2] next(y) > y - 2)",
+                           "G[3,30] F[0,3] (next(next(x)) > prev(y))", "F G[0,3] x > -2"}) {
+    stl::online_monitor watch{stl::parse(text), x_and_y};
+    trace prefix{run.names()};
+    for (std::size_t i = 0; i < run.size(); ++i) {
+      CAPTURE(text, i);
+      prefix.add(run.times()[i], sample_of(run, i));
+      REQUIRE(watch.add(sample_of(run, i)));
+      const stl::monitor_result whole = judged(text, prefix);
+      REQUIRE(watch.result().verdict == whole.verdict);
+      REQUIRE(watch.final_result().verdict == judged(text, prefix, {.complete = true}).verdict);
+      REQUIRE(watch.final_result().lower == whole.robustness);
+      if (whole.time) REQUIRE(static_cast<double>(watch.result().sample.value()) == whole.time);
+    }
+  }
+}
+
+TEST_CASE("a change that the run does not show neither breaks an always nor meets an eventually", "[monitor]") {
+  const trace ramp = through({{0, 0}, {1, 1}, {2, 2}});
+  const stl::options ended{.complete = true};
+  for (const char* text : {"G abs(x - prev(x)) < 2", "G not (next(x) - x > 2)", "G (x - prev(x) > 2 -> x > 9)"}) {
+    CHECK(judged(text, ramp, ended).satisfied());
+    CHECK(judged(text, ramp, ended).robustness == 1);
+  }
+  for (const char* text : {"F abs(x - prev(x)) < 0.5", "F next(x) - x > 2", "x > -1 U not (next(x) > x)"})
+    CHECK(judged(text, ramp, ended).violated());
+  CHECK(!judged("G[0,2] next(x) > x", ramp).verdict);
+  CHECK(judged("G[0,1] next(x) > x", ramp).time == 2);
+  CHECK_THROWS_WITH(judged("G x > prev(x)", ramp, {.interpolation = between::linear}), says("count samples"));
+}
+
+TEST_CASE("a window that the end of the run cuts does not end a wait", "[monitor]") {
+  const trace late = through({{0, 0}, {1, 0}, {2, 0}, {3, 1}, {4, 1}});
+  for (const between how : {between::sampled, between::constant}) {
+    const stl::options ended{.interpolation = how, .complete = true};
+    for (const char* text : {"F G[0,2] x>0", "F[0,9] G[0,2] x>0", "x<5 U G[0,2] x>0", "not G F[0,2] x<=0"}) {
+      const stl::monitor_result found = judged(text, late, ended);
+      CHECK((!found.verdict && found.cut_short));
+    }
+    for (const char* text : {"F G[0,1] x>0", "F G x>0", "G (x>0 -> G[0,2] x>0)", "G F[0,3] G[0,1] x>0"})
+      CHECK(judged(text, late, ended).satisfied());
+    CHECK(judged("F G[0,2] x>1", late, ended).violated());
+  }
+}
+
+TEST_CASE("an implication is named if its left side is never true when the formula asks", "[monitor]") {
+  const trace run = through({{0, 0}, {1, 0}, {2, 4}, {3, 0}});
+  using names = std::vector<std::string>;
+  CHECK(judged("G (x>5 -> x>6) and G (x>3 -> x>2)", run).untriggered == names{"x > 5"});
+  CHECK(judged("G[0,1] (x>3 -> x>9)", run).vacuous());
+  CHECK(judged("G[3,3] (x>3 -> x>9)", run).vacuous());
+  CHECK(!judged("G[3,3] once[0,1] (x>3 -> x>9)", run).vacuous());
+  CHECK(judged("G[0,1.9] (x>3 -> x>9)", run, {.interpolation = between::constant}).vacuous());
+  CHECK(!judged("G[0,1.9] (x>3 -> x>9)", run, {.interpolation = between::linear}).vacuous());
+}
+
+TEST_CASE("the robustness at every sample is that of the definition", "[monitor]") {
+  generator draw{7};
+  for (int trial = 0; trial < 300; ++trial) {
+    const trace run = draw.samples(1 + draw.below(20), 1);
+    const auto wanted = draw.formula(run, 1 + draw.below(3), {.counts_samples = false});
+    CAPTURE(wanted.text);
+    REQUIRE(stl::robustness_series(stl::parse(wanted.text), run) == wanted.margin.value);
+  }
+  const std::vector<double> peaks = stl::robustness_series(
+      stl::parse("F[0,0.5] x>0"), through({{0, 0}, {1, 4}, {2, 0}}), {.interpolation = between::linear});
+  CHECK(peaks == std::vector<double>{2, 4, 0});
+}
+
+TEST_CASE("averages over long windows in dense time are the limit of those over samples", "[monitor]") {
+  generator draw{8};
+  for (unsigned trial = 0; trial < 24; ++trial) {
+    // A drift, so that running extremes keep changing.
+    const trace noise = draw.samples(60, 2);
+    trace run{noise.names()};
+    for (std::size_t i = 0; i < noise.size(); ++i) {
+      const double time = noise.times()[i];
+      run.add(time, std::array{noise.values(0)[i] - time / 5, noise.values(1)[i] + time / 4});
+    }
+    const stl::formula formula =
+        stl::parse(std::array{"F[2,40] y>0", "G x>0", "x>-25 U[0,50] y>0", "x>-30 U[3,45] y>0"}.at(trial % 4U));
+    const bool linear = trial % 8 < 4;
+    constexpr int parts = 128;
+    const trace fine = refined(run, parts, linear);
+    const auto wanted = stl::robustness_series(formula, fine, {.kind = measure::averaged});
+    const auto found = stl::robustness_series(
+        formula, run, {.kind = measure::averaged, .interpolation = linear ? between::linear : between::constant});
+    for (std::size_t i = 0; i < run.size(); ++i) {
+      CAPTURE(trial, i);
+      REQUIRE_THAT(found[i], near(wanted[static_cast<std::size_t>(run.times()[i]) * parts], 0.06));
     }
   }
 }

@@ -21,7 +21,7 @@ TEST_CASE("STL text groups as it does in RTAMT, and arithmetic as usual", "[moni
            {"x<-1", "x < -1"},
            {"always -1 < x and not -x > 0", "(always (-1 < x)) and (not (-x > 0))"},
            {"F - 1 < prev - x", "`F` - 1 < `prev` - x"},
-           {"out = G[0:200ms](F >= max) // why", "always[0,0.2] (`F` >= `max`)"},
+           {"out = G[0:200ms](F >= max) // why", "always[0,0.2] (`F` >= max)"},
            {"F[1s,1500ms] `ego speed` != .5;", "eventually[1,1.5] (`ego speed` !== 0.5)"}}) {
     CHECK(stl::to_string(stl::parse(text, {.time_unit = 1})) == grouped);
   }
@@ -79,4 +79,61 @@ TEST_CASE("a trace or a formula that cannot be judged is refused", "[monitor]") 
   CHECK_THROWS_WITH(stl::robustness(stl::signal("gap") > 0, run), says("\"gap\", but the trace has \"x\""));
   CHECK_THROWS_WITH(stl::robustness(stl::always({2, 1}, x > 0), run), says("[2,1] is reversed"));
   CHECK_THROWS_WITH(stl::robustness(stl::parse("max(1, sqrt(x)) > 0"), run), says("not a number at time 1"));
+}
+
+TEST_CASE("the name of a function is free for a signal", "[monitor]") {
+  CHECK(stl::to_string(stl::parse("floor(floor) > sin + log * tan(int) and input")) ==
+        "(floor(floor) > sin + log * tan(int)) and (input > 0)");
+  CHECK(stl::to_string(stl::parse("input and const until float")) == "(input > 0) and ((const > 0) until (float > 0))");
+}
+
+TEST_CASE("constants and named parts are written out where they are used", "[monitor]") {
+  const char* text = R"(specification grants
+      input float req
+      output float out
+      const float T = 2 * 250  // Milliseconds.
+      const int level = 3
+      excess = req - level; high = excess >= 0
+      answer = eventually[0:T ms] (gnt >= level)
+      out = always (high implies answer and `high`))";
+  CHECK(stl::to_string(stl::parse(text, {.time_unit = 1})) ==
+        "always ((req - 3 >= 0) implies ((eventually[0,0.5] (gnt >= 3)) and (high > 0)))");
+  CHECK(stl::parse("a = G x>0; b = G y>0", {.allow_unused = true}).unused() == std::vector<std::string>{"a"});
+
+  std::string doubling = "a0 = x > 0\n";
+  std::string deepening = "a0 = x\n";
+  for (int i = 0; i < 250; ++i) {
+    const std::string before = 'a' + std::to_string(i);
+    doubling.append("a").append(std::to_string(i + 1)).append(" = ").append(before).append(" or ").append(before) +=
+        ';';
+  }
+  for (int i = 0; i < 3; ++i) {
+    deepening.append("a").append(std::to_string(i + 1)).append(" = ");
+    for (int k = 0; k < 90; ++k) deepening += "min(x,";
+    deepening.append("a").append(std::to_string(i)).append(90, ')') += ';';
+  }
+  for (const auto& [wrong, message] : std::initializer_list<std::pair<std::string, const char*>>{
+           {"a = G x>0\nb = G y>0", "does not use \"a\""},
+           {"a = x>0\na = y>0\nG a", "line 2, column 1: \"a\" is defined twice"},
+           {"a = b or x>0; b = y>0; G a", "\"b\" is read as a signal before it is defined"},
+           {"const float c = x; G c", "must be a number"},
+           {"const float c = 1", "expected a signal"},
+           {"until = x>0; G x", "is a word of the language"},
+           {"a = x; G[0,a] x", "expected a number"},
+           {"G x>0; G y>0", "expected an operator or the end"},
+           {"abs(prev x - x) < 1", "needs numbers"},
+           {doubling + "G a250", "limit of 20000 operations"},
+           {deepening + "G a3 > 0", "limit of 200"}}) {
+    CHECK_THROWS_WITH(stl::parse(wrong), says(message));
+  }
+}
+
+TEST_CASE("next and prev take a number in brackets", "[monitor]") {
+  for (const auto& [text, grouped] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"abs(next(u) - u) <= 1", "abs(next(u) - u) <= 1"},
+           {"u - Y(Y(u + v)) > (prev u)", "u - prev(prev(u + v)) > prev(u)"},
+           {"next u - v > 0", "next (u - v > 0)"},
+           {"next(u > 0) and X(prev(v))", "(next (u > 0)) and (next (prev (v > 0)))"}}) {
+    CHECK(stl::to_string(stl::parse(text)) == grouped);
+  }
 }

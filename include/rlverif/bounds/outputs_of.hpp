@@ -42,11 +42,26 @@ template <class S>
   return outputs;
 }
 
+/// By forms, which keep what the neurons have in common. Every output is the whole line if one may be undefined.
+[[nodiscard]] inline std::vector<interval> executed_ranges(const network& net, const std::vector<interval>& inputs) {
+  std::vector<interval> ranges(net.output_size(), interval::whole());
+  try {
+    symbol_space space;
+    std::vector<affine> forms;
+    forms.reserve(inputs.size());
+    for (const interval input : inputs) forms.push_back(affine::variable(input, space));
+    std::ranges::transform(executed_outputs(net, std::move(forms)), ranges.begin(), &affine::range);
+  } catch (const lost_bounds&) {  // NOLINT(bugprone-empty-catch): nothing is known, as the ranges say already
+  }
+  return ranges;
+}
+
 }  // namespace detail
 
 /// A network's outputs, in code that is generic in its scalar: on numbers when that code simulates, and on sets when it
 /// is verified. In a controller or a step the sets hold every execution in the network's own precision; in a flow or a
-/// certificate it is the real function. An `mlp` is converted on every call, so convert it to a `network` once instead.
+/// certificate it is the real function. Intervals hold both. An `mlp` is converted on every call, so convert it to a
+/// `network` once instead.
 template <class Inputs>
 [[nodiscard]] vec<dynamic, typename Inputs::Scalar> outputs_of(const network& net,
                                                                const Eigen::MatrixBase<Inputs>& inputs) {
@@ -62,6 +77,8 @@ template <class Inputs>
           values, [](const scalar& input) { return input.space() == nullptr || input.space()->executes_networks; });
       values =
           executed ? detail::executed_outputs(net, std::move(values)) : detail::affine_outputs(net, std::move(values));
+    } else if constexpr (std::same_as<scalar, interval>) {
+      values = detail::executed_ranges(net, values);
     } else {
       values = detail::outputs_by_formula(net, std::move(values));
     }

@@ -128,6 +128,10 @@ class parser : public lexer {
     expect("(");
     nested();
     if (function.is == form::unary_call) emit({function.code}, from);
+    if (function.is == form::ternary_call) {
+      expect(",");
+      nested();
+    }
     for (bool more = function.is != form::unary_call; more; more = function.is == form::folded_call && sees(",")) {
       expect(",");
       nested();

@@ -17,6 +17,7 @@ enum class form : std::uint8_t {
   constant,
   unary_call,
   binary_call,
+  ternary_call,
   folded_call,  ///< min(a, b, c) is min(min(a, b), c).
 };
 

@@ -8,6 +8,7 @@
 #include <rlverif/monitor/late_failures.hpp>
 #include <rlverif/monitor/robustness.hpp>
 #include <rlverif/stats/binomial.hpp>
+#include <string>
 #include <vector>
 
 namespace rlverif::stl {
@@ -19,7 +20,13 @@ struct episode_options {
   std::optional<std::size_t> clock{};  ///< The feature that holds the time. Without one, see `rollouts::set_period`.
   bool clock_counts_steps = false;     ///< Then a final state may repeat the number of the step that led to it.
   double confidence = 0.95;
-  budget time{};  ///< It throws `reading_timeout` once this is spent.
+  bool series = false;  ///< Also give the robustness at every sample.
+  budget time{};        ///< It throws `reading_timeout` once this is spent.
+};
+
+/// The robustness at each sample of one trace.
+struct timed_robustness {
+  std::vector<double> time{}, robustness{};
 };
 
 struct episodes_result {
@@ -34,6 +41,8 @@ struct episodes_result {
   std::size_t repeats = 0;            ///< Episodes that repeat an earlier one exactly, which the rate leaves out.
   std::size_t lost_final_states = 0;  ///< Inconclusive episodes that ended, but whose final state was not logged.
   std::optional<late_failures> near_time_limit{};  ///< Of the violations.
+  std::vector<std::string> untriggered{};          ///< The premises of the implications that triggered in no episode.
+  std::vector<timed_robustness> series{};          ///< Of each episode, if asked for.
 };
 
 namespace detail {

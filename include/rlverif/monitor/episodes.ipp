@@ -11,6 +11,8 @@
 #include <rlverif/monitor/detail/episode_signals.hpp>
 #include <rlverif/monitor/episodes.hpp>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 namespace rlverif::stl::detail {
@@ -60,6 +62,13 @@ inline void tally(episodes_result& result, const std::vector<bool>& copies, doub
     try {
       const trace& samples = signals.of(run);
       const monitor_result& judged = result.episodes.emplace_back(monitor(requirement, samples, each));
+      if (chosen.series) {
+        std::vector<double> values = robustness_series(requirement, samples, each);
+        result.series.push_back({{samples.times().begin(), samples.times().end()}, std::move(values)});
+      }
+      if (index == 0) result.untriggered = judged.untriggered;
+      std::erase_if(result.untriggered,
+                    [&](const std::string& premise) { return std::ranges::count(judged.untriggered, premise) == 0; });
       add_length(lengths, run, log.may_be_stopped(run), samples, judged);
       result.lost_final_states += ended && signals.miss_final_state(run) && !judged.verdict ? 1U : 0U;
       if (judged.satisfied() && index < log.guessed_filler.size() && signals.read_steps() &&

@@ -90,9 +90,12 @@ class online_monitor {
     if (values.size() != width_) return reject();
     if (held() == plan_.samples) settle();
     for (std::size_t position = 0; position < steps_.size(); ++position) {
-      if (steps_[position].code == detail::op::signal) signals_[position] = &values[index_[position]];
+      if (steps_[position].code == detail::op::signal)
+        signals_[position] = remember(position, values[index_[position]]);
       if (!detail::is_atom(steps_[position].code)) continue;
-      double* margin = history(index_[position]) + held();
+      const detail::neighbours read = plan_.lag == 0 ? detail::neighbours{} : point_back(position);
+      if (count_ < read.lag()) continue;
+      double* margin = history(index_[position]) + held() - read.ahead;
       formula_.margins(position, signals_.data(), 1, margin);
       if (std::isnan(*margin)) return reject();
     }
@@ -150,6 +153,25 @@ class online_monitor {
     return {neutral, neutral, neutral};
   }
 
+  /// Where a signal's value is. The `lag` earlier ones follow it.
+  [[nodiscard]] const double* remember(std::size_t position, const double& value) noexcept {
+    if (plan_.lag == 0) return &value;
+    double* recent = memory_.data() + plan_.numbers - (position + 1) * (plan_.lag + 1);
+    std::copy_backward(recent, recent + plan_.lag, recent + plan_.lag + 1);
+    *recent = value;
+    return recent;
+  }
+
+  /// Points an atom's signals at their values for the last sample whose neighbours have all arrived.
+  [[nodiscard]] detail::neighbours point_back(std::size_t atom) noexcept {
+    const detail::neighbours read = detail::neighbours_of(steps_, atom);
+    for (std::size_t position = atom + 1 - steps_[atom].size; position < atom; ++position) {
+      if (steps_[position].code == detail::op::signal)
+        signals_[position] += static_cast<std::ptrdiff_t>(read.ahead) - steps_[position].shift;
+    }
+    return read;
+  }
+
   bool reject() noexcept {
     plan_.error = online_error::bad_sample;
     return false;
@@ -163,14 +185,19 @@ class online_monitor {
     detail::sampled_domain domain{{memory_.data(), held()}, 0, history(plan_.atoms)};
     const auto run = [&](bool truths) {
       const detail::evidence codes{steps_.size()};
-      const detail::pass margins{.lanes = 2, .unseen = {-detail::forever, detail::forever}, .open_end = !complete};
-      detail::evaluator{domain, truths ? detail::pass{.open_end = !complete} : margins}.run(
-          std::span{steps_}.first(plan_.body), {}, [&](std::size_t atom, std::size_t /*lane*/, std::size_t signal) {
-            double* out = domain.data(signal);
-            std::copy_n(history(index_[atom]), held(), out);
-            for (std::size_t i = 0; truths && i < held(); ++i)
-              out[i] = codes.encode(detail::holds(steps_[atom].code, out[i]), first_ + i, atom);
-          });
+      detail::pass what{.open_end = !complete, .open_waits = truths, .without_root = plan_.body < steps_.size()};
+      if (!truths) {
+        what.lanes = 2;
+        what.unseen = {-detail::forever, detail::forever};
+      }
+      detail::evaluator{domain, what}.run(steps_, {}, [&](std::size_t atom, std::size_t /*lane*/, std::size_t signal) {
+        double* out = domain.data(signal);
+        std::copy_n(history(index_[atom]), held(), out);
+        if (!truths) return;
+        const std::uint64_t known = first_ + detail::neighbours_of(steps_, atom).ahead;
+        for (std::size_t i = 0; i < held(); ++i)
+          out[i] = codes.encode(detail::holds(steps_[atom].code, out[i]), known + i, atom);
+      });
     };
     const auto join = [&](std::size_t signal, double value) {
       for (auto i = static_cast<std::size_t>(from); i < static_cast<std::size_t>(to); ++i)

@@ -12,7 +12,7 @@
 #include <vector>
 
 namespace rlverif::limits {
-inline constexpr std::size_t stl_length = 20'000;  ///< Bytes of a formula's text.
+inline constexpr std::size_t stl_length = 20'000;  ///< Bytes of a formula's text, and its operations.
 inline constexpr std::size_t stl_depth = 200;      ///< Brackets and operators that are open at one time.
 }  // namespace rlverif::limits
 
@@ -21,6 +21,8 @@ namespace rlverif::stl {
 struct parse_options {
   /// How many seconds one unit of the time stamps lasts. Without it, a window such as [0,200ms] is refused.
   std::optional<double> time_unit{};
+  /// Accept a named formula that the last one does not use, and which is therefore not judged.
+  bool allow_unused = false;
 };
 
 /// A formula that was read from text. It never changes, so threads may share it.
@@ -38,12 +40,15 @@ class formula {
     return names;
   }
 
+  /// The named formulas of the text that are no part of it; see `parse_options::allow_unused`.
+  [[nodiscard]] const std::vector<std::string>& unused() const noexcept { return unused_; }
+
   /// Runs the atom's steps on a block of samples at a time, so that choosing the operation costs next to nothing.
   void margins(std::size_t atom, detail::columns signals, std::size_t count, double* out) const noexcept {
     using detail::op;
     std::array<double, 8 * limits::stl_depth> stack;  // NOLINT(*-member-init): written before it is read
-    // An atom holds at most one value for each of its leaves, and one for each level of nesting.
-    const std::size_t block = stack.size() / std::min(steps_[atom].size / 2 + 1, limits::stl_depth + 1);
+    // An atom holds at most one value for each of its leaves, and `parse` refuses one that holds more than the limit.
+    const std::size_t block = stack.size() / std::min((2 * steps_[atom].size + 1) / 3, limits::stl_depth + 1);
     for (std::size_t done = 0; done < count; done += block) {
       const std::size_t size = std::min(block, count - done);
       double* end = stack.data();
@@ -54,9 +59,8 @@ class formula {
         } else if (node.code == op::signal) {
           end = std::copy_n(signals[position] + done, size, end);
         } else {
-          const double* last = end - size;
-          if (node.code >= op::add) end -= size;
-          detail::calculate(node.code, end - size, last, size);
+          end -= (detail::arity(node.code) - 1) * size;
+          detail::calculate(node.code, end - size, size);
         }
       }
       std::copy_n(stack.data(), size, out + done);
@@ -70,9 +74,11 @@ class formula {
 
   std::shared_ptr<const std::string> text_;  // The steps' names point into it, in every copy.
   std::vector<detail::step> steps_;
+  std::vector<std::string> unused_;
 };
 
-/// Reads a formula in RTAMT's syntax; see docs/monitor.md. Throws `input_error` with the column and the cause.
+/// Reads a formula in RTAMT's syntax, after any constants and named parts; see docs/monitor.md. Throws `input_error`
+/// with the column and the cause.
 [[nodiscard]] formula parse(std::string_view text, const parse_options& options = {});
 
 }  // namespace rlverif::stl

@@ -7,6 +7,7 @@
 #include <rlverif/monitor/specification.hpp>
 #include <rlverif/monitor/trace.hpp>
 #include <string>
+#include <vector>
 
 // A formula on a whole trace, at its first sample. Each function throws `input_error` for an empty trace, an unknown
 // signal, a reversed window or an atom that is NaN. They keep no state, so threads may share formulas and traces.
@@ -22,7 +23,12 @@ struct monitor_result {
   std::optional<double> time{};  ///< Of the sample that settled the verdict; empty if no atom did.
   std::string atom{};            ///< The atom that settled it at that sample.
   bool capped = false;           ///< A time robustness was cut short by an end of the trace.
+  /// The left side of each implication that never triggered: at no time at which the formula asks was it true.
+  std::vector<std::string> untriggered{};
+  bool cut_short = false;  ///< The run ended, and would be satisfied only by a window that its end cuts.
 
+  /// Whether an implication never triggered, so that the trace did not test it.
+  [[nodiscard]] bool vacuous() const noexcept { return !untriggered.empty(); }
   [[nodiscard]] bool satisfied() const noexcept { return verdict == true; }
   [[nodiscard]] bool violated() const noexcept { return verdict == false; }
 };
@@ -41,6 +47,8 @@ namespace detail {
 
 [[nodiscard]] double robustness_of(const formula_ref& requirement, const trace& run, const options& chosen);
 
+[[nodiscard]] std::vector<double> series_of(const formula_ref& requirement, const trace& run, const options& chosen);
+
 [[nodiscard]] averaged_result averaged_of(const formula_ref& requirement, const trace& run, const options& chosen);
 
 /// The least and the most robustness that any continuation of the trace can have.
@@ -57,6 +65,13 @@ void check_fit(const formula_ref& requirement, const trace& run, const options& 
 template <specification F>
 [[nodiscard]] double robustness(const F& requirement, const trace& run, const options& chosen = {}) {
   return detail::robustness_of({requirement, requirement.steps()}, run, chosen);
+}
+
+/// The same at the time of each sample.
+template <specification F>
+[[nodiscard]] std::vector<double> robustness_series(const F& requirement, const trace& run,
+                                                    const options& chosen = {}) {
+  return detail::series_of({requirement, requirement.steps()}, run, chosen);
 }
 
 /// The robustness, the three-valued verdict, and what decided it.

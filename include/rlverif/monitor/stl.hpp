@@ -27,7 +27,7 @@ class signal {
   detail::short_name name_;
 };
 
-/// A term that a lambda computes from other terms, as in `call("range", hypot, x, y) > 2`. The name is for printing.
+/// A term that a lambda computes from other terms, as in `call("range", distance, x, y) > 2`. The name is for printing.
 /// The function must not throw, and its result must depend on its arguments alone.
 template <class Function, detail::operand First, detail::operand... Rest>
 [[nodiscard]] constexpr auto call(std::string_view name, Function function, const First& first, const Rest&... rest) {
@@ -39,6 +39,14 @@ template <class Function, detail::operand First, detail::operand... Rest>
 template <class Function, detail::operand... Arguments>
 [[nodiscard]] constexpr auto atom(std::string_view name, Function function, const Arguments&... arguments) {
   return detail::combine<detail::op::greater>(call(name, function, arguments...), 0);
+}
+
+/// The term `margin > 0 ? above : otherwise`.
+template <detail::term Margin, detail::operand Above, detail::operand Otherwise>
+[[nodiscard]] constexpr auto if_positive(const Margin& margin, const Above& above, const Otherwise& otherwise) {
+  return expression<detail::op::if_positive, Margin, decltype(detail::as_term(above)),
+                    decltype(detail::as_term(otherwise))>{
+      margin, detail::as_term(above), {}, detail::as_term(otherwise)};
 }
 
 /// The formula that always holds.
@@ -58,6 +66,28 @@ template <detail::term A>
 [[nodiscard]] constexpr auto exp(const A& a) { return expression<detail::op::exp, A>{a}; }
 template <detail::term A>
 [[nodiscard]] constexpr auto ln(const A& a) { return expression<detail::op::ln, A>{a}; }
+template <detail::term A>
+[[nodiscard]] constexpr auto log(const A& a) { return expression<detail::op::ln, A>{a}; }
+template <detail::term A>
+[[nodiscard]] constexpr auto sin(const A& a) { return expression<detail::op::sin, A>{a}; }
+template <detail::term A>
+[[nodiscard]] constexpr auto cos(const A& a) { return expression<detail::op::cos, A>{a}; }
+template <detail::term A>
+[[nodiscard]] constexpr auto tan(const A& a) { return expression<detail::op::tan, A>{a}; }
+template <detail::term A>
+[[nodiscard]] constexpr auto asin(const A& a) { return expression<detail::op::asin, A>{a}; }
+template <detail::term A>
+[[nodiscard]] constexpr auto acos(const A& a) { return expression<detail::op::acos, A>{a}; }
+template <detail::term A>
+[[nodiscard]] constexpr auto atan(const A& a) { return expression<detail::op::atan, A>{a}; }
+template <detail::term A>
+[[nodiscard]] constexpr auto tanh(const A& a) { return expression<detail::op::tanh, A>{a}; }
+template <detail::term A>
+[[nodiscard]] constexpr auto floor(const A& a) { return expression<detail::op::floor, A>{a}; }
+template <detail::term A>
+[[nodiscard]] constexpr auto previous(const A& a) { return expression<detail::op::earlier, A>{a}; }
+template <detail::term A>
+[[nodiscard]] constexpr auto next(const A& a) { return expression<detail::op::later, A>{a}; }
 template <class A, class B> requires detail::operands<A, B>
 [[nodiscard]] constexpr auto operator+(const A& a, const B& b) { return detail::combine<detail::op::add>(a, b); }
 template <class A, class B> requires detail::operands<A, B>
@@ -68,6 +98,12 @@ template <class A, class B> requires detail::operands<A, B>
 [[nodiscard]] constexpr auto operator/(const A& a, const B& b) { return detail::combine<detail::op::divide>(a, b); }
 template <class A, class B> requires detail::operands<A, B>
 [[nodiscard]] constexpr auto pow(const A& a, const B& b) { return detail::combine<detail::op::power>(a, b); }
+template <class A, class B> requires detail::operands<A, B>
+[[nodiscard]] constexpr auto atan2(const A& a, const B& b) { return detail::combine<detail::op::atan2>(a, b); }
+template <class A, class B> requires detail::operands<A, B>
+[[nodiscard]] constexpr auto hypot(const A& a, const B& b) { return detail::combine<detail::op::hypot>(a, b); }
+template <class A, class B> requires detail::operands<A, B>
+[[nodiscard]] constexpr auto fmod(const A& a, const B& b) { return detail::combine<detail::op::fmod>(a, b); }
 template <class A, class B> requires detail::operands<A, B>
 [[nodiscard]] constexpr auto min(const A& a, const B& b) { return detail::combine<detail::op::min>(a, b); }
 template <class A, class B> requires detail::operands<A, B>

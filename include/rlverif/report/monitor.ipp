@@ -98,7 +98,7 @@ RLVERIF_ENGINE std::string to_json(const stl::episodes_result& result, std::span
   const bool open = result.violated == 0 && (result.inconclusive > 0 || result.satisfied == 0);
   detail::json answer{{"robustness", detail::json_of(least)},
                       {"verdict", detail::truth_json(open ? std::nullopt : std::optional{result.violated == 0})}};
-  answer.update(detail::members_json<"episodes", "rests_on">(result));
+  answer.update(detail::members_json<"episodes", "series", "rests_on">(result));
   detail::describe_monitoring(answer, subject);
   answer["episodes"] = std::move(each);
   return detail::dump(answer);

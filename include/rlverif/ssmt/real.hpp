@@ -49,6 +49,29 @@ class real {
   friend real tanh(const real& a) noexcept { return from(rlverif::tanh(a.range_), a, a); }
   friend real sin(const real& a) noexcept { return from(rlverif::sin(a.range_), a, a); }
   friend real cos(const real& a) noexcept { return from(rlverif::cos(a.range_), a, a); }
+  friend real tan(const real& a) noexcept { return from(rlverif::tan(a.range_), a, a, a.range_.finite()); }
+  friend real asin(const real& a) noexcept { return from(rlverif::asin(a.range_), a, a, a.range_.magnitude() <= 1); }
+  friend real acos(const real& a) noexcept { return from(rlverif::acos(a.range_), a, a, a.range_.magnitude() <= 1); }
+  friend real atan(const real& a) noexcept { return from(rlverif::atan(a.range_), a, a); }
+  friend real floor(const real& a) noexcept { return from(rlverif::floor(a.range_), a, a); }
+  friend real atan2(const real& y, const real& x) noexcept { return from(rlverif::atan2(y.range_, x.range_), y, x); }
+  friend real hypot(const real& a, const real& b) noexcept { return from(rlverif::hypot(a.range_, b.range_), a, b); }
+  friend real fmod(const real& a, const real& b) noexcept {
+    return from(rlverif::fmod(a.range_, b.range_), a, b, !b.range_.contains(0));
+  }
+  friend real pow(const real& a, const real& exponent) noexcept {
+    const interval base = a.range_;
+    const interval n = exponent.range_;
+    const bool in_domain = rlverif::detail::is_whole(n) ? n.lower >= 0 || !base.contains(0)
+                                                        : base.lower > 0 || (base.lower == 0 && n.lower > 0);
+    return from(rlverif::pow(base, n), a, exponent, in_domain);
+  }
+  /// A branch that is surely not taken may be undefined.
+  friend real if_positive(const real& margin, const real& above, const real& otherwise) noexcept {
+    if (margin.range_.lower > 0 || margin.range_.upper <= 0) return margin.range_.lower > 0 ? above : otherwise;
+    return {hull(above.range_, otherwise.range_), margin.defined_ && above.defined_ && otherwise.defined_,
+            margin.sources_ | above.sources_ | otherwise.sources_};
+  }
   // By value: with two references, `std::min` would be as good a match.
   friend real min(real a, real b) noexcept { return from(rlverif::min(a.range_, b.range_), a, b); }
   friend real max(real a, real b) noexcept { return from(rlverif::max(a.range_, b.range_), a, b); }

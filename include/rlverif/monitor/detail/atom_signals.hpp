@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -83,12 +84,13 @@ inline void dense_evidence(piecewise& f, std::span<const double> times, bool lin
 [[nodiscard]] inline bool linear_step(op code, piecewise& a, const piecewise& b) {
   const auto operation = [](op which) {
     return [which](double x, double y) {
-      calculate(which, &x, &y, 1);
-      return x;
+      std::array<double, 3> arguments{x, y};
+      calculate(which, arguments.data(), 1);
+      return arguments[0];
     };
   };
   const bool constant = a.size() == 1 && b.size() == 1;
-  const bool curved = (code >= op::sqrt && code <= op::ln) || code == op::power ||
+  const bool curved = (code >= op::sqrt && code < op::add) || (code >= op::power && code < op::min) ||
                       (code == op::multiply && a.size() > 1 && b.size() > 1) || (code == op::divide && b.size() > 1);
   if (curved && !constant) return false;
   a = pointwise(a, b, 0, operation(code));

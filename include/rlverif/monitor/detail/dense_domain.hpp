@@ -7,6 +7,7 @@
 #include <rlverif/core/error.hpp>
 #include <rlverif/monitor/detail/evaluator.hpp>
 #include <rlverif/monitor/detail/piecewise.hpp>
+#include <rlverif/monitor/detail/until_means.hpp>
 #include <rlverif/monitor/specification.hpp>
 #include <span>
 #include <utility>
@@ -29,9 +30,11 @@ class dense_domain {
   void meet(std::size_t a, std::size_t b) { data(a) = envelope(data(a), data(b), tolerance_, -1); }
   void join(std::size_t a, std::size_t b) { data(a) = envelope(data(a), data(b), tolerance_, 1); }
 
-  [[noreturn]] static void shift(std::size_t /*a*/, const sweep& /*how*/) {
+  [[noreturn]] static void refuse_counting() {
     throw unfit_formula{"next, prev, rise and fall count samples, so they have no meaning on an interpolated trace"};
   }
+  [[noreturn]] static void shift(std::size_t /*a*/, const sweep& /*how*/) { refuse_counting(); }
+  [[noreturn]] static void pad(std::size_t /*a*/, const padding& /*how*/) { refuse_counting(); }
 
   void eventually(std::size_t a, const sweep& how) {
     piecewise& f = data(a);
@@ -83,20 +86,6 @@ class dense_domain {
     return f;
   }
 
-  /// The mean over s in now + w of the until whose window ends at s. Mirrored, "so far" is "from here on".
-  [[nodiscard]] double average_at(const piecewise& a, const piecewise& b, double now, window w) const {
-    const double first = std::min(now + w.lower, duration_);
-    const double last = std::min(now + w.upper, duration_);
-    piecewise kept = crop(a, now, last, tolerance_);
-    piecewise goal = crop(b, first, last, tolerance_);
-    mirror(kept);
-    mirror(goal);
-    kept = crop(lowest(std::move(kept), {}, open_end::lower), -last, -first, tolerance_);
-    piecewise best = highest(envelope(kept, goal, tolerance_, -1), {}, -forever);
-    mirror(best);
-    return rising_mean(best);
-  }
-
   /// Exact wherever the present or an end of the window meets a knot, and followed by lines in between.
   [[nodiscard]] piecewise averaged(const piecewise& a, const piecewise& b, const sweep& how) const {
     const double end = std::min(how.reach, duration_);
@@ -113,7 +102,11 @@ class dense_domain {
                 times.end());
     double largest = 0;
     for (const knot& k : b) largest = std::isfinite(k.at) ? std::max(largest, std::abs(k.at)) : largest;
-    const auto value = [&](double time) { return average_at(a, b, time, how.within); };
+    const double horizon = std::min(end + how.within.upper, duration_);
+    const until_means means{crop(a, 0, horizon, tolerance_), crop(b, 0, horizon, tolerance_), tolerance_};
+    const auto value = [&](double now) {
+      return means.mean(now, std::min(now + how.within.lower, duration_), std::min(now + how.within.upper, duration_));
+    };
     piecewise out{smooth_knot(0, value(0))};
     for (const double time : std::span{times}.subspan(1))
       follow(out, smooth_knot(time, value(time)), value, 1e-3 * largest, 5);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <rlverif/monitor/detail/context.hpp>
 #include <rlverif/monitor/detail/program.hpp>
 #include <span>
 
@@ -20,6 +21,8 @@ struct pass {
   bool open_end = false;           ///< The run goes on after the trace; otherwise windows stop at its end.
   bool open_gaps = false;          ///< A window that falls between two samples is unseen; otherwise it is empty.
   averaging averages = averaging::none;
+  bool open_waits = false;    ///< The end is open for a window that `is_awaited`, even if the run ended.
+  bool without_root = false;  ///< The outermost operator, of one argument, is left to the caller.
 };
 
 /// One application of a temporal operator.
@@ -33,10 +36,17 @@ struct sweep {
   double reach = forever;  ///< The result is needed only for this long after the first sample.
 };
 
+/// What an atom is at the first and last samples, where it reads one that the trace lacks.
+struct padding {
+  neighbours read;
+  double before = 0, after = 0;
+  bool nearest = false;  ///< It takes the nearest value that it has instead.
+};
+
 /// The meaning of every operator, for every kind of trace and robustness, as a stack machine.
 ///
 /// A `Domain` holds numbered signals, and has `fill`, `copy`, `swap`, `negate`, `meet` (minimum), `join` (maximum),
-/// `shift` (by one sample), `eventually` and `until`. Each leaves its result in its first signal.
+/// `shift` (by one sample), `pad`, `eventually` and `until`. Each leaves its result in its first signal.
 template <class Domain>
 class evaluator {
  public:
@@ -46,13 +56,22 @@ class evaluator {
   /// `reach` is empty, or says for each step how long after the first sample its value matters.
   template <class Load>
   void run(std::span<const step> steps, std::span<const double> reach, const Load& load) {
+    run(steps, reach, load, [](std::size_t /*position*/, std::size_t /*signal*/) {});
+  }
+
+  /// The same, and `premise(position, signal)` is shown the left side of each implication.
+  template <class Load, class Premise>
+  void run(std::span<const step> steps, std::span<const double> reach, const Load& load, const Premise& premise) {
     std::size_t height = 0;
-    for (std::size_t position = 0; position < steps.size(); ++position) {
+    for (std::size_t position = 0; position + (pass_.without_root ? 1 : 0) < steps.size(); ++position) {
       const step& node = steps[position];
       if (is_term(node.code)) continue;
       reach_ = reach.empty() ? forever : reach[position];
+      open_end_ = pass_.open_end || (pass_.open_waits && is_awaited(steps, position));
+      if (node.code == op::implies) premise(position - 1 - steps[position - 1].size, (height - 2) * pass_.lanes);
       if (is_atom(node.code)) {
-        each(height++, [&](std::size_t signal, std::size_t lane) { load(position, lane, signal); });
+        each(height, [&](std::size_t signal, std::size_t lane) { load(position, lane, signal); });
+        pad(height++, steps, position);
       } else if (node.code <= op::falsity) {
         const double value = node.code == op::truth ? forever : -forever;
         each(height++, [&](std::size_t signal, std::size_t) { domain_->fill(signal, value); });
@@ -67,6 +86,15 @@ class evaluator {
   template <class Action>
   void each(std::size_t level, const Action& action) {
     for (std::size_t lane = 0; lane < pass_.lanes; ++lane) action(level * pass_.lanes + lane, lane);
+  }
+
+  void pad(std::size_t a, std::span<const step> steps, std::size_t atom) {
+    const neighbours read = neighbours_of(steps, atom);
+    if (read.lag() == 0) return;
+    const double absent = stand_in(steps, atom) ? forever : -forever;
+    each(a, [&](std::size_t signal, std::size_t lane) {
+      domain_->pad(signal, {read, absent, open_end_ ? pass_.unseen[lane] : absent, pass_.averages == averaging::all});
+    });
   }
 
   void negate(std::size_t a) {
@@ -89,7 +117,7 @@ class evaluator {
     const bool averaged = !past && (all || marked);
     return {.within = node.within,
             .past = past,
-            .beyond = pass_.open_end && !past ? pass_.unseen[lane] : -forever,
+            .beyond = open_end_ && !past ? pass_.unseen[lane] : -forever,
             .gap = pass_.open_gaps ? pass_.unseen[lane] : -forever,
             .nearest = all || averaged,
             .averaged = averaged,
@@ -167,6 +195,7 @@ class evaluator {
   Domain* domain_;
   pass pass_;
   double reach_ = forever;
+  bool open_end_ = false;
 };
 
 }  // namespace rlverif::stl::detail

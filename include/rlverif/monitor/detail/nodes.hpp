@@ -73,25 +73,30 @@ struct no_node {
 namespace rlverif::stl {
 
 /// A term or a formula, as the operators of stl.hpp build it. Keep one in `auto`: it owns all its parts.
-template <detail::op Code, class A = detail::no_node, class B = detail::no_node>
+template <detail::op Code, class A = detail::no_node, class B = detail::no_node, class C = detail::no_node>
 struct expression {
   static constexpr detail::op code = Code;
-  static constexpr std::size_t size = A::size + B::size + 1;
+  static constexpr std::size_t size = A::size + B::size + C::size + 1;
   A first;
   B second;
+  C third;
   window within;
 
   // Default member values would be a hard error when a tuple asks whether it can do without arguments.
-  constexpr explicit expression(A a, B b = {}, window w = {}) : first{std::move(a)}, second{std::move(b)}, within{w} {}
+  constexpr explicit expression(A a, B b = {}, window w = {}, C c = {})
+      : first{std::move(a)}, second{std::move(b)}, third{std::move(c)}, within{w} {}
 
   constexpr void write(detail::step* out) const noexcept {
     first.write(out);
     second.write(out + A::size);
+    third.write(out + A::size + B::size);
     out[size - 1] = {.code = code, .size = size, .within = within};
+    if constexpr (detail::is_shift(Code)) detail::shift_signals({out, size});
   }
 
   [[nodiscard]] double value(detail::columns signals, std::size_t sample) const noexcept {
-    return detail::calculate<Code>(first.value(signals, sample), second.value(signals + A::size, sample));
+    return detail::calculate<Code>(first.value(signals, sample), second.value(signals + A::size, sample),
+                                   third.value(signals + A::size + B::size, sample));
   }
 
   [[nodiscard]] constexpr std::array<detail::step, size> steps() const noexcept

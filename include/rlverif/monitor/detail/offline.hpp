@@ -35,33 +35,51 @@ class offline {
 
   [[nodiscard]] std::span<const step> steps() const noexcept { return steps_; }
 
+  /// What an evaluation may find besides its value.
+  struct findings {
+    std::vector<double>* series = nullptr;            ///< The first lane's value at every sample.
+    std::vector<std::size_t>* untriggered = nullptr;  ///< The premises that are never above 0 when they are asked.
+  };
+
   /// Each lane's value at the first sample.
   [[nodiscard]] std::array<double, 2> evaluate(const pass& what, reading atoms) const {
+    return evaluate(what, atoms, {});
+  }
+
+  [[nodiscard]] std::array<double, 2> evaluate(const pass& what, reading atoms, findings found) const {
     const std::size_t signals = stack_height(steps_) * what.lanes;
+    const auto run = [&](auto& domain, const auto& load) {
+      const auto premise = [&](std::size_t position, std::size_t signal) {
+        if (found.untriggered != nullptr && !ever_positive(domain.data(signal), times_asked(steps_, position)))
+          found.untriggered->push_back(position);
+      };
+      evaluator{domain, what}.run(steps_, found.series == nullptr ? reach_ : std::span<const double>{}, load, premise);
+      for (std::size_t i = 0; found.series != nullptr && i < times_.size(); ++i)
+        found.series->push_back(at_sample(domain.data(0), i) + 0.0);
+      return std::array{at_sample(domain.data(0), 0), at_sample(domain.data(what.lanes - 1), 0)};
+    };
     if (options_.interpolation == interpolation::sampled) {
       // NOLINTNEXTLINE(*-avoid-c-arrays): a vector would first fill it with zeros
       const auto memory = std::make_unique_for_overwrite<double[]>((sampled_domain::scratch + signals) * times_.size());
       sampled_domain domain{times_, tolerance_, memory.get()};
-      evaluator{domain, what}.run(steps_, reach_, [&](std::size_t atom, std::size_t lane, std::size_t signal) {
+      return run(domain, [&](std::size_t atom, std::size_t lane, std::size_t signal) {
         load_sampled(atom, lane, atoms, domain.data(signal));
       });
-      return {*domain.data(0), *domain.data(what.lanes - 1)};
     }
     dense_domain domain{signals, times_.back() - times_[0], tolerance_};
-    evaluator{domain, what}.run(steps_, reach_, [&](std::size_t atom, std::size_t lane, std::size_t signal) {
+    return run(domain, [&](std::size_t atom, std::size_t lane, std::size_t signal) {
       domain.data(signal) = load_dense(atom, lane, atoms);
     });
-    return {domain.data(0)[0].at, domain.data(what.lanes - 1)[0].at};
   }
 
   [[nodiscard]] bool measures_time() const noexcept {
     return options_.kind != robustness_kind::space && options_.kind != robustness_kind::averaged;
   }
 
-  [[nodiscard]] double robustness(reading durations = reading::duration) const {
+  [[nodiscard]] double robustness(reading durations = reading::duration, std::vector<double>* series = nullptr) const {
     const bool averaged = options_.kind == robustness_kind::averaged;
     const pass what{.lanes = margin(0) == 0 ? 1U : 2U, .averages = averaged ? averaging::all : averaging::none};
-    return evaluate(what, measures_time() ? durations : reading::margin)[0] + 0.0;  // Never -0.
+    return evaluate(what, measures_time() ? durations : reading::margin, {.series = series})[0] + 0.0;  // Never -0.
   }
 
  private:
@@ -74,11 +92,15 @@ class offline {
       tolerance_ = std::min(options_.time_tolerance.value_or(1e-6 * run.least_step() + rounding), run.least_step() / 4);
     signals_.resize(steps_.size());
     reach_.resize(steps_.size());
+    int behind = 0;  // Of the present atom, whose first margin is for that sample.
     for (std::size_t position = steps_.size(); position-- > 0;) {
       const step& node = steps_[position];
       if (!is_valid(node.within))
         throw input_error{"the window " + window_text(node.within) + " is reversed, negative or never begins"};
-      if (node.code == op::signal) signals_[position] = find_signal(run, node.name);
+      if (is_atom(node.code)) behind = static_cast<int>(neighbours_of(steps_, position).behind);
+      if (node.code == op::signal)
+        signals_[position] =
+            find_signal(run, node.name) + std::min<std::ptrdiff_t>(behind + node.shift, std::ssize(times_));
       const double reach = reach_[position] + lookahead(node);
       for_each_argument(steps_, position, [&](std::size_t argument) { reach_[argument] = reach; });
     }
@@ -115,28 +137,52 @@ class offline {
     throw Error{"the atom " + rlverif::detail::quote(print(steps_, atom)) + ' ' + cause};
   }
 
-  void load_margins(std::size_t atom, double* out) const {
-    formula_.margins(atom, signals_.data(), times_.size(), out);
-    const std::span values{out, times_.size()};
+  [[nodiscard]] static double at_sample(const double* values, std::size_t sample) noexcept { return values[sample]; }
+  [[nodiscard]] double at_sample(const piecewise& f, std::size_t sample) const {
+    return cut_at(f, times_[sample] - times_[0], tolerance_).there.at;
+  }
+
+  [[nodiscard]] bool ever_positive(const double* values, window when) const noexcept {
+    for (std::size_t i = 0; i < times_.size() && times_[i] - times_[0] <= when.upper + tolerance_; ++i) {
+      if (values[i] > 0 && times_[i] - times_[0] >= when.lower - tolerance_) return true;
+    }
+    return false;
+  }
+  [[nodiscard]] bool ever_positive(const piecewise& f, window when) const {
+    const double last = std::min(when.upper, f.back().time);
+    if (when.lower > last + tolerance_) return false;
+    const piecewise part = crop(f, std::min(when.lower, last), last, tolerance_);
+    return std::ranges::any_of(part, [&](const knot& k) { return k.at > 0 || (&k != &part.back() && k.after > 0); });
+  }
+
+  /// The margins at these times, which are all at which the trace has what the atom reads.
+  void load_margins(std::size_t atom, std::span<const double> times, double* out) const {
+    formula_.margins(atom, signals_.data(), times.size(), out);
+    const std::span values{out, times.size()};
     const auto undefined = [](double x) { return std::isnan(x); };
     if (std::ranges::count_if(values, undefined) == 0)
       return;  // Counting has no branch, so it is faster than a search.
     const auto sample = static_cast<std::size_t>(std::ranges::find_if(values, undefined) - values.begin());
-    refuse(atom, "is not a number at time " + shortest_text(times_[sample]));
+    refuse(atom, "is not a number at time " + shortest_text(times[sample]));
   }
 
+  /// It leaves the samples that lack a neighbour to the evaluator.
   void load_sampled(std::size_t atom, std::size_t lane, reading atoms, double* out) const {
-    load_margins(atom, out);
-    const std::span values{out, times_.size()};
+    const neighbours read = neighbours_of(steps_, atom);
+    if (read.lag() >= times_.size()) return;
+    const std::span times = times_.subspan(read.behind, times_.size() - read.lag());
+    const std::span values{out + read.behind, times.size()};
+    load_margins(atom, times, values.data());
     const op code = steps_[atom].code;
     if (atoms == reading::signed_parts) {
       for (double& x : values) x = lane == 0 ? std::max(x, 0.0) : std::min(x, 0.0);
     } else if (atoms == reading::evidence) {
       const evidence codes{steps_.size()};
-      for (std::size_t i = 0; i < values.size(); ++i) out[i] = codes.encode(holds(code, out[i]), i, atom);
+      for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] = codes.encode(holds(code, values[i]), i + read.lag(), atom);
     } else if (atoms != reading::margin) {
       for (double& x : values) x -= margin(lane);
-      sampled_durations(code, times_, out, backwards(), atoms == reading::duration);
+      sampled_durations(code, times, values.data(), backwards(), atoms == reading::duration);
     }
   }
 
@@ -153,7 +199,7 @@ class offline {
           second = std::move(stack.back());
           stack.pop_back();
         }
-        if (node.code == op::call || !linear_step(node.code, stack.back(), second)) {
+        if (node.code == op::call || node.code == op::if_positive || !linear_step(node.code, stack.back(), second)) {
           refuse<unfit_formula>(atom,
                                 "is curved between samples, so linear interpolation could miss a violation; "
                                 "record its value as a signal, or do not interpolate linearly");
@@ -168,8 +214,9 @@ class offline {
   }
 
   [[nodiscard]] piecewise load_dense(std::size_t atom, std::size_t lane, reading atoms) const {
+    if (neighbours_of(steps_, atom).lag() > 0) dense_domain::refuse_counting();
     std::vector<double> values(times_.size());
-    load_margins(atom, values.data());
+    load_margins(atom, times_, values.data());
     const bool linear = options_.interpolation == interpolation::linear && times_.size() > 1;
     piecewise f = linear ? linear_margin(atom) : interpolate(times_, values.data(), false);
     if (atoms == reading::margin) return f;

@@ -44,6 +44,7 @@ struct online_plan {
   std::size_t behind = 0;  ///< The body at one sample reads this many before it,
   std::size_t ahead = 0;   ///< and this many after.
   std::size_t atoms = 0;
+  std::size_t lag = 0;      ///< How many earlier values of a signal an atom needs.
   std::size_t samples = 0;  ///< Twice what one value needs, so that each evaluation settles half of them.
   std::size_t numbers = 0;
 };
@@ -53,7 +54,8 @@ struct online_plan {
                                       bool past) noexcept {
   double most = 0;
   // A chain of operators deepens to the left, so only the other arguments recurse.
-  for (double own = 0; steps[root].code > op::falsity;) {
+  double own = 0;
+  while (steps[root].code > op::falsity) {
     const step& node = steps[root];
     if (has_window(node.code) && looks_back(node.code) == past) own += in_periods(node.within, period).upper;
     if (counts_samples(node.code) && (node.code >= op::previous) == past) own += 1;
@@ -63,16 +65,20 @@ struct online_plan {
     most = std::max(most, own + extent(steps, root, period, past));
     root -= steps[root].size;
   }
-  return most;
+  const neighbours read = neighbours_of(steps, root);
+  return std::max(most, own + static_cast<double>(past ? read.behind : read.ahead));
 }
 
 [[nodiscard]] constexpr online_plan plan_online(std::span<const step> steps, double period) noexcept {
   if (!is_valid({period, period}) || period == 0) return {.error = online_error::bad_period};
   online_plan plan{.body = steps.size()};
-  for (const step& node : steps) {
+  for (std::size_t position = 0; position < steps.size(); ++position) {
+    const step& node = steps[position];
     if (!is_valid(node.within) || !is_valid(in_periods(node.within, period)))
       return {.error = online_error::bad_window};
-    if (is_atom(node.code)) ++plan.atoms;
+    if (!is_atom(node.code)) continue;
+    ++plan.atoms;
+    plan.lag = std::max(plan.lag, neighbours_of(steps, position).lag());
   }
   if (const step& root = steps.back(); root.code == op::always || root.code == op::eventually) {
     --plan.body;
@@ -89,7 +95,7 @@ struct online_plan {
   plan.behind = static_cast<std::size_t>(behind);
   plan.ahead = static_cast<std::size_t>(ahead);
   plan.samples = 2 * (plan.behind + plan.ahead + 1);
-  plan.numbers = plan.samples * each;
+  plan.numbers = plan.samples * each + (plan.lag > 0 ? (plan.lag + 1) * steps.size() : 0);
   return plan;
 }
 

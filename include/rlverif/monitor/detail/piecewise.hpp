@@ -49,21 +49,24 @@ inline void mirror(piecewise& f) {
   for (knot& k : f) k = {-k.time, k.after, k.at, k.before};
 }
 
+/// A function at one time.
+struct cut {
+  knot there;
+  std::size_t earlier, later;  ///< The knots before `earlier` and from `later` on are not part of it.
+};
+
+[[nodiscard]] inline cut cut_at(const piecewise& f, double time, double tolerance) {
+  const auto next = static_cast<std::size_t>(std::ranges::lower_bound(f, time, {}, &knot::time) - f.begin());
+  const bool back = next == f.size() || (next > 0 && time - f[next - 1].time < f[next].time - time);
+  const std::size_t i = back ? next - 1 : next;
+  if (std::abs(f[i].time - time) > tolerance) return {lies_in(f, next, time), next, next};
+  return {{time, f[i].before, f[i].at, f[i].after}, i, i + 1};
+}
+
 /// The part from `from` to `to`, with knots at both.
 [[nodiscard]] inline piecewise crop(const piecewise& f, double from, double to, double tolerance) {
-  struct cut {
-    knot there;
-    std::size_t earlier, later;  // The knots before `earlier` and from `later` on are not part of it.
-  };
-  const auto cut_at = [&](double time) -> cut {
-    const auto next = static_cast<std::size_t>(std::ranges::lower_bound(f, time, {}, &knot::time) - f.begin());
-    const bool back = next == f.size() || (next > 0 && time - f[next - 1].time < f[next].time - time);
-    const std::size_t i = back ? next - 1 : next;
-    if (std::abs(f[i].time - time) > tolerance) return {lies_in(f, next, time), next, next};
-    return {{time, f[i].before, f[i].at, f[i].after}, i, i + 1};
-  };
-  const cut first = cut_at(from);
-  const cut last = cut_at(to);
+  const cut first = cut_at(f, from, tolerance);
+  const cut last = cut_at(f, to, tolerance);
   piecewise part{first.there};
   for (std::size_t i = first.later; i < last.earlier; ++i) part.push_back(f[i]);
   if (to > from) part.push_back(last.there);
@@ -201,17 +204,6 @@ enum class open_end : std::uint8_t { neither, lower, upper };
     c = later[i].before;
   }
   return envelope(b, envelope(a, later, tolerance, -1), tolerance, 1);
-}
-
-/// The mean between the first knot and the last of a function that never falls.
-[[nodiscard]] inline double rising_mean(const piecewise& f) noexcept {
-  if (f.size() == 1) return f[0].at;
-  if (f.back().before == forever) return forever;
-  double area = 0;
-  for (std::size_t i = 1; i < f.size(); ++i) {
-    if (f[i].time > f[i - 1].time) area += (f[i - 1].after + f[i].before) / 2 * (f[i].time - f[i - 1].time);
-  }
-  return area / (f.back().time - f[0].time);
 }
 
 }  // namespace rlverif::stl::detail

@@ -43,13 +43,20 @@ inline constexpr auto operator_table = std::to_array<lang::row<op>>({
     {{"+"}, op::add, form::prefix, 12}, {{"-"}, op::negate, form::prefix, 12},
     {{"true", "TRUE"}, op::truth, form::constant}, {{"false", "FALSE"}, op::falsity, form::constant},
     {{"abs"}, op::abs, form::unary_call}, {{"sqrt"}, op::sqrt, form::unary_call},
-    {{"exp"}, op::exp, form::unary_call}, {{"ln"}, op::ln, form::unary_call},
+    {{"exp"}, op::exp, form::unary_call}, {{"ln", "log"}, op::ln, form::unary_call},
+    {{"sin"}, op::sin, form::unary_call}, {{"cos"}, op::cos, form::unary_call}, {{"tan"}, op::tan, form::unary_call},
+    {{"asin"}, op::asin, form::unary_call}, {{"acos"}, op::acos, form::unary_call},
+    {{"atan"}, op::atan, form::unary_call}, {{"tanh"}, op::tanh, form::unary_call},
+    {{"floor"}, op::floor, form::unary_call}, {{"fmod"}, op::fmod, form::binary_call},
+    {{"atan2"}, op::atan2, form::binary_call}, {{"hypot"}, op::hypot, form::binary_call},
+    {{"if_positive"}, op::if_positive, form::ternary_call},
     {{"rise"}, op::rise, form::unary_call}, {{"fall"}, op::fall, form::unary_call},
     {{"pow"}, op::power, form::binary_call}, {{"min"}, op::min, form::binary_call},
     {{"max"}, op::max, form::binary_call}});
 // clang-format on
 
 [[nodiscard]] inline std::string operator_text(op code) {
+  if (is_shift(code)) return code == op::later ? "next" : "prev";
   return std::string{std::ranges::find(operator_table, code, &lang::row<op>::code)->spellings[0]};
 }
 
@@ -68,15 +75,17 @@ using rlverif::detail::shortest_text;
   return '[' + shortest_text(w.lower) + ',' + shortest_text(w.upper) + ']';
 }
 
-[[nodiscard]] inline std::string name_text(std::string_view name) {
-  const auto allowed = [](char c) { return rlverif::detail::is_name_character(c) || c == '.'; };
-  const bool plain = !name.empty() && !rlverif::detail::is_digit(name[0]) && name[0] != '.' &&
-                     std::ranges::all_of(name, allowed) && name != "inf" && operator_spelt(name) == nullptr;
-  return plain ? std::string{name} : '`' + std::string{name} + '`';
+[[nodiscard]] constexpr bool is_function(op code) noexcept {
+  return code == op::call || (code > op::negate && code < op::add) || (code >= op::power && is_term(code));
 }
 
-[[nodiscard]] constexpr bool is_function(op code) noexcept {
-  return code == op::call || (code >= op::abs && code <= op::ln) || (code >= op::power && code <= op::max);
+[[nodiscard]] inline std::string name_text(std::string_view name) {
+  const lang::row<op>* word = operator_spelt(name);
+  const auto allowed = [](char c) { return rlverif::detail::is_name_character(c) || c == '.'; };
+  const bool plain = !name.empty() && !rlverif::detail::is_digit(name[0]) && name[0] != '.' &&
+                     std::ranges::all_of(name, allowed) && name != "inf" &&
+                     (word == nullptr || is_function(word->code));
+  return plain ? std::string{name} : '`' + std::string{name} + '`';
 }
 
 /// Whether an argument is printed in brackets. Chains to the left are not, so a long one reads back as flat.

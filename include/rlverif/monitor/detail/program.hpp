@@ -25,8 +25,10 @@ inline constexpr double forever = std::numeric_limits<double>::infinity();
 // clang-format off
 enum class op : std::uint8_t {
   constant, signal, call,                                           // Terms,
-  negate, abs, sqrt, exp, ln,                                       // of one argument,
-  add, subtract, multiply, divide, power, min, max,                 // and of two.
+  negate, earlier, later,                                           // of one argument,
+  abs, sqrt, exp, ln, sin, cos, tan, asin, acos, atan, tanh, floor,
+  add, subtract, multiply, divide, power, atan2, hypot, fmod, min, max,  // of two,
+  if_positive,                                                      // and of three.
   less, less_equal, greater, greater_equal, equal, not_equal,       // Atoms.
   truth, falsity,
   negation, next, strong_next, previous, strong_previous, rise, fall,  // Formulas of one argument,
@@ -38,7 +40,11 @@ enum class op : std::uint8_t {
 
 [[nodiscard]] constexpr bool is_term(op code) noexcept { return code < op::less; }
 [[nodiscard]] constexpr bool is_atom(op code) noexcept { return code >= op::less && code <= op::not_equal; }
-[[nodiscard]] constexpr bool counts_samples(op code) noexcept { return code >= op::next && code <= op::fall; }
+/// `prev` and `next` of a number. They move the `shift` of the signals below them, and compute nothing.
+[[nodiscard]] constexpr bool is_shift(op code) noexcept { return code == op::earlier || code == op::later; }
+[[nodiscard]] constexpr bool counts_samples(op code) noexcept {
+  return is_shift(code) || (code >= op::next && code <= op::fall);
+}
 [[nodiscard]] constexpr bool has_window(op code) noexcept { return code >= op::eventually && code < op::conjunction; }
 [[nodiscard]] constexpr bool looks_back(op code) noexcept {
   return code == op::once || code == op::historically || code == op::since;
@@ -59,48 +65,85 @@ enum class op : std::uint8_t {
 /// A node of a formula. Its arguments stand directly before it.
 struct step {
   op code = op::truth;
+  int shift = 0;         ///< Of a signal: how many samples after the present it is read.
   std::size_t size = 1;  ///< Of its subtree, itself included.
   window within{};
   double value = 0;         ///< Of a constant.
   std::string_view name{};  ///< Of a signal or a call; the formula owns the text.
 };
 
+/// Makes the term that ends with `prev` or `next` read its signals there.
+constexpr void shift_signals(std::span<step> term) noexcept {
+  for (step& node : term) {
+    if (node.code == op::signal) node.shift += term.back().code == op::later ? 1 : -1;
+  }
+}
+
 /// For each step that is a signal, where its samples begin.
 using columns = const double* const*;
 
-/// The value of a term, or the margin of an atom. NaN always spreads, so that it can be reported.
 template <op Code>
-[[nodiscard]] inline double calculate(double a, [[maybe_unused]] double b) noexcept {
+[[nodiscard]] inline double function_of_one(double a) noexcept {
   if constexpr (Code == op::negate) return -a;
   if constexpr (Code == op::abs) return std::abs(a);
   if constexpr (Code == op::sqrt) return std::sqrt(a);
   if constexpr (Code == op::exp) return std::exp(a);
   if constexpr (Code == op::ln) return std::log(a);
+  if constexpr (Code == op::sin) return std::sin(a);
+  if constexpr (Code == op::cos) return std::cos(a);
+  if constexpr (Code == op::tan) return std::tan(a);
+  if constexpr (Code == op::asin) return std::asin(a);
+  if constexpr (Code == op::acos) return std::acos(a);
+  if constexpr (Code == op::atan) return std::atan(a);
+  if constexpr (Code == op::tanh) return std::tanh(a);
+  if constexpr (Code == op::floor) return std::floor(a);
+  return a;
+}
+
+/// The value of a term, or the margin of an atom. NaN always spreads, so that it can be reported, except from the
+/// branch that `if_positive` does not take.
+template <op Code>
+[[nodiscard]] inline double calculate(double a, [[maybe_unused]] double b, [[maybe_unused]] double c) noexcept {
+  if constexpr (Code < op::add) return function_of_one<Code>(a);
   if constexpr (Code == op::add) return a + b;
   if constexpr (Code == op::multiply) return a * b;
   if constexpr (Code == op::divide) return a / b;
-  if constexpr (Code == op::power) return std::isnan(a) || std::isnan(b) ? a + b : std::pow(a, b);
+  if constexpr (Code == op::power) return std::isunordered(a, b) ? a + b : std::pow(a, b);
+  if constexpr (Code == op::atan2) return std::atan2(a, b);
+  if constexpr (Code == op::hypot) return std::isunordered(a, b) ? a + b : std::hypot(a, b);
+  if constexpr (Code == op::fmod) return std::fmod(a, b);
   if constexpr (Code == op::min) return std::isnan(b) ? b : std::min(a, b);
   if constexpr (Code == op::max) return std::isnan(b) ? b : std::max(a, b);
+  if constexpr (Code == op::if_positive) {
+    if (std::isnan(a)) return a;
+    return a > 0 ? b : c;
+  }
   if constexpr (Code == op::less || Code == op::less_equal) return b - a;
   if constexpr (Code == op::equal) return -std::abs(a - b);
   if constexpr (Code == op::not_equal) return std::abs(a - b);
   return a - b;
 }
 
-/// The same for `count` values, in place of `a`.
-inline void calculate(op code, double* a, const double* b, std::size_t count) noexcept {
+/// How many numbers an operation of terms or a comparison takes.
+[[nodiscard]] constexpr std::size_t arity(op code) noexcept {
+  if (code == op::if_positive) return 3;
+  return code >= op::add ? 2 : 1;
+}
+
+/// The same for `count` values of each argument, which follow one another, in place of the first.
+inline void calculate(op code, double* arguments, std::size_t count) noexcept {
   const auto among = [&]<op... Codes>() {
     const auto loop = [&]<op Code>() {
-      for (std::size_t i = 0; i < count; ++i) a[i] = calculate<Code>(a[i], b[i]);
+      const double* second = arguments + (arity(Code) > 1 ? count : 0);
+      const double* third = arguments + (arity(Code) > 2 ? 2 * count : 0);
+      for (std::size_t i = 0; i < count; ++i) arguments[i] = calculate<Code>(arguments[i], second[i], third[i]);
     };
-    return ((code == Codes && (loop.template operator()<Codes>(), true)) || ...);
+    static_cast<void>(((code == Codes && (loop.template operator()<Codes>(), true)) || ...));
   };
   using enum op;
-  if (!among.operator()<less, less_equal, negate, abs, sqrt, exp, ln, add, multiply, divide, power, min, max, equal,
-                        not_equal>()) {
-    for (std::size_t i = 0; i < count; ++i) a[i] -= b[i];
-  }
+  among.operator()<less, less_equal, greater, greater_equal, equal, not_equal, add, subtract, multiply, divide, negate,
+                   abs, min, max, sqrt, exp, ln, sin, cos, tan, asin, acos, atan, tanh, floor, power, atan2, hypot,
+                   fmod, if_positive>();
 }
 
 /// Calls `visit(position)` for each argument of a step, the last one first.

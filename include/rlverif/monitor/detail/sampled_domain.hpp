@@ -206,6 +206,14 @@ class sampled_domain {
     if (!how.nearest) x[how.past ? 0 : size_ - 1] = how.beyond;
   }
 
+  void pad(std::size_t a, const padding& how) const noexcept {
+    double* x = data(a);
+    const bool nearest = how.nearest && how.read.lag() < size_;
+    const std::size_t end = size_ - std::min(how.read.ahead, size_);
+    std::fill(x + end, x + size_, nearest ? +x[end - 1] : how.after);
+    std::fill_n(x, std::min(how.read.behind, size_), nearest ? +x[how.read.behind] : how.before);
+  }
+
   void eventually(std::size_t a, const sweep& how) const noexcept {
     if (how.averaged) return running_mean(nullptr, data(a), data(a), how);
     double* x = data(a);

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <array>
+#include <cmath>
 #include <cstddef>
+#include <limits>
 #include <optional>
 #include <rlverif/core/types.hpp>
 #include <rlverif/monitor/detail/program.hpp>
 #include <rlverif/sets/functions.hpp>
+#include <rlverif/system/detail/tape.hpp>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -20,21 +24,19 @@ class state_condition {
   state_condition(std::span<const stl::detail::step> formula, std::size_t root, bool negated,
                   std::span<const std::string> names);
 
-  /// Where it is at most 0 the condition holds, and where it is above 0 the condition fails. It does not allocate,
-  /// unless the scalar does.
+  /// Where it is at most 0 the condition holds, and where it is above 0 the condition fails. Where it may be undefined,
+  /// a number is NaN, an interval is the whole line, and a form throws. It does not allocate, unless the scalar does.
   template <class State>
   [[nodiscard]] typename State::Scalar operator()(const State& x) const {
     return value(nodes_.size() - 1, x);
   }
 
  private:
-  using op = stl::detail::op;
-
-  /// An operation of terms. `less` stands for the margin of `first < 0`.
   struct node {
-    op code{};
-    std::size_t first = 0, second = 0;  ///< Its arguments; or of a signal, its place in the state.
-    double number = 0;                  ///< A constant or an exponent.
+    tape_op code{};
+    std::array<std::size_t, 3> arguments{};  ///< Of an input, the first is its place in the state.
+    double number = 0;                       ///< Of a constant.
+    bool strict = false;                     ///< It is the margin of `value < 0`.
   };
 
   struct builder;
@@ -45,36 +47,64 @@ class state_condition {
     constexpr double little = 0x1p-500;
     if constexpr (std::is_floating_point_v<S>) {
       return margin == 0 ? little : margin;
-    } else if constexpr (std::is_same_v<S, interval>) {
-      return margin + interval{margin.lower >= 0 ? little : 0, little};
     } else {
-      return margin + S{interval{margin.range().lower >= 0 ? little : 0, little}};
+      return margin + S{interval{range_of(margin).lower >= 0 ? little : 0, little}};
+    }
+  }
+
+  /// Whether an operation could hide that its argument is undefined, as `tanh` does with the whole line. Forms throw
+  /// instead. Sums and extremes can take one infinite end.
+  template <class S>
+  [[nodiscard]] static bool may_be_undefined(const S& argument, [[maybe_unused]] tape_op code) noexcept {
+    if constexpr (std::is_floating_point_v<S>) {
+      return std::isnan(argument);
+    } else if constexpr (std::is_same_v<S, interval>) {
+      using enum tape_op;
+      const bool plain = code == negate || code == abs || code == add || code == subtract || code == min || code == max;
+      return !ordered(argument) || (plain ? same_ends(argument, interval::whole()) : !argument.finite());
+    } else {
+      return false;
+    }
+  }
+
+  template <class S>
+  [[nodiscard]] static S undefined() {
+    if constexpr (std::is_floating_point_v<S>) {
+      return std::numeric_limits<S>::quiet_NaN();
+    } else {
+      return S{interval::whole()};
+    }
+  }
+
+  template <class S>
+  [[nodiscard]] static interval range_of(const S& number) {
+    if constexpr (std::is_convertible_v<S, interval>) {
+      return number;
+    } else {
+      return number.range();
     }
   }
 
   template <class State, class S = typename State::Scalar>
   [[nodiscard]] S value(std::size_t at, const State& x) const {
-    const node& own = nodes_[at];
-    if (own.code == op::constant) return S{own.number};
-    if (own.code == op::signal) return x[static_cast<Eigen::Index>(own.first)];
-    const S a = value(own.first, x);
-    // clang-format off
-    switch (own.code) {
-      case op::negate: return -a;
-      case op::abs: return abs(a);
-      case op::sqrt: return sqrt(a);
-      case op::exp: return exp(a);
-      case op::ln: return log(a);
-      case op::power: return pow(a, static_cast<int>(own.number));
-      case op::less: return strictly(a);
-      case op::add: return a + value(own.second, x);
-      case op::subtract: return a - value(own.second, x);
-      case op::multiply: return a * value(own.second, x);
-      case op::divide: return a / value(own.second, x);
-      case op::min: return min(a, value(own.second, x));
-      default: return max(a, value(own.second, x));
+    S result = unraised(nodes_[at], x);
+    return nodes_[at].strict ? strictly(result) : result;
+  }
+
+  template <class State, class S = typename State::Scalar>
+  [[nodiscard]] S unraised(const node& own, const State& x) const {
+    if (own.code == tape_op::constant) return static_cast<S>(own.number);
+    if (own.code == tape_op::input) return x[static_cast<Eigen::Index>(own.arguments[0])];
+    std::array<S, 3> arguments{};
+    for (std::size_t i = 0; i < arity(own.code); ++i) {
+      arguments[i] = value(own.arguments[i], x);
+      if (may_be_undefined(arguments[i], own.code)) return undefined<S>();
+      if (own.code != tape_op::if_positive || i > 0) continue;
+      // A branch that is not taken may be undefined.
+      const interval sign = range_of(arguments[0]);
+      if (sign.lower > 0 || sign.upper <= 0) return value(own.arguments[sign.lower > 0 ? 1 : 2], x);
     }
-    // clang-format on
+    return calculate(own.code, arguments[0], arguments[1], arguments[2]);
   }
 
   std::vector<node> nodes_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <rlverif/core/detail/engine.hpp>
 #include <rlverif/core/error.hpp>
@@ -36,7 +37,7 @@ struct formula_tree {
 
 /// Pushes negations into the atoms. A conjunction is then the larger of two margins, and a disjunction the smaller.
 struct state_condition::builder {
-  static constexpr double largest_exponent = 1000;
+  using op = stl::detail::op;
   /// A condition is computed by recursion, and each `iff` or `xor` doubles its operands.
   static constexpr std::size_t most_nodes = 4096;
 
@@ -56,53 +57,59 @@ struct state_condition::builder {
       throw input_error{"a proof knows only the plant's state, which has no " + quote(tree.steps[at].name) +
                         "; it has " + quote_all(names)};
     }
-    return add({op::signal, static_cast<std::size_t>(found - names.begin())});
+    return add(tape_op::input, static_cast<std::size_t>(found - names.begin()));
   }
 
-  std::size_t power(std::size_t at) {
-    const bool negative = tree.code(at - 1) == op::negate;
-    const stl::detail::step& exponent = tree.steps[at - (negative ? 2 : 1)];
-    if (exponent.code != op::constant || exponent.value != std::floor(exponent.value) ||
-        std::abs(exponent.value) > largest_exponent)
-      tree.refuse(at, "an exponent must be a whole number up to 1000");
-    return add({op::power, term(tree.left(at)), 0, negative ? -exponent.value : exponent.value});
+  std::size_t add(tape_op code, std::size_t first, std::size_t second = 0) { return add({code, {first, second}}); }
+
+  [[nodiscard]] static tape_op operation(op code) {
+    using enum tape_op;
+    // In the order of `op`.
+    constexpr std::array functions{abs,   sqrt,  exp,   log,   sin,          cos,      tan,        asin,
+                                   acos,  atan,  tanh,  floor, tape_op::add, subtract, multiply,   divide,
+                                   power, atan2, hypot, fmod,  min,          max,      if_positive};
+    const auto place = [](op each) { return static_cast<std::size_t>(each) - static_cast<std::size_t>(op::abs); };
+    static_assert(functions.size() == place(op::less));
+    return code == op::negate ? negate : functions.at(place(code));
   }
 
   std::size_t term(std::size_t at) {
     const op code = tree.code(at);
-    if (code == op::constant) return add({code, 0, 0, tree.steps[at].value});
+    if (code == op::constant) return add({.number = tree.steps[at].value});
     if (code == op::signal) return signal(at);
     if (code == op::call) tree.refuse(at, "a C++ function of doubles cannot be run on sets");
-    if (code == op::power) return power(at);
-    if (code < op::add) return add({code, term(at - 1)});
-    return add({code, term(tree.left(at)), term(at - 1)});
+    node made{operation(code)};
+    std::size_t count = arity(made.code);
+    stl::detail::for_each_argument(tree.steps, at,
+                                   [&](std::size_t argument) { made.arguments.at(--count) = term(argument); });
+    return add(made);
   }
 
   std::size_t atom(std::size_t at, bool negated) {
     const op code = tree.code(at);
-    std::size_t margin = add({op::subtract, term(tree.left(at)), term(at - 1)});
-    if (code == op::equal || code == op::not_equal) margin = add({op::abs, margin});
+    const std::size_t left = term(tree.left(at));
+    std::size_t margin = add(tape_op::subtract, left, term(at - 1));
+    if (code == op::equal || code == op::not_equal) margin = add(tape_op::abs, margin);
     const bool reversed = code == op::greater || code == op::greater_equal || code == op::not_equal;
-    if (reversed != negated) margin = add({op::negate, margin});
-    const bool strict = !stl::detail::holds(code, 0);
-    return strict != negated ? add({op::less, margin}) : margin;
+    if (reversed != negated) margin = add(tape_op::negate, margin);
+    nodes[margin].strict = stl::detail::holds(code, 0) == negated;
+    return margin;
   }
 
   std::size_t formula(std::size_t at, bool negated) {
     const op code = tree.code(at);
     if (stl::detail::is_atom(code)) return atom(at, negated);
-    if (code == op::truth || code == op::falsity)
-      return add({op::constant, 0, 0, (code == op::truth) != negated ? -1.0 : 1.0});
+    if (code == op::truth || code == op::falsity) return add({.number = (code == op::truth) != negated ? -1.0 : 1.0});
     if (code == op::negation) return formula(at - 1, !negated);
-    const auto join = [&](op how, bool not_left, bool not_right) {
-      return add({how, formula(tree.left(at), not_left), formula(at - 1, not_right)});
+    const auto join = [&](tape_op how, bool not_left, bool not_right) {
+      return add({how, {formula(tree.left(at), not_left), formula(at - 1, not_right)}});
     };
     if (code == op::iff || code == op::exclusive_or) {
       const bool differ = (code == op::exclusive_or) != negated;
-      return add({op::min, join(op::max, false, differ), join(op::max, true, !differ)});
+      return add({tape_op::min, {join(tape_op::max, false, differ), join(tape_op::max, true, !differ)}});
     }
     const bool both = (code == op::conjunction) != negated;
-    return join(both ? op::max : op::min, (code == op::implies) != negated, negated);
+    return join(both ? tape_op::max : tape_op::min, (code == op::implies) != negated, negated);
   }
 };
 
@@ -136,6 +143,7 @@ struct conjunct_reader {
   void read(std::size_t at, bool negated, scope when) {
     const op code = tree.code(at);
     if (tree.is_timeless(at)) return keep(at, negated, when);
+    if (stl::detail::is_atom(code)) tree.refuse(at, "a condition may read only one state");
     if (code == op::negation) return read(at - 1, !negated, when);
     if (code == op::always || code == op::averaged_always) return nest(at, negated, when, {!negated, window_of(at)});
     if (code == op::eventually || code == op::averaged_eventually)
