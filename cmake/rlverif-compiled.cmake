@@ -4,7 +4,11 @@
 # Engines that share headers are compiled as one file, but no file should take much more than half a minute.
 function(rlverif_group_of engine result)
   string(REGEX REPLACE "^rlverif/([a-z]+)/.*" "\\1" group ${engine})
-  if(group STREQUAL io AND engine MATCHES "onnx|network|vnnlib|property|assignment|header|region")
+  if(engine MATCHES "/(read_system|system_runs|system_proofs)\\.ipp$")  # Each instantiates much that no other does.
+    set(group ${CMAKE_MATCH_1})
+  elseif(engine MATCHES "/(report/system|write_episodes)\\.ipp$")
+    set(group system_reports)
+  elseif(group STREQUAL io AND engine MATCHES "onnx|network|vnnlib|property|assignment|header|region")
     set(group io_networks)
   elseif(group STREQUAL io AND engine MATCHES "model|hoa|prism|risk|jsonl")
     set(group io_models)

@@ -159,7 +159,7 @@ std::optional<rollouts<>> read_calibration(const analyze_flags& flags, const rol
   if (flags.calibration.empty()) return std::nullopt;
   rollout_flags other = flags.input;
   other.paths = {flags.calibration};
-  rollouts<> unseen = other.read_features(run, time, data.feature_names());
+  rollouts<> unseen = other.with_failures(run).read_features(run, time, data.feature_names());
   if (const std::size_t both = shared_episodes(data, unseen); both > 0 && !flags.input.options.keep_repeats) {
     throw input_error{
         fmt::format("--calibration needs episodes that the model is not fitted to, but {} of them are in {}", both,
@@ -206,7 +206,7 @@ answer analyze(const analyze_flags& flags, const CLI::App& arguments, context& r
   check_outputs(flags, run);
   const provenance origin{run.command_line, flags.common.seed};
   auto reading = run.guard(time, "reading the episodes");
-  const auto episodes = shared(flags.input.read(run, time));
+  const auto episodes = shared(flags.input.with_failures(run).read(run, time));
   const rollouts<>& data = *episodes;
   const std::optional<cost_summary> cost = flags.costs.summarize(data, settings.options.confidence);
   if (!data.has_states()) {

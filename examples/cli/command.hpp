@@ -102,6 +102,10 @@ void write_page(const answer& found, const std::string& path);
 [[nodiscard]] command add_rate(CLI::App& program);
 [[nodiscard]] command add_rank(CLI::App& program);
 [[nodiscard]] command add_preimage(CLI::App& program);
+[[nodiscard]] command add_reach(CLI::App& program);
+[[nodiscard]] command add_falsify(CLI::App& program);
+[[nodiscard]] command add_estimate(CLI::App& program);
+[[nodiscard]] command add_record(CLI::App& program);
 [[nodiscard]] command add_export(CLI::App& program);
 [[nodiscard]] command add_review(CLI::App& program);
 
@@ -123,6 +127,10 @@ inline constexpr auto all_commands = std::to_array<named_command>({{"analyze", a
                                                                    {"preimage", add_preimage},
                                                                    {"eval", add_eval},
                                                                    {"monitor", add_monitor},
+                                                                   {"reach", add_reach},
+                                                                   {"falsify", add_falsify},
+                                                                   {"estimate", add_estimate},
+                                                                   {"record", add_record},
                                                                    {"export", add_export},
                                                                    {"review", add_review}});
 

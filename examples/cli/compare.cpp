@@ -36,6 +36,8 @@ answer compare_rollouts(const compare_flags& flags, context& run) {
     second.paths = {first.paths.back()};
     first.paths.pop_back();
   }
+  first = first.with_failures(run);
+  second = second.with_failures(run);
   const rollouts<> before = first.read(run, time);
   const rollouts<> after =
       before.has_states() ? second.read_features(run, time, before.feature_names()) : second.read(run, time);

@@ -21,10 +21,17 @@ struct held_policy {
   std::string output;                          ///< What `--output` was when it was read.
 };
 
+/// The text of a system file.
+struct held_system {
+  std::string text;
+  std::string folder;  ///< Where its paths begin.
+};
+
 /// Inputs in memory, each under the word that stands for it where a command takes a path.
 struct held_inputs {
   std::map<std::string, held_policy> policies;
   std::map<std::string, std::string> properties;
+  std::map<std::string, held_system> systems;
   std::map<std::string, std::vector<log_source>> logs;
   std::map<std::string, std::shared_ptr<const risk_model>> risk_models;
   std::map<std::string, std::shared_ptr<const region_set>> regions;

@@ -34,7 +34,8 @@ void rollout_flags::add_to(CLI::App& arguments) {
                   "Recorded episodes: CSV, JSON lines, .npz, HDF5 or a replay buffer, in files or folders")
       ->required()
       ->type_name("PATH");
-  list("--fail", options.fail, "The labels that fail an episode")->required()->group("Labels");
+  list("--fail", options.fail, "The labels that fail an episode; needed unless `record` wrote the file")
+      ->group("Labels");
   list("--success", options.success, "Labels that end an episode well, even if it was truncated")->group("Labels");
   list("--cut-off", options.cut_off, "Labels that end an episode undecided, besides timeout and truncated")
       ->group("Labels");
@@ -108,6 +109,18 @@ rollouts<> rollout_flags::read(context& run, const budget& time) const {
   rollouts<> data = read_rollouts(logs_of(run, paths), timed);
   for (const std::string& warning : data.warnings()) run.note("warning", warning);
   return data;
+}
+
+rollout_flags rollout_flags::with_failures(const context& run) const {
+  if (!options.fail.empty()) return *this;
+  const std::vector<log_source> logs = logs_of(run, paths);
+  const auto recorded = [](const log_source& log) {
+    return log.held() == nullptr && is_of_kind(log.path(), file_kind::episodes);
+  };
+  if (!std::ranges::all_of(logs, recorded)) throw input_error{"--fail is required: the labels that fail an episode"};
+  rollout_flags all = *this;
+  all.options.fail = {"violated"};
+  return all;
 }
 
 rollouts<> rollout_flags::read_features(context& run, const budget& time,

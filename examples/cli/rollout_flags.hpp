@@ -22,6 +22,9 @@ struct rollout_flags {
   /// With each folder replaced by the logs in it.
   [[nodiscard]] std::vector<std::string> files(const context& run) const;
 
+  /// These, with the labels of `record` if it wrote the files and none are given. Otherwise `--fail` is required.
+  [[nodiscard]] rollout_flags with_failures(const context& run) const;
+
   /// Notes each warning about the file.
   [[nodiscard]] rollouts<> read(context& run, const budget& time) const;
 

@@ -55,6 +55,8 @@
 #include <rlverif/nn/mlp.hpp>
 #include <rlverif/optim/annealing.hpp>
 #include <rlverif/pipeline/pipeline.hpp>
+#include <rlverif/pipeline/system_proofs.hpp>
+#include <rlverif/pipeline/system_runs.hpp>
 #include <rlverif/reach/barrier.hpp>
 #include <rlverif/reach/lyapunov.hpp>
 #include <rlverif/reach/recurrent.hpp>

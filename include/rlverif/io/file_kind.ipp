@@ -32,6 +32,7 @@ namespace detail {
     case file_kind::regions: return names_format("\"rlverif-regions\"");
     case file_kind::header: return start.starts_with("// Written by `rlverif export`");
     case file_kind::result: return std::ranges::count(answers, trim(start.substr(0, start.find('\n')))) > 0;
+    case file_kind::episodes: return start.starts_with("episode,step,label,\"");
     case file_kind::ranking: break;
   }
   return start.starts_with("checkpoint,safe_rate,");
@@ -39,19 +40,23 @@ namespace detail {
 
 }  // namespace detail
 
+RLVERIF_ENGINE bool is_of_kind(const std::filesystem::path& path, file_kind kind) {
+  if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return false;
+  std::array<char, 1024> bytes{};
+  std::ifstream file{path, std::ios::binary};
+  file.read(bytes.data(), bytes.size());
+  return detail::starts_like(kind, detail::trim({bytes.data(), static_cast<std::size_t>(file.gcount())}));
+}
+
 RLVERIF_ENGINE void check_replaceable(const std::filesystem::path& path, file_kind kind) {
   std::error_code absent;
   if (!std::filesystem::is_regular_file(path, absent) || std::filesystem::equivalent(path, "/dev/stdout", absent))
     return;
   const std::string ending = detail::lower_case(std::filesystem::canonical(path, absent).extension().string());
   if (kind == file_kind::page && (ending == ".html" || ending == ".htm")) return;
-  std::array<char, 1024> bytes{};
-  std::ifstream file{path, std::ios::binary};
-  file.read(bytes.data(), bytes.size());
-  const std::string_view start = detail::trim({bytes.data(), static_cast<std::size_t>(file.gcount())});
-  if (file.is_open() && (file.gcount() == 0 || detail::starts_like(kind, start))) return;
+  if (std::filesystem::is_empty(path, absent) || is_of_kind(path, kind)) return;
   constexpr std::array names{"a page",   "a risk model", "a file of regions", "a header that rlverif wrote",
-                             "a result", "a ranking"};
+                             "a result", "a ranking",    "a recording"};
   throw input_error{path.string() + " is already there and is not " + names[static_cast<std::size_t>(kind)] +
                     ", so it is left as it is; choose another name, or remove it first"};
 }

@@ -45,6 +45,8 @@ inline constexpr auto readers = std::to_array<reader>({
     {{"converged", "rests_on", "holds"}, of_model_check},
     {{"converged", "rests_on", "value"}, of_model_check},
     {{"result", "cells", "horizon"}, of_reach},
+    {{"chosen_by_adversary", "lower", "upper"}, of_worst_case},
+    {{"recorded", "rows", "failures"}, of_recording},
     {{"result", "rests_on", "depth"}, of_recurrent},
 });
 

@@ -52,7 +52,7 @@ inline constexpr auto operator_table = std::to_array<lang::row<op>>({
     {{"if_positive"}, op::if_positive, form::ternary_call},
     {{"rise"}, op::rise, form::unary_call}, {{"fall"}, op::fall, form::unary_call},
     {{"pow"}, op::power, form::binary_call}, {{"min"}, op::min, form::binary_call},
-    {{"max"}, op::max, form::binary_call}});
+    {{"**", "^"}, op::power, form::right, 12}, {{"max"}, op::max, form::binary_call}});
 // clang-format on
 
 [[nodiscard]] inline std::string operator_text(op code) {

@@ -175,6 +175,27 @@ inline void judge_threshold(finding& found, const keys& result, const std::strin
   found.status = found.status == standing::measured ? own : std::min(found.status, own);
 }
 
+/// A system file may give a range where a rate needs a distribution.
+inline void note_drawn(finding& found, const keys& result) {
+  if (!has(result, "drawn_uniformly") || list(result, "drawn_uniformly").empty()) return;
+  found.caveats.push_back("These have no distribution, and were drawn uniformly: " +
+                          quote_all(result.at("drawn_uniformly").get<std::vector<std::string>>()) + '.');
+}
+
+[[nodiscard]] inline finding of_recording(const keys& result, const finding_limits& /*limits*/) {
+  finding found{
+      .kind = "record",
+      .claim = fmt::format("{} of {} violated a requirement. That has no interval; `analyze` gives one.",
+                           count(result, "failures"), counted(count(result, "recorded"), "simulated episode")),
+      .status = count(result, "failures") > 0 ? standing::refuted : standing::not_shown,
+      .rests_on = guarantee::sampled,
+      .caveats = {of_the_simulator}};
+  note_drawn(found, result);
+  note_stop(found, result);
+  name_formula(found, result, "requirement");
+  return found;
+}
+
 [[nodiscard]] inline finding of_estimate(const keys& result, const finding_limits& limits) {
   finding found{.kind = "estimate", .caveats = {of_the_simulator}};
   const std::size_t failures = count(result, "failures");
@@ -183,12 +204,13 @@ inline void judge_threshold(finding& found, const keys& result, const std::strin
   rest_on(found, guarantee::statistical, result);
   judge(found, ends_of(result), limits.max_rate);
   if (has(result, "threshold")) judge_threshold(found, result, exact_percent(share(result, "threshold")));
-  if (has(result, "counterexample"))
+  if (has(result, "counterexample") && has(result.at("counterexample"), "seed"))
     found.caveats.push_back(fmt::format("The first failure has seed {}.", count(result.at("counterexample"), "seed")));
   if (has(result, "terminated") && count(result, "terminated") > failures) {
     found.caveats.push_back(fmt::format("{} terminated, which is no failure unless the requirement says so.",
                                         counted(count(result, "terminated"), "episode")));
   }
+  note_drawn(found, result);
   note_stop(found, result);
   name_formula(found, result, "requirement");
   return found;
@@ -213,11 +235,12 @@ inline void judge_threshold(finding& found, const keys& result, const std::strin
   found.claim = fmt::format("From {}, the failure rate is {}.", counted(count(result, "runs"), "simulated episode"),
                             range_text(range));
   rest_on(found, guarantee::statistical, result);
-  judge(found, range, limits.max_rate);
+  judge(found, range, least_limit(limits.max_rate, result, "max_rate"));
   const double estimate = number(result, "estimate");
   found.caveats.push_back(estimate > 0
                               ? fmt::format("The estimate of {:.3g}% is sampled, and has no guarantee.", 100 * estimate)
                               : "No failure was reached, which does not make the rate zero.");
+  note_drawn(found, result);
   note_stop(found, result);
   name_formula(found, result, "requirement");
   return found;

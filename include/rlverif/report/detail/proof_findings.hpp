@@ -281,12 +281,27 @@ inline constexpr const char* not_of_episodes =
   return found;
 }
 
-[[nodiscard]] inline finding of_reach(const keys& result, const finding_limits& /*limits*/) {
+[[nodiscard]] inline finding of_reach(const keys& result, const finding_limits& limits) {
   finding found = of_verdict(result, "reach",
                              fmt::format("Every run from the initial set meets the requirement, which ends at step {}.",
                                          count(result, "horizon")),
                              "A run violates the requirement, and was replayed.");
   found.caveats = {of_the_equations};
+  if (has(result, "requirement")) found.asked = word(result, "requirement");
+  if (found.rests_on && has(result, "arithmetic")) cover_arithmetic(found, result, limits);
+  return found;
+}
+
+[[nodiscard]] inline finding of_worst_case(const keys& result, const finding_limits& limits) {
+  finding found{
+      .kind = "worst_case",
+      .asked = word(result, "requirement"),
+      .claim = fmt::format("In the worst case, the probability of a violation is {}.", range_text(ends_of(result))),
+      .caveats = {of_the_equations}};
+  rest_on(found, basis_of(result), result);
+  judge(found, ends_of(result), least_limit(limits.max_rate, result, "max_rate"));
+  if (has(result, "arithmetic")) cover_arithmetic(found, result, limits);
+  note_stop(found, result);
   return found;
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <rlverif/monitor/trace.hpp>
 #include <rlverif/system/detail/simulation.hpp>
+#include <rlverif/system/detail/small_buffer.hpp>
 #include <rlverif/system/detail/windows.hpp>
 #include <span>
 #include <string>
@@ -13,12 +14,12 @@
 // terminal state. That state is held to the last sample.
 namespace rlverif::detail {
 
+inline constexpr std::size_t stacked_signals = 64;
+
 template <class Run, int Dim = decltype(Run::x)::RowsAtCompileTime>
 [[nodiscard]] auto signals_of(const Run& now) {
   if constexpr (requires { now.shown.size(); }) {
-    constexpr int shown = decltype(Run::shown)::RowsAtCompileTime;
-    vec<Dim == dynamic || shown == dynamic ? dynamic : Dim + shown + 1> values;
-    values.resize(now.x.size() + now.shown.size() + 1);
+    small_buffer<double, stacked_signals> values{static_cast<std::size_t>(now.x.size() + now.shown.size() + 1)};
     double* const after_state = std::copy_n(now.x.data(), now.x.size(), values.data());
     *std::copy_n(now.shown.data(), now.shown.size(), after_state) = now.terminated ? 1 : 0;
     return values;
@@ -33,6 +34,10 @@ template <class Run, int Dim = decltype(Run::x)::RowsAtCompileTime>
 template <int Dim>
 [[nodiscard]] std::span<const double> span_of(const vec<Dim>& values) noexcept {
   return {values.data(), static_cast<std::size_t>(values.size())};
+}
+
+[[nodiscard]] inline std::span<const double> span_of(const small_buffer<double, stacked_signals>& values) noexcept {
+  return values.span();
 }
 
 template <class Run>

@@ -37,6 +37,14 @@ template <class Loop, class Plant = typename Loop::plant_type>
   }
 }
 
+/// At run-time sizes each vector that is returned is allocated, which a plant and a controller may spare each other.
+template <class Loop>
+concept works_in_place = requires(const Loop& system, vec<dynamic>& numbers) {
+  system.plant.observe(numbers, numbers);
+  system.plant.advance(numbers, numbers, numbers, 1.0);
+  system.controller.decide(numbers, numbers, numbers);
+} && has_action_names<typename Loop::plant_type> && has_disturbances<typename Loop::plant_type>;
+
 /// Runs a loop on doubles, for recording, falsification and statistical checks alike.
 ///
 /// A run moves from sample to sample: by one step or, for a flow, by one Runge-Kutta step. Threads may share it.
@@ -45,6 +53,7 @@ class simulation {
   using traits = loop_traits<Loop>;
   using plant = typename Loop::plant_type;
   using nothing = std::tuple<>;
+  struct no_room {};
 
   static constexpr bool usable = can_simulate<Loop>();
   static auto instance_kind() {
@@ -76,6 +85,8 @@ class simulation {
     [[no_unique_address]] instance_type instance{};
     [[no_unique_address]] std::conditional_t<flows, std::pair<action, disturbance>, nothing> held{};
     [[no_unique_address]] std::conditional_t<shows_action, action, std::monostate> shown{};
+    /// The observation and the disturbance.
+    [[no_unique_address]] std::conditional_t<works_in_place<Loop>, std::pair<observation, disturbance>, no_room> room{};
     std::size_t sample = 0;
     double reward = 0;  ///< Of a black box's last step.
     bool terminated = false;
@@ -140,15 +151,14 @@ class simulation {
     now.sample = 0;
     now.truncated = false;
     now.terminated = is_final(now.x);
-    if constexpr (shows_action) now.shown = decision(now, random, source);
+    if constexpr (shows_action) show(now, random, source);
   }
 
   /// What the controller is given.
   template <class Source = drawn_noise>
   [[nodiscard]] observation sense(const run& now, random_stream& random, const Source& source = {}) const {
     observation seen = observation_of<plant, double>(system_.plant, now.x);
-    for (std::size_t index = 0; const auto& [axis, value] : sensor_)
-      seen[static_cast<Eigen::Index>(axis)] += source.noise(now.sample / samples_a_step(), index++, value, random);
+    blur(seen, now.sample, random, source);
     return seen;
   }
 
@@ -174,6 +184,11 @@ class simulation {
       now.reward = next.reward;
       now.terminated = next.terminated;
       now.truncated = next.truncated && !next.terminated;
+    } else if constexpr (works_in_place<Loop>) {
+      if (now.sample % samples_a_step() == 0)
+        disturb(now.room.second.setZero(pushed_), now.sample / samples_a_step(), random, source);
+      system_.plant.advance(now.x, chosen, now.room.second, flows ? sample_time() : 0);
+      now.terminated = is_final(now.x);
     } else if constexpr (flows) {
       if (now.sample % system_.substeps == 0) {
         now.held = {chosen, disturbance::Zero(pushed_)};
@@ -196,16 +211,37 @@ class simulation {
     }
     ++now.sample;
     if constexpr (shows_action) {
-      if (now.sample % samples_a_step() == 0) now.shown = decision(now, random, source);
+      if (now.sample % samples_a_step() == 0) show(now, random, source);
     }
   }
 
   template <class Source = drawn_noise>
   void advance(run& now, random_stream& random, const Source& source = {}) const {
-    apply(now, choose(now, random, source), random, source);
+    if constexpr (shows_action) {
+      apply(now, now.shown, random, source);
+    } else {
+      apply(now, choose(now, random, source), random, source);
+    }
   }
 
  private:
+  template <class Source>
+  void blur(observation& seen, std::size_t sample, random_stream& random, const Source& source) const {
+    for (std::size_t index = 0; const auto& [axis, value] : sensor_)
+      seen[static_cast<Eigen::Index>(axis)] += source.noise(sample / samples_a_step(), index++, value, random);
+  }
+
+  template <class Source>
+  void show(run& now, random_stream& random, const Source& source) const {
+    if constexpr (works_in_place<Loop>) {
+      system_.plant.observe(now.x, now.room.first);
+      blur(now.room.first, now.sample, random, source);
+      system_.controller.decide(now.room.first, now.memory, now.shown);
+    } else {
+      now.shown = decision(now, random, source);
+    }
+  }
+
   template <class Source>
   [[nodiscard]] action decision(run& now, random_stream& random, const Source& source) const {
     if constexpr (!has_observation<plant>) {

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace rlverif {
+
+/// A model in memory, such as `network_bytes` gives.
+struct held_model {
+  std::shared_ptr<const std::string> bytes;
+  std::string output{};  ///< As in `onnx_options`.
+};
+
+/// What a system file is read for.
+struct system_options {
+  /// Each is the name of one of the file's requirements, or a formula. If there are none, all of the file's are taken.
+  std::vector<std::string> requirements{};
+  std::optional<double> horizon{};             ///< In place of the file's.
+  std::optional<std::size_t> substeps{};       ///< The same.
+  bool reals = false;                          ///< Networks are real functions, whose own rounding no proof covers.
+  std::vector<std::string> functions{};        ///< Expressions of the state, to be given back as `equation_function`s.
+  std::filesystem::path folder{};              ///< Where paths begin. `read_system` sets it to the file's.
+  std::map<std::string, held_model> models{};  ///< Each stands where the file has its word for a path.
+};
+
+}  // namespace rlverif

@@ -1,0 +1,175 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <rlverif/core/detail/engine.hpp>
+#include <rlverif/pipeline/system_proofs.hpp>
+#include <rlverif/pipeline/system_runs.hpp>
+#include <rlverif/reach/verify.hpp>
+#include <rlverif/ssmt/worst_case.hpp>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace rlverif {
+namespace detail {
+
+inline void refuse_normal(const std::vector<system_quantity>& quantities) {
+  for (const system_quantity& each : quantities) {
+    if (each.value.as<ssmt::normal>() == nullptr) continue;
+    throw input_error{each.place +
+                      ": a normal number has no bounds, so no proof covers all of it. Give it bounds, as in { bounded "
+                      "= [lower, upper] }, "
+                      "or ask how likely a violation is, with `rlverif estimate`"};
+  }
+}
+
+/// The equations take the nearest of a noise's listed values, so its range stands for the list.
+template <class Loop>
+void take_range(Loop& loop, const system_quantity& noise) {
+  const std::size_t term = noise.term.value();
+  const std::size_t sensors = loop.sensor_noise.terms.size();
+  const interval range = noise.value.search_range();
+  (term < sensors ? loop.sensor_noise.terms.at(term) : loop.process_noise.terms.at(term - sensors)).value = {
+      range.lower, range.upper};
+}
+
+/// Every way to take one value of each start that is a list.
+[[nodiscard]] inline std::vector<uncertainty> listed_starts(const described_system& system, const uncertainty& start) {
+  constexpr std::size_t most = 10'000;
+  std::vector<uncertainty> all{start};
+  for (const system_quantity& each : system.variables) {
+    const auto* list = each.value.as<ssmt::weighted>();
+    if (list == nullptr) continue;
+    if (all.size() * list->values.size() > most)
+      throw input_error{each.place + ": the lists of starts have more than 10000 combinations; make one a range"};
+    std::vector<uncertainty> more;
+    for (const uncertainty& before : all) {
+      for (const double value : list->values) more.emplace_back(before).terms.at(each.term.value()).value = value;
+    }
+    all = std::move(more);
+  }
+  return all;
+}
+
+/// Makes a result about the runs of two sets of starts.
+inline void join_results(reach::result& all, reach::result next) {
+  if (next.counterexample || (all.safe() && !next.safe()) || next.answer == verdict::timeout) std::swap(all, next);
+  if (all.stopped_by == stop_reason::none && !all.counterexample) all.stopped_by = next.stopped_by;
+  all.cells += next.cells;
+  for (const auto& [boxes, others] : {std::pair{&all.sets, &next.sets}, std::pair{&all.tubes, &next.tubes}}) {
+    boxes->resize(std::min(boxes->size(), others->size()));
+    for (std::size_t k = 0; k < boxes->size(); ++k) {
+      for (std::size_t i = 0; i < (*boxes)[k].size(); ++i) (*boxes)[k].set(i, hull((*boxes)[k][i], (*others)[k][i]));
+    }
+  }
+}
+
+/// A refusal of the prover is of a formula, or of its length.
+template <class Work>
+[[nodiscard]] auto with_place(const described_system& system, const Work& work) {
+  try {
+    return work();
+  } catch (const input_error& error) {
+    throw input_error{(system.requirements.size() == 1 ? system.requirements[0].place : system.name) + ": " +
+                      error.what()};
+  }
+}
+
+template <class Loop>
+[[nodiscard]] reach::result enclosed(const Loop& loop, const reach::options& options, thread_pool& workers) {
+  const std::size_t steps = loop.max_steps;
+  reach::enclosure found =
+      reach::enclose(loop, search_box(loop.initial, loop.plant.feature_names.size()), steps, options, workers);
+  reach::result result;
+  result.answer = found.stopped_by == stop_reason::time ? verdict::timeout : verdict::unknown;
+  result.reason = found.complete ? "there is no requirement, so only the sets were computed"
+                                 : "there is no requirement, and the sets were lost before the horizon";
+  result.sets = std::move(found.sets);
+  result.tubes = std::move(found.tubes);
+  result.stopped_by = found.stopped_by;
+  result.horizon = steps;
+  result.names = loop.plant.feature_names;
+  return result;
+}
+
+/// A matrix that lacks the last decision's noise is continued with its last column.
+template <class Loop>
+[[nodiscard]] system_run run_of(const described_system& system, const Loop& loop, const reach::trajectory& found) {
+  std::vector<double> start;
+  start.reserve(loop.initial.terms.size());
+  for (const auto& [axis, value] : loop.initial.terms)
+    start.push_back(found.states(static_cast<Eigen::Index>(axis), 0));
+  point_matrix<dynamic> noise(std::ssize(system.noises), found.states.cols());
+  Eigen::Index row = 0;
+  for (const auto& [terms, values] : {std::pair{&loop.sensor_noise.terms, &found.sensor_noise},
+                                      std::pair{&loop.process_noise.terms, &found.process_noise}}) {
+    for (const auto& [axis, law] : *terms) {
+      for (Eigen::Index k = 0; k < noise.cols(); ++k) {
+        noise(row, k) = values->cols() == 0
+                            ? law.search_range().middle()
+                            : (*values)(static_cast<Eigen::Index>(axis), std::min(k, values->cols() - 1));
+      }
+      ++row;
+    }
+  }
+  return replayed(system, start, noise, static_cast<std::size_t>(found.states.cols() - 1));
+}
+
+template <class Loop>
+[[nodiscard]] system_proof proof_of(const described_system& system, Loop loop, const reach::options& options,
+                                    thread_pool& workers) {
+  for (const system_quantity& each : system.noises) {
+    if (each.value.as<ssmt::weighted>() != nullptr) take_range(loop, each);
+  }
+  const bool encloses = system.requirements.empty() && loop.max_steps > 0 && (loop.period > 0 || !system.flows());
+  const std::optional<stl::formula> formula = encloses ? std::nullopt : std::optional{joined_requirement(system)};
+  const std::vector<uncertainty> starts = listed_starts(system, loop.initial);
+  reach::result all;
+  std::size_t done = 0;
+  for (; done < starts.size() && !all.counterexample && all.answer != verdict::timeout; ++done) {
+    loop.initial = starts[done];
+    reach::result found = with_place(system, [&] {
+      return formula ? reach::verify(loop, *formula, options, workers) : enclosed(loop, options, workers);
+    });
+    done == 0 ? static_cast<void>(all = std::move(found)) : join_results(all, std::move(found));
+  }
+  if (done < starts.size()) all.sets = all.tubes = {};
+  std::optional<system_run> run =
+      all.counterexample ? std::optional{run_of(system, loop, *all.counterexample)} : std::nullopt;
+  return {std::move(all), std::move(run)};
+}
+
+}  // namespace detail
+
+RLVERIF_ENGINE system_proof verify_system(const described_system& system, const reach::options& options,
+                                          thread_pool& workers) {
+  detail::refuse_normal(system.variables);
+  detail::refuse_normal(system.noises);
+  return std::visit([&](const auto& loop) { return detail::proof_of(system, loop, options, workers); }, system.loop);
+}
+
+RLVERIF_ENGINE system_estimate worst_case_of_system(const described_system& system, const ssmt::options& options) {
+  for (const system_quantity& each : system.variables) {
+    if (each.listed_only && each.value.search_range().width() > 0)
+      throw input_error{each.place +
+                        ": the worst case takes no list of starts. Give it weights, or ask about each value"};
+  }
+  const stl::formula formula = detail::joined_requirement(system);
+  const auto solve = [&](auto loop) {
+    for (const system_quantity& each : system.noises) {
+      if (each.listed_only) detail::take_range(loop, each);
+      if (system.flows() && each.term >= loop.sensor_noise.terms.size() && each.value.as<ssmt::between>() != nullptr) {
+        throw input_error{
+            each.place +
+            ": a bounded noise may vary at every moment of a flow, but the worst case chooses one number a period. "
+            "To hold it, read it in [control]; or make it uniform"};
+      }
+    }
+    return detail::with_place(system, [&] { return ssmt::worst_case(loop, formula, options); });
+  };
+  return {std::visit(solve, system.loop)};
+}
+
+}  // namespace rlverif
