@@ -1,7 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstddef>
+#include <numbers>
+#include <rlverif/core/detail/pack.hpp>
 #include <rlverif/sets/functions.hpp>
 
 namespace rlverif::detail {
@@ -30,6 +34,54 @@ struct parabola {
           .bow = (right + left - 2 * middle) / (2 * r * r),
           .error = (std::abs(cubic) / 4 + 0.385 * (high - low) / 2 + 4 * rounding) * r * r * r + rounding,
           .image = {std::max(left - rounding, -1.0), std::min(right + rounding, 1.0)}};
+}
+
+/// A parabola and a line for tanh on a range that is too wide for Taylor's theorem. Both are from its Chebyshev series.
+/// Their errors are measured at the nodes, and between those are bounded by the second derivative.
+[[nodiscard]] inline std::array<parabola, 2> wide_tanh_fits(double m, double r) noexcept {
+  constexpr std::size_t count = 16;
+  static const std::array<double, count> nodes = [] {
+    std::array<double, count> all{};
+    for (std::size_t j = 0; j < count; ++j) all[j] = -std::cos(std::numbers::pi * static_cast<double>(j) / (count - 1));
+    return all;
+  }();
+  constexpr double widest_gap = 0.21;
+  constexpr double most_curvature = 0.77;
+  std::array<double, count> values{};
+  for (std::size_t j = 0; j < count; j += pack<double>::size)
+    simd::tanh(m + r * load(&nodes[j])).store_unaligned(&values[j]);
+  double slope = 0;
+  double bow = 0;
+  for (std::size_t j = 0; j < count; ++j) {
+    const double weighted = values[j] * (j % (count - 1) == 0 ? 1.0 : 2.0) / (count - 1);
+    slope += weighted * nodes[j];
+    bow += weighted * (4 * nodes[j] * nodes[j] - 2);
+  }
+  const double rounding = 0x1p-44 + (std::abs(m) + r) * 0x1p-48;
+  const double nearest =
+      values[0] < 0 && values.back() > 0 ? 0 : std::min(std::abs(values[0]), std::abs(values.back()));
+  const double curvature = std::min(most_curvature, 2 * (1 - nearest * nearest) + 4 * rounding) * r * r;
+  const auto fit = [&](double second) {
+    interval rest{infinity, -infinity};
+    for (std::size_t j = 0; j < count; ++j) rest = hull(rest, values[j] - (slope + second * nodes[j]) * nodes[j]);
+    const double between = (curvature + 2 * std::abs(second)) * widest_gap * widest_gap / 8;
+    return parabola{rest.middle(),
+                    slope / r,
+                    second / (r * r),
+                    rest.width() / 2 + between + rounding,
+                    {std::max(values[0] - rounding, -1.0), std::min(values.back() + rounding, 1.0)}};
+  };
+  return {fit(bow), fit(0)};
+}
+
+/// That of (1 + f(z / 2)) / 2, which makes the sigmoid of tanh.
+[[nodiscard]] inline parabola as_sigmoid(const parabola& f) noexcept {
+  constexpr double rounding = 0x1p-50;
+  return {(1 + f.value) / 2,
+          f.slope / 4,
+          f.bow / 8,
+          f.error / 2 + rounding,
+          {std::max((1 + f.image.lower) / 2 - rounding, 0.0), std::min((1 + f.image.upper) / 2 + rounding, 1.0)}};
 }
 
 }  // namespace rlverif::detail

@@ -20,6 +20,7 @@ class attack {
 
   std::optional<trajectory> counterexample;
   box_sequence ends;  ///< Around the last states of the runs.
+  box_sequence all;   ///< Around all their states.
   int substeps = 4;   ///< To a period.
 
   attack(const traced_problem& job, const box<>& initial) : job_{&job}, initial_{&initial}, random_{job.asked.seed} {}
@@ -35,6 +36,9 @@ class attack {
   void consider(sample next) {
     if (const auto last = next.run.states.col(static_cast<Eigen::Index>(job_->horizon)); last.allFinite())
       ends.include(0, std::vector<interval>(last.begin(), last.end()));
+    for (const auto& state : next.run.states.colwise()) {
+      if (state.allFinite()) all.include(0, std::vector<interval>(state.begin(), state.end()));
+    }
     if (counterexample || (best_ && !(next.clearance < best_->clearance))) return;
     best_ = std::move(next);
     if (best_->clearance > 0) return;

@@ -18,13 +18,15 @@ class convoy {
 
   void add(const manner& how, const box<>& cell) {
     pipes_.emplace_back(*job_, how, cell);
-    most_ = {std::max(most_.halvings, how.halvings), std::max(most_.effort, how.effort)};
+    if (pipes_.size() == 1 || std::pair{how.effort, how.halvings} > std::pair{most_.effort, most_.halvings})
+      most_ = how;
   }
 
   /// An outcome for each cell.
   [[nodiscard]] std::vector<cell_outcome> follow(executor_ref workers) && {
     const std::size_t steps = job_->horizon;
-    const bool may_join = !job_->asked.tolerance && steps >= shortest_leg * legs;
+    const std::size_t legs = std::clamp<std::size_t>(steps / shortest_leg, 1, most_legs);
+    const bool may_join = !job_->asked.tolerance;
     std::vector<cell_outcome> outcomes(pipes_.size());
     for (std::size_t leg = may_join ? 1 : legs; leg <= legs; ++leg) {
       workers.for_each(pipes_.size(), [&](std::size_t i) {
@@ -38,8 +40,8 @@ class convoy {
   }
 
  private:
-  static constexpr std::size_t legs = 8;
-  static constexpr std::size_t shortest_leg = 8;
+  static constexpr std::size_t most_legs = 16;  ///< It looks for contraction after each.
+  static constexpr std::size_t shortest_leg = 16;
   static constexpr std::size_t fewest_cells = 4;  ///< For which a try that may fail is worth its cost.
 
   /// Whether most variables' ranges, over these cells, are now less than half as wide as they have been.

@@ -4,11 +4,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <rlverif/reach/detail/flow_program.hpp>
-#include <rlverif/reach/detail/series_table.hpp>
+#include <rlverif/sets/detail/form_table.hpp>
 #include <span>
 #include <vector>
 
 namespace rlverif::reach::detail {
+
+using rlverif::detail::affine;
+using rlverif::detail::form_table;
+using rlverif::detail::lost_bounds;
+using rlverif::detail::plus_or_minus;
+using rlverif::detail::symbol_space;
 
 enum class smoothness : std::uint8_t { jumps, kinks, smooth };
 
@@ -62,13 +68,13 @@ class flow_expansion {
   }
 
   /// Coefficient 0 of the chosen steps, as intervals.
-  void start(series_table& table) const {
+  void start(form_table& table) const {
     table.reset(slots(), 0, 0);
     for (std::size_t at = 0; at < values_.size(); ++at) table.set(at, values_[at]);
   }
 
   /// The same as forms, from those of the inputs in the table.
-  void start(series_table& table, symbol_space& space) const {
+  void start(form_table& table, symbol_space& space) const {
     for (std::size_t at = program_->inputs(); at < values_.size(); ++at) {
       if (needed_[at] == 0) continue;
       const flow_program::step& own = program_->steps[at];
@@ -85,7 +91,7 @@ class flow_expansion {
   }
 
   /// Coefficient `order` of the chosen steps, from that of the inputs and all lower ones.
-  void advance(series_table& table, std::size_t order) const {
+  void advance(form_table& table, std::size_t order) const {
     for (std::size_t at = program_->inputs(); at < values_.size(); ++at) {
       if (needed_[at] == 0) continue;
       const flow_program::step& own = program_->steps[at];
@@ -148,8 +154,7 @@ class flow_expansion {
   }
 
   /// Of a function or an open fork. Where forms fail, the step's range is left.
-  [[nodiscard]] affine form_of(const flow_program::step& own, const series_table& table, symbol_space& space) const
-      try {
+  [[nodiscard]] affine form_of(const flow_program::step& own, const form_table& table, symbol_space& space) const try {
     const auto argument = [&](std::size_t k) {
       return table.as_affine(own.arguments[k], space, values_[own.arguments[k]]);
     };
@@ -162,7 +167,7 @@ class flow_expansion {
     return affine{plus_or_minus(0x1p1000)};
   }
 
-  void add_coefficient(series_table& table, const flow_program::step& own, std::size_t order) const {
+  void add_coefficient(form_table& table, const flow_program::step& own, std::size_t order) const {
     if (own.is == kind::sum) {
       if (order == 0) table.add(own.constant);
       for (const auto& [step, weight] : own.terms)

@@ -21,6 +21,7 @@ struct cell_outcome {
   std::string obstacle;
   box_sequence boxes;
   vec<dynamic> influence;    ///< Of each side of the cell on the sets, summed over the steps.
+  vec<dynamic> blame;        ///< The same on the errors of linearising.
   std::size_t substeps = 0;  ///< Of integration, in all.
 };
 
@@ -40,7 +41,8 @@ class flowpipe {
       rows[sides_[k]] = affine::variable(cell[sides_[k]], space);
     }
     steps_.pinned = symbol_of(sides_.size());
-    found_.influence = vec<dynamic>::Zero(cell.lower.size());
+    found_.influence = found_.blame = vec<dynamic>::Zero(cell.lower.size());
+    space.blame.resize(steps_.pinned);
     live_.push_back({std::move(rows), steps_.pinned, steps_.referee.blank()});
     if (!job.reads_action) steps_.judge_state(live_[0], 0, live_[0].rows);
     observe();
@@ -76,6 +78,8 @@ class flowpipe {
       }
     }
     found_.substeps = steps_.substeps;
+    for (std::size_t k = 0; k < sides_.size(); ++k)
+      found_.blame[static_cast<Eigen::Index>(sides_[k])] = steps_.space.blame[symbol_of(k)];
     return found_;
   }
 
@@ -103,6 +107,9 @@ class flowpipe {
           found_.influence[static_cast<Eigen::Index>(sides_[k])] += std::abs(row.factor(symbol_of(k))) / row.spread();
       }
       if (found_.step <= job_->horizon) found_.boxes.include(place, sides);
+      for (std::size_t i = 0; i < how_.widest.size() && !found_.holds; ++i) {
+        if (sides[i].width() > how_.widest[i]) throw lost_bounds{crossing};
+      }
     }
     if (job_->reads_action && found_.step == 0) return;
     going_ = judged(found_.step - (job_->reads_action ? 1 : 0)) && found_.step < job_->steps();
@@ -143,12 +150,12 @@ class flowpipe {
       moves.push_back(steps_.take(steps_.with_noise(std::move(each), found_.step), found_.step));
       if (how_.effort == 0 && moves.back().obstacle) break;
     }
-    if (how_.effort > 0)
-      moves = step_splitter{steps_, found_.step, std::ldexp(0.08, -2 * how_.effort)}(std::move(moves), most_branches());
+    if (how_.effort > 0) moves = step_splitter{steps_, found_.step, how_.effort}(std::move(moves), most_branches());
     live_.clear();
     const std::size_t place = found_.boxes.sides().size();
     for (move& each : moves) {
       if (each.obstacle) throw lost_bounds{*each.obstacle};
+      blame_plant(each);
       if (!each.tube.empty()) found_.boxes.include(place, each.tube);
       std::ranges::move(each.to, std::back_inserter(live_));
     }
@@ -158,6 +165,18 @@ class flowpipe {
     const bool contracted = width < peak_ / 2;
     peak_ = contracted ? width : std::max(peak_, width);
     if (contracted || live_.size() >= most_branches()) merge((std::min(live_.size(), most_branches()) + 1) / 2);
+  }
+
+  /// The plant's errors are laid on the symbols by their shares of the state that had them.
+  void blame_plant(const move& taken) {
+    for (const branch& each : taken.to) {
+      for (std::size_t i = 0; i < each.rows.size(); ++i) {
+        const double width = each.rows[i].spread() + affine::negligible;
+        const double share = std::min(taken.error[i] / width, 1.0) / width;
+        for (std::size_t j = 0; j < steps_.space.blame.size(); ++j)
+          steps_.space.blame[j] += share * std::abs(each.rows[i].factor(j));
+      }
+    }
   }
 
   /// The largest share that a variable's width has of its greatest so far.

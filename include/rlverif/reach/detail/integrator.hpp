@@ -177,7 +177,7 @@ class integrator {
   }
 
   /// The inputs' coefficient `order`, from the rates' one before it.
-  void integrate(series_table& table, std::size_t order) const {
+  void integrate(form_table& table, std::size_t order) const {
     for (std::size_t i = 0; i < program_->inputs(); ++i) {
       if (i < states() && !rests(i)) table.add_multiple(rate_slot(i, order - 1), 1 / static_cast<double>(order));
       table.close(flow_.slot(i, order));
@@ -243,7 +243,7 @@ class integrator {
   symbol_space* space_;
   double period_, tolerance_;
   flow_expansion flow_;
-  series_table boxes_, forms_;
+  form_table boxes_, forms_;
 
   // Of the last step.
   std::span<const affine> rows_;

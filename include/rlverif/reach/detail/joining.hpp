@@ -3,12 +3,17 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <rlverif/reach/detail/series_table.hpp>
+#include <rlverif/sets/detail/affine.hpp>
 #include <span>
 #include <utility>
 #include <vector>
 
 namespace rlverif::reach::detail {
+
+using rlverif::detail::accumulated_error;
+using rlverif::detail::affine;
+using rlverif::detail::plus_or_minus;
+using rlverif::detail::symbol_space;
 
 /// Finds one zonotope around several: generators that they share, and a turned box around what is left of each.
 ///

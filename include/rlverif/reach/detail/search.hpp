@@ -25,7 +25,7 @@ class search {
     open_.push_back({*initial_, std::make_shared<const box_sequence>()});
     if (job_->system.has_flow) choose_substeps();
     attack_.consider(attack_.sampled(*initial_, nullptr));
-    if (asked.tolerance) attack_.run(first_attack);
+    attack_.run(asked.tolerance ? first_attack : 2);  // These show how wide the sets should be.
     std::size_t attacked_at = 0;
     while (!open_.empty() && !attack_.counterexample && !stuck_ && found_.cells < asked.max_cells &&
            !asked.time.spent()) {
@@ -73,13 +73,22 @@ class search {
   /// Sets that need far shorter steps than a single run have blown up, and are better split.
   void choose_substeps() {
     const cell_outcome pilot = flowpipe{*job_, {most_halvings - 2}, centre_of(*initial_)}.follow();
+    for (std::span sides = pilot.boxes.sides(); pilot.holds && !sides.empty(); sides = sides.subspan(initial_->size()))
+      attack_.all.include(0, sides.first(initial_->size()));
     const std::size_t each = pilot.substeps / std::max<std::size_t>(pilot.step, 1);
     halvings_ = std::min(static_cast<int>(std::bit_width(each)), most_halvings - 2);
     attack_.substeps = std::max(attack_.substeps, 1 << halvings_);
   }
 
-  [[nodiscard]] manner manner_of(const cell& part) const noexcept {
-    return {std::min(halvings_ + 1 + part.depth / 8, most_halvings), part.effort};
+  [[nodiscard]] manner manner_of(const cell& part) const {
+    manner how{std::min(halvings_ + 1 + part.depth / 8, most_halvings), part.effort};
+    if (part.effort > 0 || part.proved || part.sides.lower == part.sides.upper) return how;
+    // A set that is far wider than all that simulations reach has blown up. Deeper cells try for longer.
+    for (std::size_t i = 0; const interval seen : attack_.all.sides()) {
+      const double width = hull(seen, (*initial_)[i++]).width();
+      how.widest.push_back(width > 0 ? width * std::exp2(2 + part.depth / 8.0) : rlverif::detail::infinity);
+    }
+    return how;
   }
 
   void examine(std::size_t count, executor_ref workers) {
@@ -103,7 +112,8 @@ class search {
     const cell& part = at.part;
     const bool shown = part.proved || at.outcome.holds;
     const bool tightens = job_->asked.tolerance.has_value();
-    if (!shown || tightens) at.samples = {attack_.sampled(part.sides, nullptr), attack_.sampled(part.sides, &random)};
+    if (tightens || (!shown && part.depth % 4 == 0))
+      at.samples = {attack_.sampled(part.sides, nullptr), attack_.sampled(part.sides, &random)};
     if (tightens && is_noisy()) at.from_centre = flowpipe{*job_, manner_of(part), centre_of(part.sides)}.follow().boxes;
     if (shown) return;
     if (part.sides.lower == part.sides.upper && part.effort > 0) {
@@ -125,7 +135,8 @@ class search {
       found_.step = outcome.step;
       found_.reason = outcome.obstacle;
     }
-    const vec<dynamic> weights = outcome.influence / (outcome.influence.sum() + 1) +
+    const vec<dynamic> weights = outcome.blame / (outcome.blame.sum() + 1e-6) +
+                                 outcome.influence / (outcome.influence.sum() + 1) +
                                  relative_widths(part.sides, *initial_) / (8.0 * static_cast<double>(initial_->size()));
     auto parts = (shown && tight(outcome.boxes)) || at.centre_fails ? std::nullopt : halves(part.sides, weights);
     if (!parts && (shown || part.effort == most_effort)) {

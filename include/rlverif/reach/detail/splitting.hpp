@@ -16,9 +16,9 @@ namespace rlverif::reach::detail {
 /// initial state, of an earlier noise or error, or of this step's noise. So it helps where no smaller start would.
 class step_splitter {
  public:
-  /// An error of `tolerance` times the width of all the sets is accepted.
-  step_splitter(stepper& steps, std::size_t step, double tolerance)
-      : steps_{&steps}, step_{step}, tolerance_{tolerance} {}
+  /// At an effort of 1, an error of a fiftieth of the width of all the sets is accepted.
+  step_splitter(stepper& steps, std::size_t step, int effort)
+      : steps_{&steps}, step_{step}, tolerance_{std::ldexp(0.02, 2 - 2 * effort)} {}
 
   /// Makes at most `most` moves of these. It stops at one that fails however it is split.
   [[nodiscard]] std::vector<move> operator()(std::vector<move> moves, std::size_t most) {

@@ -47,6 +47,9 @@ struct manner {
 
   /// Under this noise it goes on after a doubt, so that it may show a violation.
   const noise_sequence* replayed = nullptr;
+
+  /// If it has entries, it gives up once a variable's range is wider than its own.
+  std::vector<double> widest{};
 };
 
 /// One step of a branch.
@@ -116,7 +119,7 @@ class stepper {
   [[nodiscard]] bool varies() const noexcept { return system().has_flow && how_.replayed == nullptr && pushes() > 0; }
 
   [[nodiscard]] std::size_t room(std::size_t rows) const noexcept {
-    const std::size_t usual = std::max<std::size_t>(24, 3 * rows);
+    const std::size_t usual = std::max<std::size_t>(40, 6 * rows);
     return std::max(usual, std::min<std::size_t>(usual << static_cast<unsigned>(how_.effort), 256));
   }
 

@@ -4,13 +4,19 @@
 #include <cmath>
 #include <cstddef>
 #include <numeric>
-#include <rlverif/reach/detail/series_table.hpp>
+#include <rlverif/sets/detail/coordinates.hpp>
 #include <span>
 #include <utility>
 #include <vector>
 
 // A zonotope is a list of forms, its rows. The factors of one symbol in all rows are a generator.
 namespace rlverif::reach::detail {
+
+using rlverif::detail::accumulated_error;
+using rlverif::detail::affine;
+using rlverif::detail::matrix_by_rows;
+using rlverif::detail::plus_or_minus;
+using rlverif::detail::symbol_space;
 
 /// The same form over symbols that have been stretched so that [-1, 1] is what `domain(symbol)` leaves of them. Pairs
 /// follow the symbols that they are made of.
@@ -56,59 +62,40 @@ template <class Domain>
   return form;
 }
 
-/// Takes generators out of a zonotope. Each goes into the larger one that is most nearly parallel, as far as it lies
-/// along that, and the rest into a box (Girard, 2005). A box alone would grow with every turn of the set.
+/// Takes generators out of a zonotope by lengthening others. Each goes into the longer one that is most nearly
+/// parallel, as far as it lies along that, and the rest into those that are the zonotope's own axes. A box along the
+/// variables' axes (Girard, 2005) would grow with every turn of the set.
 class generator_pruner {
  public:
-  generator_pruner(std::span<const affine> rows, std::size_t first, std::size_t end)
-      : generators{std::ssize(rows), static_cast<Eigen::Index>(end - first)},
-        boxed{Eigen::VectorXd::Zero(generators.rows())},
-        is_kept(end - first, true),
-        units_{generators.rows()} {
-    for (Eigen::Index i = 0; const affine& row : rows) {
-      for (std::size_t j = first; j < end; ++j) generators(i, static_cast<Eigen::Index>(j - first)) = row.factor(j);
-      units_[i++] = 1 / (row.spread() + row.offset().width() + affine::negligible);
-    }
-  }
+  generator_pruner(const matrix_by_rows& generators, const Eigen::VectorXd& weights)
+      : own_{generators, weights}, lengths_{own_.sums.colwise().norm().array() + 0x1p-200} {}
 
-  void remove(std::size_t count) {
-    const Eigen::MatrixXd scaled = units_.asDiagonal() * generators;
-    const Eigen::ArrayXd lengths = scaled.colwise().norm().array() + 0x1p-200;
-    const Eigen::MatrixXd directions = (scaled * lengths.inverse().matrix().asDiagonal()).transpose();
-    Eigen::ArrayXd growth = Eigen::ArrayXd::Ones(generators.cols());
-    std::vector<option> options;
-    options.reserve(is_kept.size());
-    Eigen::ArrayXd cosines{lengths.size()};
-    for (Eigen::Index j = 0; j < lengths.size(); ++j) {
-      cosines.setZero();
-      for (Eigen::Index i = 0; i < directions.cols(); ++i) cosines += directions.col(i).array() * directions(j, i);
-      option best{scaled.col(j).lpNorm<1>() - lengths[j], j};
-      const Eigen::Index partner = most_parallel(cosines, lengths, j);
-      const double share = cosines[partner] * lengths[j] / lengths[partner];
-      const double loss =
-          (scaled.col(j) - share * scaled.col(partner)).lpNorm<1>() - (1 - std::abs(cosines[partner])) * lengths[j];
-      if (partner != j && loss < best.loss) best = {loss, j, partner, share};
-      options.push_back(best);
-    }
-    const auto last = options.begin() + static_cast<std::ptrdiff_t>(count);
+  /// Gives the factor by which each generator grows, which is 0 for those that go, and adds what is left to `error`.
+  [[nodiscard]] Eigen::ArrayXd remove(std::size_t count, Eigen::VectorXd& error) const {
+    std::vector<option> options = all_options();
+    const auto last = options.begin() + static_cast<std::ptrdiff_t>(std::min(count, options.size()));
     std::ranges::nth_element(options, last, {}, [](const option& each) { return std::pair{each.loss, each.symbol}; });
     // The shortest go first, so that a partner that goes too takes them along.
-    std::sort(options.begin(), last, [&](const option& a, const option& b) {
-      return std::pair{lengths[a.symbol], a.symbol} < std::pair{lengths[b.symbol], b.symbol};
-    });
+    std::ranges::sort(options.begin(), last, {},
+                      [&](const option& each) { return std::pair{lengths_[each.symbol], each.symbol}; });
+    Eigen::ArrayXd growth = Eigen::ArrayXd::Ones(lengths_.size());
+    Eigen::VectorXd boxed = Eigen::VectorXd::Zero(own_.sums.rows());
+    double most = 1;
     for (const option& each : std::span{options.begin(), last}) {
-      const auto own = generators.col(each.symbol);
-      boxed += growth[each.symbol] * (own - each.share * generators.col(each.partner)).cwiseAbs();
-      growth[each.partner] += growth[each.symbol] * std::abs(each.share);
-      is_kept[static_cast<std::size_t>(each.symbol)] = false;
+      const double taken = std::exchange(growth[each.symbol], 0);
+      boxed += taken * (own_.sums.col(each.symbol) - each.share * own_.sums.col(each.partner)).cwiseAbs();
+      growth[each.partner] += taken * std::abs(each.share);
+      most = std::max({most, taken, growth[each.partner]});
     }
-    generators *= growth.matrix().asDiagonal();
-    boxed += (generators.cwiseAbs().rowwise().sum() + boxed) * accumulated_error(4 * is_kept.size() + 16);
+    for (Eigen::Index k = 0; const Eigen::Index pivot : own_.pivots) {
+      growth[pivot] += boxed[k] * own_.lengths[k];
+      ++k;
+    }
+    // That of the coordinates has far more than the rounding here, and counts once for those that go and once for
+    // their partners.
+    error += 4 * most * own_.error;
+    return (growth > 1).select(growth * (1 + accumulated_error(4 * options.size() + 8)), growth);
   }
-
-  Eigen::MatrixXd generators;
-  Eigen::VectorXd boxed;
-  std::vector<bool> is_kept;
 
  private:
   struct option {
@@ -117,48 +104,73 @@ class generator_pruner {
     double share = 0;  ///< Of the partner.
   };
 
+  [[nodiscard]] std::vector<option> all_options() const {
+    const matrix_by_rows directions = own_.sums * lengths_.inverse().matrix().asDiagonal();
+    std::vector<option> options;
+    options.reserve(static_cast<std::size_t>(lengths_.size()));
+    Eigen::ArrayXd cosines{lengths_.size()};
+    for (Eigen::Index j = 0; j < lengths_.size(); ++j) {
+      if (std::ranges::find(own_.pivots, j) != own_.pivots.end()) continue;
+      option& best = options.emplace_back(own_.sums.col(j).lpNorm<1>() - lengths_[j], j, j);
+      if (best.loss < 0x1p-16) continue;
+      cosines.setZero();
+      for (Eigen::Index i = 0; i < directions.rows(); ++i)
+        cosines += directions.row(i).transpose().array() * directions(i, j);
+      const Eigen::Index partner = most_parallel(cosines, j);
+      const double share = cosines[partner] * lengths_[j] / lengths_[partner];
+      const double loss = (own_.sums.col(j) - share * own_.sums.col(partner)).lpNorm<1>() -
+                          (1 - std::abs(cosines[partner])) * lengths_[j];
+      if (partner != j && loss < best.loss) best = {loss, j, partner, share};
+    }
+    return options;
+  }
+
   /// Among the longer generators, or else `own`.
-  static Eigen::Index most_parallel(const Eigen::ArrayXd& cosines, const Eigen::ArrayXd& lengths, Eigen::Index own) {
+  [[nodiscard]] Eigen::Index most_parallel(const Eigen::ArrayXd& cosines, Eigen::Index own) const {
     Eigen::Index best = own;
     double largest = 0;
     for (Eigen::Index k = 0; k < cosines.size(); ++k) {
-      const double closeness = lengths[k] > lengths[own] ? std::abs(cosines[k]) : 0;
-      best = closeness > largest ? k : best;
-      largest = std::max(largest, closeness);
+      if (std::abs(cosines[k]) <= largest || lengths_[k] <= lengths_[own]) continue;
+      best = k;
+      largest = std::abs(cosines[k]);
     }
     return best;
   }
 
-  Eigen::VectorXd units_;
+  rlverif::detail::zonotope_coordinates own_;
+  Eigen::ArrayXd lengths_;
 };
 
-/// Encloses a zonotope in one whose offsets are points. Its first `pinned` symbols keep their places, and at most
-/// `room` others are left besides one for each row.
+/// Encloses a zonotope in one with few symbols, whose offsets are points but for rounding. Its first `pinned` symbols
+/// keep their places. If there are more than `room` others, a third of those go, so that this is seldom needed.
 inline void reduce(std::span<affine> rows, symbol_space& space, std::size_t pinned, std::size_t room) {
   if (!space.path.empty()) {
     for (affine& row : rows) row = on_path(row, space);
   }
-  generator_pruner others{rows, pinned, space.count};
-  if (others.is_kept.size() > room) others.remove(others.is_kept.size() - room);
-  std::vector<Eigen::Index> kept;
-  for (Eigen::Index j = 0; j < others.generators.cols(); ++j) {
-    if (others.is_kept[static_cast<std::size_t>(j)] && !others.generators.col(j).isZero(0)) kept.push_back(j);
+  const bool before = std::exchange(space.names_errors, true);
+  for (affine& row : rows) {
+    if (row.offset().width() <= row.spread() * 0x1p-30) continue;
+    if (row.space() == nullptr) row = affine{row.range(), &space};
+    row.name_error();
   }
-  std::size_t count = pinned + kept.size();
+  space.names_errors = before;
+  const std::size_t others = space.count - pinned;
+  if (others <= room) return;
+
+  const matrix_by_rows generators = rlverif::detail::generators_of(rows, pinned, space.count, others);
+  const Eigen::VectorXd weights = (generators.cwiseAbs().rowwise().sum().array() + affine::negligible).inverse();
+  Eigen::VectorXd error = Eigen::VectorXd::Zero(generators.rows());
+  const Eigen::ArrayXd growth = generator_pruner{generators, weights}.remove(others - room * 2 / 3, error);
+  space.count = pinned + static_cast<std::size_t>((growth > 0).count());
   for (Eigen::Index i = 0; affine & row : rows) {
     std::vector<double> factors;
-    factors.reserve(rlverif::detail::padded(count + 1));
+    factors.reserve(rlverif::detail::padded(space.count));
     for (std::size_t j = 0; j < pinned; ++j) factors.push_back(row.factor(j));
-    for (const Eigen::Index j : kept) factors.push_back(others.generators(i, j));
-    const double boxed = others.boxed[i++];
-    const interval rest = row.offset() + plus_or_minus(boxed > 0 ? boxed + affine::negligible : 0);
-    if (rest.lower != rest.upper) {
-      factors.resize(count++);
-      factors.push_back(rest.radius());
+    for (Eigen::Index j = 0; j < growth.size(); ++j) {
+      if (growth[j] > 0) factors.push_back(generators(i, j) * growth[j]);
     }
-    row = affine{&space, std::move(factors), rest.middle(), row.range()};
+    row = affine{&space, std::move(factors), row.offset() + plus_or_minus(error[i++]), row.range()};
   }
-  space.count = count;
 }
 
 }  // namespace rlverif::reach::detail

@@ -31,6 +31,8 @@ class symbol_space {
   }
 
   path_condition path;
+  /// If it has entries, networks add to each how much of their errors is due to that symbol. It guides splitting.
+  std::vector<double> blame;
   std::vector<double> scratch;  ///< For passes through networks, so that each need not allocate its own.
 
   [[nodiscard]] bool may_fork() const noexcept { return exploring_; }

@@ -5,20 +5,16 @@
 #include <cmath>
 #include <cstddef>
 #include <rlverif/sets/detail/affine.hpp>
+#include <span>
 #include <utility>
 #include <vector>
 
-namespace rlverif::reach::detail {
+namespace rlverif::detail {
 
-using rlverif::detail::accumulated_error;
-using rlverif::detail::affine;
-using rlverif::detail::lost_bounds;
-using rlverif::detail::plus_or_minus;
-using rlverif::detail::symbol_space;
-
-/// Affine forms in one block of memory, for the Taylor coefficients of a flow. A form is made by adding multiples and
-/// products of others, and then closed, which bounds all their rounding at once. Without symbols they are intervals.
-class series_table {
+/// Affine forms in one block of memory, for long computations such as the Taylor series of a flow. A form is made by
+/// adding multiples and products of others, and then closed, which bounds all their rounding at once. Without symbols
+/// they are intervals.
+class form_table {
  public:
   struct form {
     double centre = 0;
@@ -27,13 +23,11 @@ class series_table {
     double paired = 0;  ///< The same for the paired symbols alone.
 
     [[nodiscard]] double size() const noexcept { return std::abs(centre) + error + spread; }
-    [[nodiscard]] interval range() const noexcept {
-      return centre + plus_or_minus(rlverif::detail::add_up(error, spread));
-    }
+    [[nodiscard]] interval range() const noexcept { return centre + plus_or_minus(add_up(error, spread)); }
   };
 
   void reset(std::size_t slots, std::size_t symbols, std::size_t paired) {
-    lanes_ = rlverif::detail::padded(symbols);
+    lanes_ = padded(symbols);
     paired_ = paired;
     forms_.resize(slots);
     rows_.resize(std::max(rows_.size(), slots * lanes_));
@@ -52,11 +46,20 @@ class series_table {
     forms_[slot].paired = paired_part(row);
   }
 
+  /// A sum of symbols whose factors add up to at most 1.
+  void set(std::size_t slot, const double* factors) noexcept {
+    std::copy_n(factors, lanes_, row_of(slot));
+    forms_[slot] = {0, 0, 1, paired_part(factors)};
+  }
+
+  [[nodiscard]] std::span<const double> factors(std::size_t slot) const noexcept {
+    return {rows_.data() + slot * lanes_, forms_[slot].spread > 0 ? lanes_ : 0};
+  }
+
   /// `known` holds the value too.
   [[nodiscard]] affine as_affine(std::size_t slot, symbol_space& space, interval known = interval::whole()) const {
     const form& own = forms_[slot];
-    const double* row = rows_.data() + slot * lanes_;
-    return {&space, {row, row + (own.spread > 0 ? lanes_ : 0)}, own.centre + plus_or_minus(own.error), known};
+    return {&space, {factors(slot).begin(), factors(slot).end()}, own.centre + plus_or_minus(own.error), known};
   }
 
   void add(interval constant) noexcept { add(constant.middle(), constant.radius()); }
@@ -95,9 +98,9 @@ class series_table {
     const double* left = row_of(first);
     const double* right = row_of(second);
     for (std::size_t i = 0; i < paired_; ++i) {
-      for (std::size_t j = 0; j < paired_; j += pack::size) {
+      for (std::size_t j = 0; j < paired_; j += lanes::size) {
         double* to = &pairs_[i * most_paired + j];
-        xsimd::fma(pack(weight * left[i]), load(right + j), load(to)).store_unaligned(to);
+        xsimd::fma(lanes(weight * left[i]), load(right + j), load(to)).store_unaligned(to);
       }
     }
   }
@@ -125,11 +128,10 @@ class series_table {
   }
 
  private:
-  using pack = rlverif::detail::pack<double>;
+  using lanes = pack<double>;
   static constexpr std::size_t most_paired = symbol_space::most_paired;
-  static_assert(most_paired % pack::size == 0);
+  static_assert(most_paired % lanes::size == 0);
 
-  static pack load(const double* from) noexcept { return rlverif::detail::load(from); }
   [[nodiscard]] double* row_of(std::size_t slot) noexcept { return rows_.data() + slot * lanes_; }
 
   [[nodiscard]] double paired_part(const double* row) const noexcept {
@@ -145,9 +147,9 @@ class series_table {
   }
 
   void close_row(double* row) noexcept {
-    for (std::size_t j = 0; j < lanes_; j += pack::size) {
-      pack total(0.0);
-      for (const auto& [from, weight] : sources_) total = xsimd::fma(pack(weight), load(from + j), total);
+    for (std::size_t j = 0; j < lanes_; j += lanes::size) {
+      lanes total(0.0);
+      for (const auto& [from, weight] : sources_) total = xsimd::fma(lanes(weight), load(from + j), total);
       total.store_unaligned(row + j);
     }
     for (std::size_t j = 0, pair = paired_; has_pairs_ && j < paired_; ++j) {
@@ -156,15 +158,15 @@ class series_table {
       sum_.centre += pairs_[j * most_paired + j] / 2;
     }
     has_pairs_ = false;
-    pack spread(0.0);
-    for (std::size_t j = 0; j < lanes_; j += pack::size) spread += xsimd::abs(load(row + j));
-    sum_.spread = rlverif::detail::total_of(spread) * (1 + static_cast<double>(lanes_ + 16) * 0x1p-52);
+    lanes spread(0.0);
+    for (std::size_t j = 0; j < lanes_; j += lanes::size) spread += xsimd::abs(load(row + j));
+    sum_.spread = total_of(spread) * (1 + static_cast<double>(lanes_ + 16) * 0x1p-52);
     sum_.paired = paired_part(row);
   }
 
   std::size_t lanes_ = 0, paired_ = 0;
   std::vector<form> forms_;
-  rlverif::detail::pack_vector<double> rows_;
+  pack_vector<double> rows_;
 
   // The sum that is open.
   form sum_;
@@ -175,4 +177,4 @@ class series_table {
   bool has_pairs_ = false;
 };
 
-}  // namespace rlverif::reach::detail
+}  // namespace rlverif::detail
