@@ -100,7 +100,7 @@ double often_extreme(random_stream& random, interval side) {
   return std::lerp(side.lower, side.upper, std::clamp(random.uniform(-1, 2), 0.0, 1.0));
 }
 
-bool within(const box<>& sides, const vec<2>& x, double slack) {
+bool lies_near(const box<>& sides, const vec<2>& x, double slack) {
   return (sides.lower - x).maxCoeff() <= slack && (x - sides.upper).maxCoeff() <= slack;
 }
 
@@ -123,7 +123,7 @@ TEST_CASE("runs of random equations stay in their sets, with every operation", "
       const vec<2> start{often_extreme(random, initial[0]), often_extreme(random, initial[1])};
       vec<2> x = start;
       for (const box<>& each : stepped.sets) {
-        inside = inside && within(each, x, 1e-12 * (1 + x.norm()));
+        inside = inside && lies_near(each, x, 1e-12 * (1 + x.norm()));
         x = equations(x[0], x[1], -x[0], often_extreme(random, noise));
       }
       x = start;
@@ -138,9 +138,9 @@ TEST_CASE("runs of random equations stay in their sets, with every operation", "
           detail::runge_kutta(x, rate, 0.25 / 200);
           // At a jump the simulation itself is off by a step.
           if ((rate(x) - before).norm() > 0.02) slack = 5e-3;
-          inside = inside && within(flowed.tubes[k], x, slack);
+          inside = inside && lies_near(flowed.tubes[k], x, slack);
         }
-        inside = inside && within(flowed.sets[k + 1], x, slack);
+        inside = inside && lies_near(flowed.sets[k + 1], x, slack);
         if (slack > 1e-7) break;
       }
     }
@@ -221,7 +221,7 @@ TEST_CASE("cells that are joined after they contract lose no run", "[reach]") {
   for (int run = 0; run < 100; ++run) {
     vec<2> x{often_extreme(random, initial[0]), often_extreme(random, initial[1])};
     for (const box<>& each : found.sets) {
-      inside = inside && within(each, x, 1e-15);
+      inside = inside && lies_near(each, x, 1e-15);
       x = system.plant.equations(x[0], x[1], 0.0, 0.0);
     }
   }
