@@ -25,6 +25,7 @@ struct held_policy {
 struct held_system {
   std::string text;
   std::string folder;  ///< Where its paths begin.
+  std::string policy;  ///< The word of a held policy that takes the place of its own, if any.
 };
 
 /// Inputs in memory, each under the word that stands for it where a command takes a path.

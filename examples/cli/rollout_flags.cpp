@@ -120,6 +120,7 @@ rollout_flags rollout_flags::with_failures(const context& run) const {
   if (!std::ranges::all_of(logs, recorded)) throw input_error{"--fail is required: the labels that fail an episode"};
   rollout_flags all = *this;
   all.options.fail = {"violated"};
+  all.options.success.emplace_back("satisfied");
   return all;
 }
 

@@ -6,6 +6,7 @@
 
 #include "command.hpp"
 #include "rollout_flags.hpp"
+#include "system_flags.hpp"
 
 namespace rlverif::cli {
 namespace {
@@ -20,9 +21,27 @@ answer give_columns(const rollout_flags& flags, context& run) {
   return {.columns = read_columns(logs_of(run, flags.paths), flags.options)};
 }
 
+answer describe_system(const system_flags& flags, context& run) {
+  const auto system = flags.read(run, {});
+  const auto names = [](const auto& all) {
+    json list = json::array();
+    for (const auto& each : all) list.push_back(each.name);
+    return list;
+  };
+  const json keys{{"variables", names(system->variables)}, {"noises", names(system->noises)},
+                  {"requirements", names(system->requirements)}};
+  return {.as_json = [keys] { return dump(keys); }};
+}
+
 command add_named(CLI::App& program, std::string_view name) {
   for (const auto& [known, add] : all_commands) {
     if (known == name) return add(program);
+  }
+  if (name == "system") {
+    CLI::App& arguments = *program.add_subcommand("system");
+    const auto flags = std::make_shared<system_flags>();
+    flags->add_to(arguments);
+    return make_command(arguments, flags, describe_system);
   }
   if (name != "episodes" && name != "columns") throw input_error{"there is no command " + std::string{name}};
   CLI::App& arguments = *program.add_subcommand(std::string{name});

@@ -13,7 +13,7 @@ namespace rlverif::cli {
 /// It serves one call at a time.
 class runner {
  public:
-  /// `name` is one of the program's commands, or "episodes" or "columns", which only read a log.
+  /// `name` is one of the program's commands, or "episodes", "columns" or "system", which only read their input.
   explicit runner(std::string_view name);
 
   /// `words` are those that follow the command's name. Throws `input_error`.

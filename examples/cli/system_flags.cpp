@@ -29,7 +29,10 @@ std::shared_ptr<const described_system> system_flags::read(context& run, const b
   const held_system* held = find_held(run.held.systems, path);
   system_options own = options;
   for (const auto& [word, policy] : run.held.policies) own.models[word] = {policy.bytes, policy.output};
-  if (held != nullptr) own.folder = held->folder;
+  if (held != nullptr) {
+    own.folder = held->folder;
+    own.policy = held->policy;
+  }
   auto system = shared(held != nullptr ? parse_system(held->text, path, own) : read_system(path, own));
   for (const std::string& warning : system->warnings) run.note("warning", warning);
   return system;

@@ -31,8 +31,8 @@ struct loop_flags {
               "Runge-Kutta steps to a period of a flow (default: 10, or more if they matter)")
           ->transform(whole_number(1, 1'000'000));
     }
-    arguments.add_option("--report,--html", report, "Also write the answer as a self-contained page")
-        ->type_name("FILE.html");
+    add_report_option(arguments, report);
+    arguments.add_option("--html", report)->group("");
     common.add_to(arguments);
   }
 };
@@ -278,6 +278,7 @@ command add_record(CLI::App& program) {
   arguments.add_option("--episodes", flags->episodes, "How many")
       ->transform(whole_number(1, limits::rollout_rows))
       ->capture_default_str();
+  arguments.add_option("--runs", flags->episodes)->transform(whole_number(1, limits::rollout_rows))->group("");
   arguments.add_option("--save,-o", flags->save, "Where to write them (default: standard output)")
       ->type_name("FILE.csv");
   return make_command(arguments, flags, record_loop);

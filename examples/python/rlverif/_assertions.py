@@ -3,6 +3,7 @@
 from ._result import Result
 from ._review import Review, judged
 from ._simulation.falsify import Falsification
+from ._system import SystemFalsification
 
 #: The kinds of result that each limit is for.
 _LIMITED = {
@@ -21,7 +22,7 @@ def _failure(opening: list[str], result: Result) -> AssertionError:
 
 
 def _advice(result: Result, standing: str) -> list[str]:
-    if isinstance(result, Falsification) and not result.violated:
+    if isinstance(result, Falsification | SystemFalsification) and not result.violated:
         return ["To assert only that the search found nothing, use assert_not_falsified."]
     if standing != "measured":
         return []
@@ -67,17 +68,18 @@ def assert_safe(
         raise _failure([claim, *warnings, *_advice(result, found["standing"])], result)
 
 
-def assert_not_falsified(result: Falsification) -> None:
+def assert_not_falsified(result: Falsification | SystemFalsification) -> None:
     """Raises AssertionError unless a search made and judged all its simulations, and none was a violation.
 
     That is no proof of safety.
     """
     __tracebackhide__ = True
-    if not isinstance(result, Falsification):
+    if not isinstance(result, Falsification | SystemFalsification):
         raise TypeError(f"assert_not_falsified takes what falsify returns, but was given {type(result).__name__}")
     if result.violated:
         raise _failure(["The search found a violation."], result)
-    if result.stopped_by != "runs":
+    # A search of a system stalls when it has tried all that it can tell apart, as it does if nothing is uncertain.
+    if result.stopped_by != "runs" and (result.stopped_by != "stalled" or isinstance(result, Falsification)):
         raise _failure([f"The search was cut short after {result.searched} of its simulations."], result)
     if result.inconclusive > 0:
         raise _failure([f"{result.inconclusive} of the simulations ended too early to be judged."], result)

@@ -73,9 +73,9 @@ class Searching(Running, total=False):
 SWITCHES = frozenset(
     {"allow_empty_cells", "c", "complete", "deviations", "discrete", "episode_rows", "episodes", "exact_flags"}
     | {"float32", "intervals", "keep_repeats", "no_next_states", "no_risk", "reals", "recurrent", "require_safe"}
-    | {"strategy", "verbose"}
+    | {"require_none", "strategy", "verbose"}
 )
-GATES = ("require_safe", "max_rate", "no_worse", "min_proved")
+GATES = ("require_safe", "require_none", "max_rate", "no_worse", "min_proved")
 # A set has no order, and that of a Series is not what its labels say.
 _ORDERED = frozenset({"choices", "feature_names", "features", "radius", "state_outputs", "tolerance"})
 
@@ -122,7 +122,7 @@ def words_of(keyword: str, value: Any) -> list[str]:
 
 _CHOICES = (
     "off|same-step|next-step|final-state|episode|real|filler|logged|lost|none|last|best|all|env|risk|clusters|kmeans|"
-    "frequency|sfv|sample|space-time|s"
+    "frequency|sfv|sample|space-time|subset|worst-case|s"
 )
 _FLAG = re.compile(
     rf"""(?<![^\s(])--([a-z][a-z0-9]*(?:-[a-z]+)*)(?![\w`-])"""

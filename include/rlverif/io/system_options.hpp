@@ -26,6 +26,7 @@ struct system_options {
   std::vector<std::string> functions{};        ///< Expressions of the state, to be given back as `equation_function`s.
   std::filesystem::path folder{};              ///< Where paths begin. `read_system` sets it to the file's.
   std::map<std::string, held_model> models{};  ///< Each stands where the file has its word for a path.
+  std::string policy{};  ///< If set, the path or the word that takes the place of the `file` of `[policy]`.
 };
 
 }  // namespace rlverif

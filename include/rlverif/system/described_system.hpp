@@ -41,7 +41,7 @@ struct described_system {
   std::vector<system_quantity> noises{};          ///< Those that are read.
   std::vector<std::string> controls{};            ///< The signals that the policy or `[control]` gives.
   std::vector<equation_function> functions{};     ///< For `system_options::functions`.
-  std::optional<arithmetic> covers{};             ///< What a proof covers of its networks, if it has any.
+  std::optional<arithmetic> covers{};             ///< What a proof covers of its networks, but those in a flow.
   std::vector<std::string> files{};               ///< Of its networks.
   std::vector<std::string> warnings{};
   bool substeps_given = false;  ///< Otherwise a simulation takes more than the loop's where the flow needs them.

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Unpack
 
 from .. import _core
 from .._result import Rendered, Result
+from .._system import System, or_of_system
 from .chance import whole_number
 from .counterexample import Counterexample
 from .episode import Run, SimulationError
@@ -52,6 +53,7 @@ def _judge(simulator: Simulator, runs: list[Run]) -> list[_Outcome]:
     ]
 
 
+@or_of_system(System.estimate)
 def estimate(
     env: Any,
     policy: Any,

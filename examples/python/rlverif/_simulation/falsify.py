@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._result import Rendered, Result
+from .._system import System, or_of_system
 from .._warning import warn
 from .chance import whole_number
 from .counterexample import Counterexample
@@ -77,6 +78,7 @@ def _witness(simulator: Simulator, run: Run) -> Counterexample:
     return found
 
 
+@or_of_system(System.falsify)
 def falsify(
     env: Any,
     policy: Any,

@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import _core
 from .._result import Rendered, Result
+from .._system import System, or_of_system
 from .chance import SEEDS, whole_number
 from .episode import Case
 from .progress import Progress
@@ -52,6 +53,7 @@ def _robustness(simulator: Simulator, steps: int, normals: Sequence[float], seed
     return max(robustness, sys.float_info.min) if holds else 0
 
 
+@or_of_system(System.estimate_rare)
 def estimate_rare(
     env: Any,
     policy: Any,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._episodes import Episodes
+from .._system import System, or_of_system
 from .chance import whole_number
 from .episode import Run
 from .progress import Progress
@@ -65,6 +66,7 @@ def _columns(simulator: Simulator, runs: list[Run]) -> dict[str, NDArray[Any]]:
     return dict(named)
 
 
+@or_of_system(System.record)
 def record(
     env: Any,
     policy: Any,

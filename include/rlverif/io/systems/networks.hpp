@@ -32,9 +32,14 @@ class network_table {
       table.allow_only({"file", "inputs", "outputs", "action", "values", "select", "graph_output"});
     }
     inputs_ = needed("inputs", "the expressions that the network is given").items();
-    const entry files = needed("file", "the path of an ONNX model");
-    for (const entry& file : files.items()) load(file, is_policy && !files.is_list());
-    if (nets_.empty()) files.fail("the list is empty");
+    if (is_policy && !options.policy.empty()) {
+      if (table.find("select")) table.fail("it selects among several files, so one policy cannot take their place");
+      load(table, options.policy, true);
+    } else {
+      const entry files = needed("file", "the path of an ONNX model");
+      for (const entry& file : files.items()) load(file, file.text(), is_policy && !table.find("select"));
+      if (nets_.empty()) files.fail("the list is empty");
+    }
     if (nets_.size() > 1) static_cast<void>(needed("select", "the number of the file to use, from 0"));
     read_names();
   }
@@ -149,10 +154,9 @@ class network_table {
     for (const entry& pair : memory->items()) states_.push_back(pair.text());
   }
 
-  void load(const entry& file, bool may_remember) {
+  void load(const entry& file, const std::string& word, bool may_remember) {
     if (const std::optional<entry> output = table_.find("graph_output")) graph_output_ = output->expression();
     read_memory(may_remember);
-    const std::string word = file.text();
     try {
       network net = read(word, may_remember);
       if (options_->reals) net.scalar = precision::float64;

@@ -224,8 +224,10 @@ class wiring {
   void describe_networks() {
     for (const network_table& table : file_->networks) {
       made_.files.insert(made_.files.end(), table.paths().begin(), table.paths().end());
+      const auto is_decided = [&](const auto& named) { return by_controller_[file_->names.value_of(named.first)]; };
+      const bool executed = !file_->flows || std::ranges::any_of(table.names(), is_decided);
       for (const std::shared_ptr<const network>& net : table.nets()) {
-        if (made_.covers != arithmetic::float32)
+        if (executed && made_.covers != arithmetic::float32)
           made_.covers = net->scalar == precision::float32 ? arithmetic::float32 : arithmetic::float64;
       }
       const auto is_read = [&](const auto& named) {

@@ -54,7 +54,7 @@ template <class Kind>
   std::string text = system.flows() ? "It is about the file's equations at every moment, over the reals"
                                     : "It is about the file's equations over the reals";
   if (system.covers == arithmetic::reals) return text + ". The networks' own rounding is not covered.";
-  if (system.covers == arithmetic::float32) text += ", with the policy as it is executed in float32";
+  if (system.covers == arithmetic::float32) text += ", with its networks as they are executed in float32";
   return text + '.';
 }
 
@@ -98,7 +98,7 @@ template <class Kind>
   const double robustness = found.judged ? found.judged->robustness : 0;
   if (found.falsified()) {
     return {fmt::format("Violated: a run breaks {}{}, with robustness {:.4g}.", violated_text(system, result.run),
-                        result.run.time ? " at " + moment_text(system, *result.run.time) : "", robustness),
+                        result.run.time ? (result.run.violated.size() > 1 ? ", first at " : " at ") + moment_text(system, *result.run.time) : "", robustness),
             guarantee::sampled, 0, verdict_tone::bad,
             fmt::format("It was found in {}, and replayed{}.{}", runs,
                         system.flows() ? " at a fifth of the step of integration" : "",
