@@ -68,8 +68,12 @@ struct timed_pole {
     return {x[1], drive - 0.05 / 1.1 * turn * cos(x[2]), x[3], turn};
   }
   [[nodiscard]] static auto twin() {
-    const auto push = [net = NETTYPE{read_network("examples/data/cartpole.onnx")}](const vec<4>& x) { return net.act(x) == 1 ? 10.0 : -10.0; };
-    return reach::loop{.plant = timed_pole{}, .controller = push, .period = 0.02, .initial = {{-0.05, 0.05}, {0, 0}, {-0.05, 0.05}, {0, 0}}};
+    const auto push = [net = mlp<float, dense<4, 64>, relu, dense<64, 64>, relu, dense<64, 2>>{read_network(
+                           "examples/data/cartpole.onnx")}](const vec<4>& x) { return net.act(x) == 1 ? 10.0 : -10.0; };
+    return reach::loop{.plant = timed_pole{},
+                       .controller = push,
+                       .period = 0.02,
+                       .initial = {{-0.05, 0.05}, {0, 0}, {-0.05, 0.05}, {0, 0}}};
   }
 };
 

@@ -28,7 +28,8 @@ answer describe_system(const system_flags& flags, context& run) {
     for (const auto& each : all) list.push_back(each.name);
     return list;
   };
-  const json keys{{"variables", names(system->variables)}, {"noises", names(system->noises)},
+  const json keys{{"variables", names(system->variables)},
+                  {"noises", names(system->noises)},
                   {"requirements", names(system->requirements)}};
   return {.as_json = [keys] { return dump(keys); }};
 }

@@ -149,6 +149,10 @@ class Loops(Case):
         found = self.ask("falsify", self.system(text), "--require", "always[0,1] fine")
         self.assertAlmostEqual(found["robustness"], 3.7 - math.sinh(2), 6)
 
+    def test_a_window_may_read_parameters(self):
+        text = COUNT + "[parameters]\nT = 2\n"
+        self.bounded_by(text, "always[T, 2 * T] (x > 1 and x < {})", 4.5, 3.5)
+
     def test_all_requirements_count_unless_some_are_chosen(self):
         path = self.system(COUNT + '[require]\nearly = "always[0,2] (x < 3)"\nlate = "always[0,5] (x < 4)"\n')
         for command in ("reach", "falsify", "estimate"):
@@ -332,6 +336,11 @@ class Mistakes(Case):
             for command in ("reach", "estimate"):
                 with self.subTest(text, command=command):
                     self.refuses(message, command, self.system(text))
+
+    def test_a_formula_that_proofs_do_not_take_is_named(self):
+        path = self.system(COUNT + '[require]\na = "always[0,1] (x < 9)"\nb = "x < 5 until[0,3] x > 1"\n')
+        self.refuses("line 7: require.b: a proof cannot take", "reach", path)
+        self.assertEqual(self.ask("estimate", path)["failures"], 0)
 
     def test_normal_noise_is_not_cut_off_to_make_a_proof(self):
         self.refuses("line 4: noise.w: a normal number has no bounds", "reach", self.system(WALK))

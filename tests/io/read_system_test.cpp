@@ -38,13 +38,14 @@ struct swing_twin {
 
 [[nodiscard]] std::string random_expression(random_stream& random, int depth) {
   constexpr std::array leaves{"x", "y", "x", "y", "0.5", "3", "pi"};
-  constexpr std::array forms{"(# + #)",   "(# - # * #)",  "(# * # - #)",     "(# / (2 + sin(#)))", "(cos(#) * sin(#))",
-                             "min(#, #)", "abs(#) ** 3",  "(# % 1.5)",       "if(# < #, #, #)",    "(# >= # or # == #)",
-                             "sign(#)",   "clip(#, 0, 1)", "round(2 * #)",   "pick(# > 0, #, #)",  "(-#)"};
+  constexpr std::array forms{"(# + #)",   "(# - # * #)",   "(# * # - #)",  "(# / (2 + sin(#)))", "(cos(#) * sin(#))",
+                             "min(#, #)", "abs(#) ** 3",   "(# % 1.5)",    "if(# < #, #, #)",    "(# >= # or # == #)",
+                             "sign(#)",   "clip(#, 0, 1)", "round(2 * #)", "pick(# > 0, #, #)",  "(-#)"};
   if (depth == 0) return leaves.at(random.below(leaves.size()));
   std::string text;
   for (const char c : std::string_view{forms.at(random.below(forms.size()))})
-    text += c == '#' ? random_expression(random, static_cast<int>(random.below(static_cast<std::size_t>(depth)))) : std::string(1, c);
+    text += c == '#' ? random_expression(random, static_cast<int>(random.below(static_cast<std::size_t>(depth))))
+                     : std::string(1, c);
   return text;
 }
 
@@ -56,7 +57,10 @@ struct swing_twin {
 
 TEST_CASE("a system file runs as its twin in C++ does, alone and across lanes", "[io]") {
   const described_system system = parse_system(swing_file, "swing");
-  const auto twin = reach::loop{.plant = swing_twin{}, .controller = [](const vec<2>& seen) { return -2 * seen[0]; }, .period = 0.1, .max_steps = 20}
+  const auto twin = reach::loop{.plant = swing_twin{},
+                                .controller = [](const vec<2>& seen) { return -2 * seen[0]; },
+                                .period = 0.1,
+                                .max_steps = 20}
                         .start("angle", {0.5, 1})
                         .start("rate", 0)
                         .sensor("angle", ssmt::normal{0, 0.1})
@@ -70,7 +74,8 @@ TEST_CASE("a system file runs as its twin in C++ does, alone and across lanes", 
   REQUIRE(lanes.size() == expected.size());
   double worst = 0;
   for (std::size_t row = 0; row < expected.size(); ++row)
-    worst = std::max({worst, (alone.states()[row] - expected.states()[row]).norm(), (lanes.states()[row] - expected.states()[row]).norm()});
+    worst = std::max({worst, (alone.states()[row] - expected.states()[row]).norm(),
+                      (lanes.states()[row] - expected.states()[row]).norm()});
   CHECK(worst < 1e-12);
 }
 
@@ -96,7 +101,8 @@ TEST_CASE("on forms and on intervals, an expression holds its value at every poi
     }
     bool held = true;
     for (int point = 0; point < 50; ++point) {
-      const double value = f(vec<dynamic>{vec<2>{random.uniform(across.lower, across.upper), random.uniform(up.lower, up.upper)}});
+      const double value =
+          f(vec<dynamic>{vec<2>{random.uniform(across.lower, across.upper), random.uniform(up.lower, up.upper)}});
       const auto holds = [&](interval range) { return (range + detail::plus_or_minus(1e-9)).contains(value); };
       held = held && holds(whole) && std::ranges::any_of(paths, holds);
     }
@@ -106,7 +112,8 @@ TEST_CASE("on forms and on intervals, an expression holds its value at every poi
 }
 
 TEST_CASE("one condition forks once, however often it is read", "[io]") {
-  const equation_function f = function_of_two("if(x < y, 1, 2) + 10 * (x >= y) + (100 if y > x else 1 / (x - y + 1e-3) * 0)");
+  const equation_function f =
+      function_of_two("if(x < y, 1, 2) + 10 * (x >= y) + (100 if y > x else 1 / (x - y + 1e-3) * 0)");
   detail::symbol_space space;
   const vec<dynamic, detail::affine> forms = vec<2, detail::affine>{detail::affine::variable({-1, 1}, space), 0.0};
   std::vector<double> values;

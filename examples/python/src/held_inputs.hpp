@@ -48,7 +48,8 @@ struct shared_value {
 /// Python's objects as the inputs of a command. It keeps their arrays alive, so destroy it with the GIL held.
 class input_holder {
  public:
-  /// A value is a network, a risk model, regions, a property's text, a `_system.Text`, or a list of paths and `_columns.Log`s.
+  /// A value is a network, a risk model, regions, a property's text, a `_system.Text`, or a list of paths and
+  /// `_columns.Log`s.
   [[nodiscard]] cli::held_inputs hold(const nb::dict& inputs) {
     cli::held_inputs held;
     for (const auto [key, value] : inputs) {
@@ -56,7 +57,8 @@ class input_holder {
       if (nb::isinstance<nb::str>(value)) {
         held.properties[word] = bytes_of(value);
       } else if (nb::hasattr(value, "toml")) {
-        held.systems[word] = {bytes_of(value.attr("toml")), bytes_of(value.attr("folder")), bytes_of(value.attr("policy"))};
+        held.systems[word] = {bytes_of(value.attr("toml")), bytes_of(value.attr("folder")),
+                              bytes_of(value.attr("policy"))};
       } else if (nb::isinstance<loaded_network>(value)) {
         const auto& policy = nb::cast<const loaded_network&>(value);
         held.policies[word] = {policy.net, policy.memory, policy.onnx, policy.output};

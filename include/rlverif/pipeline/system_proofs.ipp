@@ -66,14 +66,19 @@ inline void join_results(reach::result& all, reach::result next) {
   }
 }
 
-/// A refusal of the prover is of a formula, or of its length.
-template <class Work>
-[[nodiscard]] auto with_place(const described_system& system, const Work& work) {
-  try {
-    return work();
-  } catch (const input_error& error) {
-    throw input_error{(system.requirements.size() == 1 ? system.requirements[0].place : system.name) + ": " +
-                      error.what()};
+/// Names the line of a requirement that proofs do not take.
+template <class Loop>
+void check_provable(const described_system& system, const Loop& loop) {
+  for (const named_requirement& each : system.requirements) {
+    try {
+      static_cast<void>(reach::detail::requirement_of(loop, each.formula));
+    } catch (const input_error& error) {
+      std::string cause = error.what();
+      constexpr std::string_view function = "smc::estimate_rate";
+      if (const std::size_t at = cause.rfind(function); at != std::string::npos)
+        cause.replace(at, function.size(), "estimate");
+      throw input_error{each.place + ": " + cause};
+    }
   }
 }
 
@@ -125,15 +130,18 @@ template <class Loop>
   }
   const bool encloses = system.requirements.empty() && loop.max_steps > 0 && (loop.period > 0 || !system.flows());
   const std::optional<stl::formula> formula = encloses ? std::nullopt : std::optional{joined_requirement(system)};
+  check_provable(system, loop);
   const std::vector<uncertainty> starts = listed_starts(system, loop.initial);
   reach::result all;
   std::size_t done = 0;
   for (; done < starts.size() && !all.counterexample && all.answer != verdict::timeout; ++done) {
     loop.initial = starts[done];
-    reach::result found = with_place(system, [&] {
-      return formula ? reach::verify(loop, *formula, options, workers) : enclosed(loop, options, workers);
-    });
-    done == 0 ? static_cast<void>(all = std::move(found)) : join_results(all, std::move(found));
+    reach::result found = formula ? reach::verify(loop, *formula, options, workers) : enclosed(loop, options, workers);
+    if (done == 0) {
+      all = std::move(found);
+    } else {
+      join_results(all, std::move(found));
+    }
   }
   if (done < starts.size()) all.sets = all.tubes = {};
   std::optional<system_run> run =
@@ -167,7 +175,8 @@ RLVERIF_ENGINE system_estimate worst_case_of_system(const described_system& syst
             "To hold it, read it in [control]; or make it uniform"};
       }
     }
-    return detail::with_place(system, [&] { return ssmt::worst_case(loop, formula, options); });
+    detail::check_provable(system, loop);
+    return ssmt::worst_case(loop, formula, options);
   };
   return {std::visit(solve, system.loop)};
 }

@@ -86,8 +86,7 @@ RLVERIF_ENGINE std::string to_text(const system_proof& result, const described_s
       system_text(verdict_of(result, system), system, run_in(result.counterexample), "The run's start and noise");
   if (!decided(found.answer)) text.erase(text.find(" (proved)\n"), std::string_view{" (proved)"}.size());
   if (result.counterexample || found.sets.empty()) return text;
-  text += fmt::format("At {}, after {} of the start:\n", step_text(system, found.sets.size() - 1),
-                      counted(found.cells, "cell"));
+  text += fmt::format("In every run, at {}:\n", step_text(system, found.sets.size() - 1));
   for (const system_quantity& each : system.variables) {
     const auto axis = std::ranges::find(found.names, each.name);
     if (axis == found.names.end()) continue;

@@ -161,7 +161,8 @@ class declarations {
     };
     const std::optional<entry> policy = root.find("policy");
     if (policy) add(*policy, true);
-    if (!policy && !options.policy.empty()) root.fail("a policy was given, but there is no [policy] to name its inputs and outputs");
+    if (!policy && !options.policy.empty())
+      root.fail("a policy was given, but there is no [policy] to name its inputs and outputs");
     for (const entry& each : root.members_of("networks")) {
       if (!each.is_table()) each.fail("each network has a table of its own, under a line like [networks.friction]");
       add(each, false);

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <optional>
 #include <rlverif/io/systems/declarations.hpp>
 #include <rlverif/io/systems/formula_text.hpp>
 #include <set>
@@ -51,10 +53,35 @@ class requirement_reader {
     return stl::parse(text, {.time_unit = file_->period > 0 ? std::optional{1.0} : std::nullopt});
   }
 
+  /// The end of a window may be an expression of names that are one number each. Any other is left to the parser.
+  [[nodiscard]] std::string with_numbers_in_windows(std::string text) const {
+    for (std::size_t at = text.find('['); at != std::string::npos; at = text.find('[', at)) {
+      for (const char* closing : {",:", "]"}) {
+        const std::size_t end = text.find_first_of(closing, ++at);
+        if (end == std::string::npos) return text;
+        const std::string written = text.substr(at, end - at);
+        const std::string number = number_in(written).value_or(written);
+        text.replace(at, written.size(), number);
+        at += number.size();
+      }
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::optional<std::string> number_in(const std::string& text) const try {
+    const phrase written{text, {}};
+    if (written.tree().size() == 1 && written.tree()[0].symbol.code == word::number) return std::nullopt;
+    const id value = file_->names.value_of(written);
+    const std::optional<tape_constant>& known = file_->names.all.constant_at(value);
+    return known && std::isfinite(known->number) ? std::optional{shortest_text(known->number)} : std::nullopt;
+  } catch (const input_error&) {
+    return std::nullopt;
+  }
+
   void add(const std::string& name, const std::string& text, const std::string& place, bool wanted) {
     term_printer print{file_->names.all, signals};
     try {
-      const stl::formula written = parsed(text);
+      const stl::formula written = parsed(with_numbers_in_windows(text));
       const auto is_condition = [&](std::string_view signal) {
         return file_->names.all.condition_at(value_of(signal)) != nullptr;
       };

@@ -81,7 +81,8 @@ template <class Kind>
     said.tone = verdict_tone::good;
   } else if (result.counterexample) {
     said.sentence = fmt::format("Violated: a run breaks {} by {}.", violated_text(system, *result.counterexample),
-                                step_text(system, found.step.value_or(0)));
+                                result.counterexample->time ? moment_text(system, *result.counterexample->time)
+                                                            : step_text(system, found.step.value_or(0)));
     said.tone = verdict_tone::bad;
   } else {
     said.sentence =
@@ -98,7 +99,10 @@ template <class Kind>
   const double robustness = found.judged ? found.judged->robustness : 0;
   if (found.falsified()) {
     return {fmt::format("Violated: a run breaks {}{}, with robustness {:.4g}.", violated_text(system, result.run),
-                        result.run.time ? (result.run.violated.size() > 1 ? ", first at " : " at ") + moment_text(system, *result.run.time) : "", robustness),
+                        result.run.time ? (result.run.violated.size() > 1 ? ", first at " : " at ") +
+                                              moment_text(system, *result.run.time)
+                                        : "",
+                        robustness),
             guarantee::sampled, 0, verdict_tone::bad,
             fmt::format("It was found in {}, and replayed{}.{}", runs,
                         system.flows() ? " at a fifth of the step of integration" : "",
