@@ -103,7 +103,9 @@ class Loops(Case):
         self.bounded_by(DECAY, "always[1,1] (x < {})", 2 / math.e + 0.001, 2 / math.e - 0.001)
         found = self.ask("reach", self.system(DECAY), "--require", "always[1,1] (x < 0.7)")
         self.assertGreater(found["counterexample"]["start"]["x"], 0.7 * math.e)
-        self.assertEqual((found["rests_on"], found["counterexample"]["violated"]), ("proved", ["always[1,1] (x < 0.7)"]))
+        self.assertEqual(
+            (found["rests_on"], found["counterexample"]["violated"]), ("proved", ["always[1,1] (x < 0.7)"])
+        )
 
     def test_a_control_is_held_and_a_let_is_not(self):
         text = 'period = 0.5\n[state]\nx = 1\n[{}]\nu = "-x"\n[flow]\nx = "u"\n'
@@ -113,7 +115,12 @@ class Loops(Case):
     def test_a_parameter_keeps_its_value(self):
         text = '[state]\nx = 1\n[parameters]\nk = [-1, 1]\nhalf = "k / 2"\n[step]\nx = "x * 2 * half"\n'
         self.assertEqual(self.verdict(text, "always[2,2] (x > -0.1)"), "safe")  # A noise could make it -1.
-        self.assertLess(self.ask("falsify", self.system(text), "--require", "always[1,1] (x > -0.9)")["counterexample"]["start"]["k"], -0.9)
+        self.assertLess(
+            self.ask("falsify", self.system(text), "--require", "always[1,1] (x > -0.9)")["counterexample"]["start"][
+                "k"
+            ],
+            -0.9,
+        )
 
     def test_a_noise_is_one_number_wherever_it_is_read(self):
         text = '[state]\nx = 0\n[noise]\nw = { bounded = [-1, 1] }\n[control]\nu = "w"\n[step]\nx = "x + w - u"\n'
@@ -126,11 +133,14 @@ class Loops(Case):
         self.assertNotEqual(self.verdict(text, "always[1,1] (x < 0.6)"), "safe")
 
     def test_a_counterexample_names_its_noise(self):
-        text = '[state]\nx = 0\n[noise]\nv = [0, 1]\nw = { values = [-1, 5] }\n[control]\nu = "v"\n[step]\nx = "x + u + w"\n'
+        text = '[state]\nx = 0\n[noise]\nv = [0, 1]\nw = { values = [-1, 5] }\n[control]\nu = "v"\n'
+        text += '[step]\nx = "x + u + w"\n'
         self.bounded_by(text, "always[0,2] (x < {})", 12.1, 11.5)
         self.assertEqual(self.verdict(text, "always[1,1] (x < 0.1 or x > 4.9)"), "safe")
         for command in ("reach", "falsify"):
-            noise = self.ask(command, self.system(text), "--require", "always[0,2] (x < 11.5)")["counterexample"]["noise"]
+            noise = self.ask(command, self.system(text), "--require", "always[0,2] (x < 11.5)")["counterexample"][
+                "noise"
+            ]
             self.assertEqual(noise["w"][:2], [5, 5])
             self.assertGreaterEqual(sum(noise["v"][:2]), 1.5)
 
@@ -144,7 +154,9 @@ class Loops(Case):
         self.bounded_by(text.format([1, 2]), "always[1.5,1.5] (x + n < {})", 9.51, 9.49)
 
     def test_requirements_read_what_the_file_defines(self):
-        text = DECAY + '[let]\nsize = "clip(sinh(x), 0, 9)"\nfine = "size < 3.7 and not x < 0"\ntight = "0 < size < 3.6"\n'
+        text = (
+            DECAY + '[let]\nsize = "clip(sinh(x), 0, 9)"\nfine = "size < 3.7 and not x < 0"\ntight = "0 < size < 3.6"\n'
+        )
         self.bounded_by(text, "always[0,1] {}", "fine", "tight")
         found = self.ask("falsify", self.system(text), "--require", "always[0,1] fine")
         self.assertAlmostEqual(found["robustness"], 3.7 - math.sinh(2), 6)
@@ -161,7 +173,9 @@ class Loops(Case):
         self.refuses('there is no requirement "x"; there are "early", "late"', "reach", path, "--require", "x")
 
     def test_a_stiff_flow_gets_the_substeps_that_it_needs(self):
-        path = self.system('period = 1\n[state]\nx = [1, 2]\n[flow]\nx = "-100 * x"\n[require]\nr = "always[0,3] (abs(x) <= 2)"')
+        path = self.system(
+            'period = 1\n[state]\nx = [1, 2]\n[flow]\nx = "-100 * x"\n[require]\nr = "always[0,3] (abs(x) <= 2)"'
+        )
         self.assertEqual(self.ask("estimate", path, "--runs", 20)["failures"], 0)
         self.assertIn("too few", self.ask("estimate", path, "--runs", 20, "--substeps", 10)["warnings"][0])
         self.assertEqual(self.ask("falsify", path, "--substeps", 10, "--simulations", 50)["result"], "unknown")
@@ -182,14 +196,16 @@ class Loops(Case):
 class Networks(Case):
     def test_an_action_is_the_best_score_or_its_value(self):
         self.net("sign.onnx", Node("MatMul", "x", [[1.0, -1.0]]))
-        text = '[state]\nx = [0.5, 2.5]\n[policy]\nfile = "sign.onnx"\ninputs = ["x"]\naction = "a"\n{}\n[step]\nx = "x + {}"\n'
+        text = '[state]\nx = [0.5, 2.5]\n[policy]\nfile = "sign.onnx"\ninputs = ["x"]\naction = "a"\n{}\n'
+        text += '[step]\nx = "x + {}"\n'
         self.bounded_by(text.format("values = [-1, 1]", "a"), "always[3,6] (abs(x) <= {})", 1.01, 0.9)
         self.bounded_by(text.format("", "2 * a - 1"), "always[3,6] (abs(x) <= {})", 1.01, 0.9)
 
     def test_a_mode_selects_among_networks(self):
         for k in (2, 3):
             self.net(f"{k}.onnx", Node("MatMul", "x", [[float(k)]]))
-        text = '[state]\nx = 1\nmode = 0\n[policy]\nfile = ["2.onnx", "3.onnx"]\nselect = "mode"\ninputs = ["x"]\noutputs = ["u"]\n'
+        text = "[state]\nx = 1\nmode = 0\n"
+        text += '[policy]\nfile = ["2.onnx", "3.onnx"]\nselect = "mode"\ninputs = ["x"]\noutputs = ["u"]\n'
         text += '[step]\nx = "u"\nmode = "{}"\n'
         self.assertEqual(self.column(text.format("1 - mode"), "x", "--horizon", 3), [1, 2, 6, 12])
         self.bounded_by(text.format("1 - mode"), "always[0,3] (x < {})", 12.01, 11.99)
@@ -205,7 +221,8 @@ class Networks(Case):
 
     def test_a_network_may_be_the_dynamics(self):
         self.net("f.onnx", Node("Tanh", Node("MatMul", "x", [[-1.0]])))
-        text = 'period = 0.25\n[state]\nx = [0.9, 1]\n[networks.f]\nfile = "f.onnx"\ninputs = ["x"]\noutputs = ["y"]\n[{}]\nx = "y"\n'
+        text = "period = 0.25\n[state]\nx = [0.9, 1]\n"
+        text += '[networks.f]\nfile = "f.onnx"\ninputs = ["x"]\noutputs = ["y"]\n[{}]\nx = "y"\n'
         exact = math.asinh(math.sinh(1) / math.e)
         self.bounded_by(text.format("flow"), "always[1,1] (x < {})", exact + 0.002, exact - 0.002)
         self.bounded_by(text.format("step"), "always[0,0] (y > {})", -0.762, -0.761)
@@ -218,7 +235,10 @@ class Networks(Case):
         self.assertNotEqual(self.ask("reach", *asked)["result"], "safe")
         found = self.ask("reach", *asked, "--reals")
         self.assertEqual((found["result"], found["arithmetic"]), ("safe", "reals"))
-        self.assertIn("over the reals alone", self.call("review", self.write("r.json", json.dumps(found)), "--require-safe", status=1).stdout)
+        self.assertIn(
+            "over the reals alone",
+            self.call("review", self.write("r.json", json.dumps(found)), "--require-safe", status=1).stdout,
+        )
 
 
 class Probabilities(Case):
@@ -227,11 +247,15 @@ class Probabilities(Case):
         self.holds_probability(found, NormalDist().cdf(-2))
         self.assertLessEqual(found["upper"] - found["lower"], 0.004)
         self.assertGreaterEqual(found["counterexample"]["noise"]["w"][0], 2)
-        self.assertEqual(found, self.ask("estimate", self.system(WALK), "--width", 0.004, "--confidence", 0.999, "--threads", 3))
+        self.assertEqual(
+            found, self.ask("estimate", self.system(WALK), "--width", 0.004, "--confidence", 0.999, "--threads", 3)
+        )
 
     def test_rare_failures(self):
         for method in ("subset", "splitting"):
-            found = self.ask("estimate", self.system(WALK.replace("[0,1] (x < 2)", "[0,16] (x < 17)")), "--method", method)
+            found = self.ask(
+                "estimate", self.system(WALK.replace("[0,1] (x < 2)", "[0,16] (x < 17)")), "--method", method
+            )
             # By reflection, the maximum passes a level at most twice as often as the last state does.
             self.assertTrue(0.5 < found["estimate"] / NormalDist().cdf(-17 / 4) < 2.5, found)
 
@@ -245,7 +269,9 @@ class Probabilities(Case):
     def test_weights_give_the_chances(self):
         text = WALK.replace("normal = [0, 1]", "values = [3, 0, 9], weights = [0.2, 0.8, 0]")
         for method in ("plain", "worst-case"):
-            self.holds_probability(self.ask("estimate", self.system(text), "--method", method, "--confidence", 0.999), 0.2)
+            self.holds_probability(
+                self.ask("estimate", self.system(text), "--method", method, "--confidence", 0.999), 0.2
+            )
         self.assertEqual(self.verdict(text, "always[0,1] (x < 4)"), "safe")
 
     def test_analyze_reads_a_recording_with_no_flags(self):
@@ -253,7 +279,9 @@ class Probabilities(Case):
         recorded = self.ask("record", path, "--episodes", 300, "--save", log)
         self.assertEqual(recorded["failures"], self.ask("estimate", path, "--runs", 300)["failures"])
         self.assertEqual(self.ask("analyze", log)["failures"], recorded["failures"])
-        self.assertEqual(self.ask("record", path, "--save", log, "--require", "always[0,5] (reward < 99)")["failures"], 0)
+        self.assertEqual(
+            self.ask("record", path, "--save", log, "--require", "always[0,5] (reward < 99)")["failures"], 0
+        )
         self.assertEqual(self.ask("analyze", log)["failures"], 0)
         self.refuses("--fail is required", "analyze", self.write("other.csv", "episode,x,label\n0,1,violated\n"))
         self.refuses("would overwrite the input", "record", path, "--save", path)
@@ -271,10 +299,18 @@ class Reports(Case):
 
     def test_each_result_has_a_page_and_a_review(self):
         path = self.system(DECAY + '[require]\n"<b>" = "always[0,1] (x < 1.5)"\n')
-        ways = [["reach"], ["falsify"], ["record"], ["estimate"], *(["estimate", "--method", m] for m in ("subset", "worst-case"))]
+        ways = [
+            ["reach"],
+            ["falsify"],
+            ["record"],
+            ["estimate"],
+            *(["estimate", "--method", m] for m in ("subset", "worst-case")),
+        ]
         results = []
         for i, way in enumerate(ways):
-            results.append(self.write(f"{i}.json", json.dumps(self.ask(*way, path, "--report", self.folder / "page.html"))))
+            results.append(
+                self.write(f"{i}.json", json.dumps(self.ask(*way, path, "--report", self.folder / "page.html")))
+            )
             page = (self.folder / "page.html").read_text()
             self.assertIn("<svg", page)
             self.assertIn("&lt;b&gt;", page)
@@ -299,10 +335,14 @@ class Mistakes(Case):
             (COUNT.replace("x + 1", "x + y"), 'line 4: step.x: column 5: there is no name "y"'),
             (COUNT.replace("x + 1", "X"), 'there is no name "X", but there is "x"'),
             (COUNT.replace("x + 1", "sine(x)"), 'line 4: step.x: column 1: there is no function "sine"'),
+            (COUNT.replace("x + 1", "x \u2212 1"), "column 3: this is a typographic space or dash"),
             (COUNT.replace("x + 1", "atan2(x)"), '"atan2" takes 2 arguments, but is given 1'),
             (COUNT.replace("x + 1", "x = x + 1"), "give only the right side"),
             (COUNT.replace('"x + 1"', "x + 1"), "line 4, column 5: this is not TOML"),
-            (COUNT + '[let]\na = "b"\nb = "a + 1"', 'line 7: let.b: column 1: the definitions form a cycle: "a" reads "b" reads "a"'),
+            (
+                COUNT + '[let]\na = "b"\nb = "a + 1"',
+                'line 7: let.b: column 1: the definitions form a cycle: "a" reads "b" reads "a"',
+            ),
             (COUNT + '[let]\nunused = "z"', 'line 6: let.unused: column 1: there is no name "z"'),
             (COUNT + "[let]\nx = 1", 'line 6: let.x: "x" is defined twice, here and on line 2'),
             (COUNT + "[let]\nif = 1", "a word of the language"),
@@ -318,7 +358,10 @@ class Mistakes(Case):
             (COUNT.replace("x = 0", "x = nan"), "must be finite"),
             (COUNT.replace("step", "flow") + '[require]\nr = "always[0,1] x > 0"', "Put a line like `period = 0.1`"),
             ("horizon = 0.7\n" + DECAY, "line 1: horizon: the horizon is 0.7, but must be a whole number of periods"),
-            (policy + 'inputs = ["x", "x"]\noutputs = ["u", "v"]', "line 7: policy.inputs: n.onnx takes 1 input, but is given 2"),
+            (
+                policy + 'inputs = ["x", "x"]\noutputs = ["u", "v"]',
+                "line 7: policy.inputs: n.onnx takes 1 input, but is given 2",
+            ),
             (policy + 'inputs = ["x"]\noutputs = ["u"]', "line 8: policy.outputs: the network has 2 outputs"),
             (policy + 'inputs = ["u"]\noutputs = ["u", "v"]', "cycle"),
             (policy + 'inputs = ["x"]\naction = "a"\nvalues = [1]', "2 scores, but there are 1 value"),
@@ -328,10 +371,16 @@ class Mistakes(Case):
             (COUNT + '[require]\nr = "x < 1"', "speaks of the start alone"),
             (COUNT + '[require]\nr = "always[0,3] x > -1 and x < 1"', "`x < 1` stands outside the temporal operator"),
             (COUNT + '[require]\nr = "always (x < 1)"', "line 6: require.r: it has no end"),
-            ("horizon = 2\n" + COUNT + '[require]\nr = "always[3,4] (x < 1)"', "line 7: require.r: the requirement looks 4 steps ahead"),
+            (
+                "horizon = 2\n" + COUNT + '[require]\nr = "always[3,4] (x < 1)"',
+                "line 7: require.r: the requirement looks 4 steps ahead",
+            ),
             (DECAY + '[require]\nr = "always[0,1] (t >= 1 implies x < 1)"', "Use a window"),
             (DECAY + '[require]\nr = "always[0,1] (next(x) < x)"', "a flow has no next or previous step"),
-            (DECAY.replace("-x", "w + u") + '[noise]\nw = [0, 1]\n[control]\nu = "w"', "line 7: noise.w: a bounded noise may vary"),
+            (
+                DECAY.replace("-x", "w + u") + '[noise]\nw = [0, 1]\n[control]\nu = "w"',
+                "line 7: noise.w: a bounded noise may vary",
+            ),
         ):
             for command in ("reach", "estimate"):
                 with self.subTest(text, command=command):

@@ -10,7 +10,7 @@
 
 namespace {
 
-constexpr const char* swing_file = R"(
+constexpr const char* swing_file = R"toml(
 period = 0.1
 horizon = 2
 [state]
@@ -24,7 +24,7 @@ torque = "-2 * (angle + error)"
 [flow]
 angle = "rate"
 rate = "torque - sin(angle) * cos(angle) - drag * rate ** 3"
-)";
+)toml";
 
 struct swing_twin {
   static constexpr int state_dim = 2;

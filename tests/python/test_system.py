@@ -10,10 +10,9 @@ from statistics import NormalDist
 
 import numpy as np
 import pytest
-from test_commands import nnet
-
 import rlverif as rv
 from rlverif import _core, _keywords
+from test_commands import nnet
 
 WALK = '[state]\nx = 0\n[noise]\nw = { normal = [0, 1] }\n[step]\nx = "x + w"\n[require]\nlow = "always[0,1] (x < 2)"\n'
 HALVING = """
@@ -55,7 +54,11 @@ def test_a_policy_in_memory_takes_the_place_of_the_file(tmp_path):
     weak = rv.Policy.load(nnet(tmp_path / "weak.nnet", [[-0.25]]))
     tables = tomllib.loads(HALVING)
     tables["state"]["x"], tables["policy"]["file"] = np.array([1, 2]), weak
-    for system in (rv.System(HALVING, weak), rv.System(HALVING.replace('file = "gain.nnet"', ""), weak), rv.System(tables)):
+    for system in (
+        rv.System(HALVING, weak),
+        rv.System(HALVING.replace('file = "gain.nnet"', ""), weak),
+        rv.System(tables),
+    ):
         for found in (system.reach(), rv.falsify(system), pickle.loads(pickle.dumps(system)).falsify()):
             assert found.result == "violated"
             assert found.counterexample.violated == ["small"]
@@ -76,7 +79,7 @@ def test_estimates_hold_the_normal_tail():
     assert system.estimate(max_rate=0.01).passed is False
     rare = rv.estimate_rare(system, "always[0,1] (x < 5)")
     assert abs(math.log(rare.estimate / NormalDist().cdf(-5))) < 0.7
-    assert [each["kind"] for each in rv.review(found, rare).findings] == ["estimate", "estimate_rare"]
+    assert [each["kind"] for each in rv.review([found, rare]).findings] == ["estimate", "estimate_rare"]
 
 
 @pytest.mark.filterwarnings("ignore::rlverif.RlverifWarning")
@@ -89,9 +92,9 @@ def test_analyze_takes_a_recording_with_no_keywords(tmp_path):
 
 
 def test_a_mistake_is_raised_when_the_system_is_made(tmp_path):
-    with pytest.raises(ValueError, match='line 6: step.x: column 5: there is no name "v"'):
+    with pytest.raises(ValueError, match=r'line 6: step\.x: column 5: there is no name "v"'):
         rv.System(WALK.replace("+ w", "+ v"))
-    with pytest.raises(ValueError, match='^<system>: state.y: "y" has no equation'):
+    with pytest.raises(ValueError, match=r'^<system>: state\.y: "y" has no equation'):
         rv.System({"state": {"x": 0, "y": (0, 1)}, "step": {"x": "x"}})
     with pytest.raises(TypeError, match=r"step\.x takes numbers"):
         rv.System({"state": {"x": 0}, "step": {"x": lambda x: x}})

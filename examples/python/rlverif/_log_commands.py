@@ -61,8 +61,8 @@ def analyze(
         report: Write the answer as a page.
         save: Write the risk model.
         export: Write the chain for PRISM, with this prefix.
-        options: `fail`, the labels that fail an episode, is required. Also `success`, `label`, the other keywords of
-            `Episodes.load`, and `seed`, `threads`, `timeout` and `progress`.
+        options: `fail`, the labels that fail an episode, is required unless a `System` recorded them. Also `success`,
+            `label`, the other keywords of `Episodes.load`, and `seed`, `threads`, `timeout` and `progress`.
     """
     keywords = others(locals(), "episodes", "calibration")
     check_known("analyze", options, ReadingAndRunning)

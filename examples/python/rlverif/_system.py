@@ -1,5 +1,8 @@
 """Closed loops that are described as equations, as in a system file."""
 
+# Evaluated annotations and overloads would stay in typing's caches, and keep the extension's objects alive at exit.
+from __future__ import annotations
+
 import csv
 import functools
 import json
@@ -8,7 +11,19 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, Protocol, TypeVar, Unpack, cast, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Literal,
+    NamedTuple,
+    ParamSpec,
+    Protocol,
+    TypeVar,
+    Unpack,
+    cast,
+    overload,
+)
 
 import numpy as np
 
@@ -111,7 +126,9 @@ class System:
     of one of the system's requirements, a formula, or a list of them; by default all of the system's are taken.
     """
 
-    def __init__(self, source: StrPath | Mapping[str, Any], policy: Any = None, *, folder: StrPath | None = None) -> None:
+    def __init__(
+        self, source: StrPath | Mapping[str, Any], policy: Any = None, *, folder: StrPath | None = None
+    ) -> None:
         """Reads and checks a system.
 
         Args:
@@ -236,7 +253,7 @@ class System:
         check_known("estimate", options, Running)
         return SystemEstimate(*self._run("estimate", keywords))
 
-    def estimate_rare(self, require: Names | None = None, **options: Any) -> SystemEstimate:
+    def estimate_rare(self, /, require: Names | None = None, **options: Any) -> SystemEstimate:
         """`estimate` by subset simulation."""
         return self.estimate(require, method="subset", **options)
 
@@ -278,17 +295,21 @@ def _column(name: str, cells: Sequence[str]) -> Any:
     return np.array([cell or "nan" for cell in cells], dtype=np.int64 if name in ("episode", "step") else np.float64)
 
 
-_Own, _OfSystem = ParamSpec("_Own"), ParamSpec("_OfSystem")
-_Found_co = TypeVar("_Found_co", covariant=True)
-_FoundOfSystem_co = TypeVar("_FoundOfSystem_co", covariant=True)
-_Found, _FoundOfSystem = TypeVar("_Found"), TypeVar("_FoundOfSystem")
+if TYPE_CHECKING:
+    _Own = ParamSpec("_Own")
+    _OfSystem = ParamSpec("_OfSystem")
+    _Found_co = TypeVar("_Found_co", covariant=True)
+    _FoundOfSystem_co = TypeVar("_FoundOfSystem_co", covariant=True)
+    _Found = TypeVar("_Found")
+    _FoundOfSystem = TypeVar("_FoundOfSystem")
 
-
-class _Either(Protocol[_Own, _Found_co, _OfSystem, _FoundOfSystem_co]):
-    @overload
-    def __call__(self, system: System, /, *args: _OfSystem.args, **kwargs: _OfSystem.kwargs) -> _FoundOfSystem_co: ...
-    @overload
-    def __call__(self, *args: _Own.args, **kwargs: _Own.kwargs) -> _Found_co: ...
+    class _Either(Protocol[_Own, _Found_co, _OfSystem, _FoundOfSystem_co]):
+        @overload
+        def __call__(
+            self, system: System, /, *args: _OfSystem.args, **kwargs: _OfSystem.kwargs
+        ) -> _FoundOfSystem_co: ...
+        @overload
+        def __call__(self, *args: _Own.args, **kwargs: _Own.kwargs) -> _Found_co: ...
 
 
 def or_of_system(

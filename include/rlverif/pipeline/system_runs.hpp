@@ -23,6 +23,7 @@ struct run_options {
   std::function<void(std::size_t)> progress{};  ///< Is told of each so many more runs, from any thread.
 };
 
+/// For `falsify_system`.
 struct system_search_options {
   std::size_t simulations = 10'000;
   std::size_t segments = 20;  ///< Each noise is constant on so many parts of a run.
@@ -33,12 +34,14 @@ struct system_search_options {
 [[nodiscard]] system_search falsify_system(const described_system& system, const system_search_options& search = {},
                                            const run_options& options = {});
 
+/// How `estimate_system` makes its runs.
 enum class estimate_method : std::uint8_t {
   plain,      ///< Independent runs, until the interval is narrow enough.
   subset,     ///< Subset simulation, for rare failures.
   splitting,  ///< Splitting, for rare failures that the noise of many steps leads to.
 };
 
+/// For `estimate_system`.
 struct system_estimate_options {
   estimate_method method = estimate_method::plain;
   std::optional<double> width{};      ///< As in `smc::anytime`.

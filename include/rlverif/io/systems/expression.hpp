@@ -102,6 +102,11 @@ class expression_reader : public lang::parser<expression_reader, symbol> {
   expression_reader(std::string_view text, std::string_view subject) : parser{text, subject} {}
 
   [[nodiscard]] lang::tree<symbol> read() && {
+    // A word processor's space, dash and minus would be taken for letters, and look right in a message.
+    for (const std::string_view sign : {"\u00A0", "\u2013", "\u2212"}) {
+      if (const std::size_t at = rest().find(sign); at != std::string_view::npos)
+        fail(position() + at, "this is a typographic space or dash; type a plain one");
+    }
     expression();
     if (sees("=")) fail(position(), R"(give only the right side of an equation, or compare with "==")");
     expect_end();
