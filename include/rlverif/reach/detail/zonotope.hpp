@@ -14,6 +14,7 @@ namespace rlverif::reach::detail {
 
 using rlverif::detail::accumulated_error;
 using rlverif::detail::affine;
+using rlverif::detail::lost_bounds;
 using rlverif::detail::matrix_by_rows;
 using rlverif::detail::plus_or_minus;
 using rlverif::detail::symbol_space;
