@@ -40,6 +40,10 @@ void measure_response(const rlverif::trace& run) {
           [&run, formula] { return stl::robustness(formula, run, {.interpolation = stl::interpolation::constant}); });
   measure("linear",
           [&run, formula] { return stl::robustness(formula, run, {.interpolation = stl::interpolation::linear}); });
+  measure("averaged linear", [&run, formula] {
+    return stl::robustness(formula, run,
+                           {.kind = stl::robustness_kind::averaged, .interpolation = stl::interpolation::linear});
+  });
   measure("online", [&run, formula] {
     stl::online_monitor watch{formula, std::array<std::string_view, 2>{"x", "y"}};
     for (std::size_t i = 0; i < run.size(); ++i) watch.add(std::array{run.values(0)[i], run.values(1)[i]});

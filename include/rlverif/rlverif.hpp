@@ -47,6 +47,7 @@
 #include <rlverif/markov/paths.hpp>
 #include <rlverif/markov/strategy.hpp>
 #include <rlverif/monitor/episodes.hpp>
+#include <rlverif/monitor/merge_signals.hpp>
 #include <rlverif/monitor/online.hpp>
 #include <rlverif/monitor/parse.hpp>
 #include <rlverif/monitor/robustness.hpp>

@@ -40,6 +40,53 @@ class Monitor(ProgramTest):
             self.call("monitor", path, formula, "--require-safe", status=status)
         self.assertIn("Satisfied", self.call("monitor", path, "G gap > 0", "--complete", "--require-safe").stdout)
 
+    def test_a_formula_may_be_a_file_with_named_parts(self):
+        text = "\ufeffconst float limit = 2.5\r\nnear = gap < limit // m\r\nout = G[0,0.3] near\r\n"
+        self.assertEqual(self.judge(TRACE, self.write("near.stl", text))["robustness"], -1.5)
+        trace = self.write("trace.csv", TRACE)
+        self.assertIn("none.stl", self.call("monitor", trace, "none.stl", status=2).stderr)
+        broken = self.write("broken.stl", "a = gap > 0\nG (a")
+        self.assertIn("broken.stl: formula: line 2", self.call("monitor", trace, broken, status=2).stderr)
+        two = "a = G[0,0.3] gap > 9; b = G[0,0.3] gap > 0"
+        self.assertIn("does not use a", self.call("monitor", trace, two).stderr)
+        self.call("monitor", trace, two, "--require-safe", status=2)
+
+    def test_signals_at_different_rates_are_interpolated(self):
+        text = "time,x,y\n0,0,\n0,,1\n1,,3\n2,4,\n3,,0\n"
+        for how, sums in (("constant", [1, 3, 7, 4]), ("linear", [1, 5, 5.5, 4])):
+            answer = self.judge(text, "G[0,0] x + y > 0", "--interpolation", how, "--series")
+            self.assertEqual(answer["series"], {"time": [0, 1, 2, 3], "robustness": sums})
+        for rows, flags, cause in (
+            (text, (), "pass --interpolation"),
+            ("time,x,y\n0,0,\n1,1,1\n", ("--interpolation", "constant"), "no value before time 1"),
+            ("time,x,y\n0,0,0\n1,nan,1\n", ("--interpolation", "constant"), "NaN cannot be judged"),
+            ("time,x,y\n0,0,0\n1,1,\n1,2,\n", ("--interpolation", "constant"), "time must increase"),
+        ):
+            refused = self.call("monitor", self.write("rates.csv", rows), "G x + y > 0", *flags, status=2)
+            self.assertIn(cause, refused.stderr)
+
+    def test_the_robustness_at_every_sample_goes_to_a_table(self):
+        table = self.write("table.csv", "")
+        answer = self.judge(EPISODES, "F[0,1] gap > 1", "--csv", table)
+        self.assertNotIn("series", answer["episodes"][0])
+        with open(table) as file:
+            rows = [line.strip().replace('"', "") for line in file]
+        self.assertEqual(rows[:4], ["episode,time,robustness", "a,0,1", "a,1,0", "b,0,1"])
+        answer = self.judge(EPISODES, "F[0,1] gap > 1", "--csv", table, "--series")
+        self.assertEqual(answer["episodes"][1]["series"]["robustness"], [1, 2, 2])
+        self.call("monitor", self.write("trace.csv", TRACE), "G gap > 0", "--csv", self.write("x.csv", TRACE), status=2)
+
+    def test_an_implication_that_never_triggered_is_flagged(self):
+        answer = self.judge(EPISODES, "G (gap > 7 -> gap > 8) and G (gap < 0 -> F gap > 0)")
+        self.assertEqual((answer["vacuous"], answer["untriggered"]), (True, ["gap > 7"]))
+        self.assertEqual([len(each["untriggered"]) for each in answer["episodes"]], [2, 1, 2])
+        self.assertFalse(self.judge(TRACE, "G (gap > 3 -> gap > 2)")["vacuous"])
+
+    def test_a_wait_is_not_ended_by_the_end_of_the_run(self):
+        trace = self.write("trace.csv", TRACE)
+        cut = self.call("monitor", trace, "F G[0,0.2] gap > 3", "--complete", "--require-safe", status=1)
+        self.assertIn("ended before it had held for that long", cut.stdout)
+
     def test_flags_choose_the_meaning(self):
         self.assertAlmostEqual(self.judge(TRACE, "F[0,150ms] gap > 0", "--time-unit", "s")["robustness"], 2)
         self.assertAlmostEqual(self.judge(TRACE, "F[0,0.15] gap > 0", "--interpolation", "linear")["robustness"], 2.5)

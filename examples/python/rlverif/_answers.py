@@ -148,6 +148,7 @@ class Monitoring(Answer):
     """A formula's verdict on a trace or on episodes. `table()` has the episodes."""
 
     verdict: str
+    vacuous: bool  # An implication never triggered. `untriggered` has its left side.
     _table = "episodes"
 
     @property

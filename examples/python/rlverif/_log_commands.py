@@ -122,7 +122,7 @@ def compare(
 
 def monitor(
     source: Any,
-    formula: str,
+    formula: StrPath,
     *,
     complete: bool = False,
     robustness: Literal["space", "left-time", "right-time", "space-time", "left-space-time", "averaged"] | None = None,
@@ -132,21 +132,26 @@ def monitor(
     time_unit: Literal["s", "ms", "us", "ns"] | None = None,
     time_tolerance: float | None = None,
     episodes: bool = False,
+    series: bool = False,
+    csv: StrPath | None = None,
     **options: Unpack[ReadingAndRunning],
 ) -> Monitoring:
     """Judges a trace, or each episode, by a formula of signal temporal logic.
 
     Args:
         source: A table with a row for each sample, `Episodes`, or anything that `Episodes.load` takes.
-        formula: Like "always[0,65] (gap >= 8)".
+        formula: Like "always[0,65] (gap >= 8)", or the path of a file that holds one.
         complete: The run ended with the trace. Of episodes, those that were not cut off did.
         robustness: Which kind. The default is "space".
         margin: By how much atoms must hold, for the space-time kinds.
-        interpolation: What lies between samples. The default is "sampled", which is nothing.
+        interpolation: What lies between samples. The default is "sampled", which is nothing. The others
+            fill the empty cells of signals at different rates.
         time_column: The time stamps. "none" counts rows from 0.
         time_unit: Of the stamps, for windows like [0,200ms].
         time_tolerance: Times this close count as one.
         episodes: Read the table as episodes, though no column is named for them.
+        series: Also give the robustness at every sample, under the key "series" of the trace or of each episode.
+        csv: Write that to this file.
         options: As for `analyze`, but the formula says what fails.
     """
     keywords = others(locals(), "source", "formula")
@@ -157,7 +162,8 @@ def monitor(
     if "feature_names" not in keywords | getattr(source, "_reading", {}):
         unused.add("features")
     (log,) = hold_logs(call, [source], keywords, unused)
-    return Monitoring(call.run(log, _text("formula", formula), **keywords), call)
+    word = os.path.abspath(formula) if isinstance(formula, os.PathLike) else _text("formula", formula)
+    return Monitoring(call.run(log, word, **keywords), call)
 
 
 def check(

@@ -26,6 +26,7 @@ struct monitor_file_options {
   std::string time_column{};          ///< Found by its name if empty; "none" counts rows from 0.
   std::optional<double> time_unit{};  ///< The seconds in one unit of the stamps, as the formula was parsed with.
   bool episodes = false;              ///< Read the file as episodes, though no column is named for them.
+  bool series = false;                ///< Also give the robustness at every sample.
 };
 
 /// A formula's verdict on a file, which held one trace or else episodes.
@@ -33,6 +34,7 @@ struct monitored_file {
   monitor_subject subject;
   std::optional<stl::monitor_result> of_trace{};
   std::optional<stl::averaged_result> averaged{};  ///< Of the trace, if the formula has an averaged operator.
+  std::optional<stl::timed_robustness> series{};   ///< Of the trace, if asked for.
   stl::episodes_result of_episodes{};
   std::vector<episode> episodes{};
   std::vector<std::string> warnings{};
@@ -47,6 +49,9 @@ struct monitored_file {
     return of_trace ? timed(*of_trace) : std::ranges::any_of(of_episodes.episodes, timed);
   }
 };
+
+/// `stl::parse` of a file's text. Errors name the file.
+[[nodiscard]] stl::formula read_formula(const std::filesystem::path& path, const stl::parse_options& options = {});
 
 /// What `rlverif monitor` does: finds the formula's signals and the clock among the columns of a log, or a folder of
 /// logs, and judges the trace or each episode.

@@ -7,6 +7,8 @@
 #include <optional>
 #include <rlverif/core/detail/engine.hpp>
 #include <rlverif/io/csv/trace_file.hpp>
+#include <rlverif/io/detail/file_bytes.hpp>
+#include <rlverif/io/detail/utf8.hpp>
 #include <rlverif/io/logs/open_table.hpp>
 #include <rlverif/io/monitor_file.hpp>
 #include <rlverif/io/read_rollouts.hpp>
@@ -48,12 +50,21 @@ namespace detail {
 [[nodiscard]] inline monitored_file monitor_trace(const monitor_file_options& asked, const stl::formula& requirement,
                                                   trace_file& file) {
   const auto clock = file.clock();
-  const trace run = file.read();
+  const trace run = file.read(asked.each.interpolation);
   if (file.has_clock_times() && asked.time_unit.value_or(1) != 1)
     throw input_error{"dates and times of day are read as seconds, so --time-unit can only be s"};
   monitored_file found;
   found.subject = {stl::to_string(requirement), clock ? file.name(*clock) : "", asked.each, file.has_clock_times()};
   found.of_trace = stl::monitor(requirement, run, asked.each);
+  if (asked.series) {
+    std::vector<double> values = stl::robustness_series(requirement, run, asked.each);
+    found.series = {{run.times().begin(), run.times().end()}, std::move(values)};
+  }
+  if (file.filled() > 0) {
+    found.warnings.push_back(
+        fmt::format("{} taken for times at which a signal was not sampled, and interpolated",
+                    file.filled() == 1 ? "1 empty cell was" : fmt::format("{} empty cells were", file.filled())));
+  }
   if (asked.each.complete && run.lacks_final_state() && found.inconclusive()) {
     found.warnings.emplace_back(
         "a step was taken in the last row, and the state after it is not in the trace. If each row holds the state "
@@ -96,7 +107,7 @@ namespace detail {
 [[nodiscard]] inline monitored_file monitor_rollouts(const std::vector<log_source>& logs,
                                                      const monitor_file_options& asked, const stl::formula& requirement,
                                                      const trace_file* file) {
-  stl::episode_options chosen{.each = asked.each, .time = asked.read.time};
+  stl::episode_options chosen{.each = asked.each, .series = asked.series, .time = asked.read.time};
   read_options reading = asked.read;
   reading.as_signals = true;
   reading.allow_one_episode = file != nullptr && (file->has_next_states() || without_folders(logs).size() > 1);
@@ -159,6 +170,16 @@ namespace detail {
 }
 
 }  // namespace detail
+
+RLVERIF_ENGINE stl::formula read_formula(const std::filesystem::path& path, const stl::parse_options& options) {
+  const std::string bytes = detail::file_bytes(path, limits::stl_length);
+  const std::string_view text = detail::text_of(bytes, path.string());
+  try {
+    return stl::parse(text, options);
+  } catch (const input_error& error) {
+    throw input_error{path.string() + ": " + error.what()};
+  }
+}
 
 RLVERIF_ENGINE monitored_file monitor_file(const std::filesystem::path& path, const stl::formula& requirement,
                                            const monitor_file_options& options) {

@@ -5,8 +5,9 @@
 #include <rlverif/io/read_trace.hpp>
 
 namespace rlverif {
-RLVERIF_ENGINE trace read_trace(const std::filesystem::path& path, const trace_options& options) {
-  return detail::trace_file{detail::line_reader{path}, options}.read();
+RLVERIF_ENGINE trace read_trace(const std::filesystem::path& path, const trace_options& options,
+                                stl::interpolation between) {
+  return detail::trace_file{detail::line_reader{path}, options}.read(between);
 }
 
 }  // namespace rlverif

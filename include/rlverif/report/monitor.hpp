@@ -26,6 +26,9 @@ namespace rlverif {
 
 [[nodiscard]] std::string to_text(const monitored_file& found);
 
+/// The robustness at every sample, if `monitor_file_options::series` asked for it.
+[[nodiscard]] std::string to_csv(const monitored_file& found);
+
 }  // namespace rlverif
 
 #ifndef RLVERIF_COMPILED

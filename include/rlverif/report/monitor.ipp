@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <iterator>
 #include <optional>
 #include <rlverif/core/detail/engine.hpp>
 #include <rlverif/core/wording.hpp>
+#include <rlverif/io/csv/quoting.hpp>
 #include <rlverif/report/detail/json.hpp>
 #include <rlverif/report/members/monitor.hpp>
 #include <rlverif/report/monitor.hpp>
@@ -26,6 +28,7 @@ template <>
   json answer = members_json<"rests_on">(value);
   answer["verdict"] = truth_json(value.verdict);
   if (!value.time) answer["atom"] = nullptr;
+  answer["vacuous"] = value.vacuous();
   return answer;
 }
 
@@ -59,14 +62,30 @@ inline void describe_monitoring(json& answer, const monitor_subject& subject) {
              : "The verdict depends on times that were not recorded. If a run really ends there, pass --complete.\n";
 }
 
+inline constexpr std::string_view cut_short_hint =
+    "The formula waits for something to hold throughout a window, and a run ended before it had held for that long.\n";
+
+[[nodiscard]] inline std::string untriggered_text(const std::vector<std::string>& premises) {
+  std::string text;
+  for (const std::string& premise : premises)
+    text +=
+        fmt::format("An implication never triggered, so it was not tested: {} was never true.\n", printable(premise));
+  return text;
+}
+
+[[nodiscard]] inline json trace_json(const stl::monitor_result& result, const monitor_subject& subject,
+                                     const std::optional<stl::averaged_result>& averaged) {
+  json answer = json_of(result);
+  if (averaged) answer["averaged"] = members_json<"rests_on">(*averaged);
+  describe_monitoring(answer, subject);
+  return answer;
+}
+
 }  // namespace detail
 
 RLVERIF_ENGINE std::string to_json(const stl::monitor_result& result, const monitor_subject& subject,
                                    const std::optional<stl::averaged_result>& averaged) {
-  detail::json answer = detail::json_of(result);
-  if (averaged) answer["averaged"] = detail::members_json<"rests_on">(*averaged);
-  detail::describe_monitoring(answer, subject);
-  return detail::dump(answer);
+  return detail::dump(detail::trace_json(result, subject, averaged));
 }
 
 RLVERIF_ENGINE std::string to_text(const stl::monitor_result& result, const monitor_subject& subject,
@@ -76,14 +95,15 @@ RLVERIF_ENGINE std::string to_text(const stl::monitor_result& result, const moni
     text += fmt::format("{} on this trace, {} (sampled: it says nothing of other runs).\n",
                         *result.verdict ? "Satisfied" : "Violated", detail::deciding_text(result));
   } else {
-    text.append("Inconclusive on this trace (sampled). ").append(detail::inconclusive_hint(subject));
+    text.append("Inconclusive on this trace (sampled). ")
+        .append(result.cut_short ? detail::cut_short_hint : detail::inconclusive_hint(subject));
   }
   text += fmt::format("Robustness ({}){}: {:.6g}{}\n",
                       stl::robustness_words.at(static_cast<std::size_t>(subject.options.kind)),
                       result.verdict ? "" : " of the recorded part", result.robustness,
                       result.capped ? ", cut short by an end of the trace" : "");
   if (averaged) text += fmt::format("Averaged robustness: {:.6g} and {:.6g}\n", averaged->positive, averaged->negative);
-  return text;
+  return text + detail::untriggered_text(result.untriggered);
 }
 
 RLVERIF_ENGINE std::string to_json(const stl::episodes_result& result, std::span<const episode> episodes,
@@ -93,6 +113,7 @@ RLVERIF_ENGINE std::string to_json(const stl::episodes_result& result, std::span
   for (std::size_t i = 0; i < result.episodes.size(); ++i) {
     each.push_back(detail::json_of(result.episodes[i]));
     each.back()["name"] = episodes[i].name;
+    if (i < result.series.size()) each.back()["series"] = detail::members_json<"rests_on">(result.series[i]);
     least = std::min(least, result.episodes[i].robustness);
   }
   const bool open = result.violated == 0 && (result.inconclusive > 0 || result.satisfied == 0);
@@ -100,6 +121,7 @@ RLVERIF_ENGINE std::string to_json(const stl::episodes_result& result, std::span
                       {"verdict", detail::truth_json(open ? std::nullopt : std::optional{result.violated == 0})}};
   answer.update(detail::members_json<"episodes", "series", "rests_on">(result));
   detail::describe_monitoring(answer, subject);
+  answer["vacuous"] = !result.untriggered.empty();
   answer["episodes"] = std::move(each);
   return detail::dump(answer);
 }
@@ -127,8 +149,12 @@ RLVERIF_ENGINE std::string to_text(const stl::episodes_result& result, std::span
         "step, pass --final-state logged.\n",
         detail::counted(result.lost_final_states, "episode"));
   }
-  if (result.inconclusive > (subject.options.complete ? result.lost_final_states : 0))
+  const auto cut_short =
+      static_cast<std::size_t>(std::ranges::count_if(result.episodes, &stl::monitor_result::cut_short));
+  if (cut_short > 0) text += detail::cut_short_hint;
+  if (result.inconclusive > cut_short + (subject.options.complete ? result.lost_final_states : 0))
     text += detail::inconclusive_hint(subject);
+  text += detail::untriggered_text(result.untriggered);
   std::vector<std::pair<double, std::size_t>> worst;
   for (std::size_t i = 0; i < result.episodes.size(); ++i) {
     if (result.episodes[i].verdict == false) worst.emplace_back(result.episodes[i].robustness, i);
@@ -143,8 +169,22 @@ RLVERIF_ENGINE std::string to_text(const stl::episodes_result& result, std::span
 }
 
 RLVERIF_ENGINE std::string to_json(const monitored_file& found) {
-  return found.of_trace ? to_json(*found.of_trace, found.subject, found.averaged)
-                        : to_json(found.of_episodes, found.episodes, found.subject);
+  if (!found.of_trace) return to_json(found.of_episodes, found.episodes, found.subject);
+  detail::json answer = detail::trace_json(*found.of_trace, found.subject, found.averaged);
+  if (found.series) answer["series"] = detail::members_json<"rests_on">(*found.series);
+  return detail::dump(answer);
+}
+
+RLVERIF_ENGINE std::string to_csv(const monitored_file& found) {
+  std::string text = found.of_trace ? "time,robustness\n" : "episode,time,robustness\n";
+  const auto add = [&](const std::string& before, const stl::timed_robustness& series) {
+    for (std::size_t i = 0; i < series.time.size(); ++i)
+      fmt::format_to(std::back_inserter(text), "{}{},{}\n", before, series.time[i], series.robustness[i]);
+  };
+  if (found.series) add("", *found.series);
+  for (std::size_t i = 0; i < found.of_episodes.series.size(); ++i)
+    add(detail::csv_text(found.episodes[i].name) + ',', found.of_episodes.series[i]);
+  return text;
 }
 
 RLVERIF_ENGINE std::string to_text(const monitored_file& found) {

@@ -12,8 +12,10 @@
 #include <rlverif/io/logs/text_table.hpp>
 #include <rlverif/io/logs/usual_names.hpp>
 #include <rlverif/io/read_options.hpp>
+#include <rlverif/monitor/merge_signals.hpp>
 #include <rlverif/monitor/trace.hpp>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -142,7 +144,11 @@ class trace_file {
     return time ? time : step_column();
   }
 
-  [[nodiscard]] trace read() {
+  /// How many empty cells `read` filled in.
+  [[nodiscard]] std::size_t filled() const noexcept { return filled_; }
+
+  /// With interpolation, a signal need not have a value in every row.
+  [[nodiscard]] trace read(stl::interpolation between = stl::interpolation::sampled) {
     const index time = clock();
     std::vector<std::string> names = options_.signals;
     for (std::size_t column = 0; options_.signals.empty() && column < table_->columns().size(); ++column) {
@@ -152,32 +158,82 @@ class trace_file {
     std::ranges::transform(names, columns.begin(), [&](const std::string& signal) { return require(signal); });
     if (!time && options_.time_column.empty()) check_no_clock(columns);
     trace samples{names};
+    std::vector<timed_signal> apart;  // Takes over at the first empty cell.
+    std::size_t rows = 0;
     std::vector<double> values(columns.size());
     step_cells steps{*table_};
     for (std::size_t spacing = 0; table_->next(); spacing = table_->empty_rows()) {
       // A spreadsheet saves a missing sample as an empty row. Only a file that is evenly spaced out has none.
-      if (!time && samples.size() > 0 && table_->empty_rows() != spacing) {
+      if (!time && rows > 0 && table_->empty_rows() != spacing) {
         fail("an empty row above may be a missing sample, since rows are counted; remove it, or add a time column");
       }
-      std::ranges::transform(columns, values.begin(), [&](std::size_t column) { return number(column); });
-      steps.add_row(*table_, samples.size() == 0);
-      const double now = time ? stamp(*time, samples.size() == 0) : static_cast<double>(samples.size());
-      if ((samples.size() + 1) * (columns.size() + 1) > limits::trace_numbers)
+      std::ranges::transform(columns, values.begin(), [&](std::size_t column) { return value(column, between); });
+      steps.add_row(*table_, rows == 0);
+      const double now = time ? stamp(*time, rows == 0) : static_cast<double>(rows);
+      if (++rows * (columns.size() + 1) > limits::trace_numbers)
         fail(fmt::format("there are more than the limit of {} numbers", limits::trace_numbers));
-      try {
-        samples.add(now, values);
-      } catch (const input_error& error) {
-        const bool restarts = samples.size() > 1 && now == samples.times()[0];
-        const char* flag = time_column() ? "name the column of their ids with --episode-column" : "pass --episodes";
-        fail(error.what() + (restarts ? fmt::format("; if episodes follow each other, {}", flag) : ""));
-      }
+      if (apart.empty() && filled_ > 0) apart = signals_of(samples);
+      apart.empty() ? add_sample(samples, now, values) : add_apart(apart, now, values);
     }
-    if (samples.size() == 0) fail("there are no rows of data below the header");
+    if (rows == 0) fail("there are no rows of data below the header");
+    try {
+      if (!apart.empty()) samples = merge_signals(apart, between);
+    } catch (const input_error& error) {
+      throw input_error{name_ + ": " + error.what()};
+    }
     if (loses_state(steps, columns)) samples.mark_final_state_lost();
     return samples;
   }
 
  private:
+  void add_sample(trace& samples, double now, std::span<const double> values) const {
+    try {
+      samples.add(now, values);
+    } catch (const input_error& error) {
+      const bool restarts = samples.size() > 1 && now == samples.times()[0];
+      const char* flag = time_column() ? "name the column of their ids with --episode-column" : "pass --episodes";
+      fail(error.what() + (restarts ? fmt::format("; if episodes follow each other, {}", flag) : ""));
+    }
+  }
+
+  [[nodiscard]] static std::vector<timed_signal> signals_of(const trace& samples) {
+    std::vector<timed_signal> signals(samples.names().size());
+    for (std::size_t i = 0; i < signals.size(); ++i) {
+      signals[i].name = samples.names()[i];
+      signals[i].times.assign(samples.times().begin(), samples.times().end());
+      signals[i].values.assign(samples.values(i).begin(), samples.values(i).end());
+    }
+    return signals;
+  }
+
+  /// Only each signal's own times must increase, so rows for different signals may share one.
+  void add_apart(std::vector<timed_signal>& signals, double now, std::span<const double> values) const {
+    for (std::size_t i = 0; i < signals.size(); ++i) {
+      if (std::isnan(values[i])) continue;
+      timed_signal& own = signals[i];
+      if (!own.times.empty() && now <= own.times.back())
+        fail(fmt::format("time must increase, but for {} {} follows {}", quote(own.name), now, own.times.back()));
+      own.times.push_back(now);
+      own.values.push_back(values[i]);
+    }
+  }
+
+  /// NaN for an empty cell that interpolation will fill. One that says NaN is a computation that failed.
+  [[nodiscard]] double value(std::size_t column, stl::interpolation between) {
+    const double found = table_->number(column);
+    if (!std::isnan(found)) return found;
+    const std::string_view text = trim(table_->text(column));
+    if (!text.empty() && text != "null") return number(column);
+    if (between == stl::interpolation::sampled) {
+      fail(fmt::format(
+          "column {} holds {}, but a missing value or NaN cannot be judged; for signals at different rates, "
+          "pass --interpolation constant or linear",
+          quote(name(column)), quote(text)));
+    }
+    ++filled_;
+    return found;
+  }
+
   /// Whether the signals in these columns lack their values in the run's final state.
   [[nodiscard]] bool loses_state(const step_cells& steps, const std::vector<std::size_t>& columns) const {
     const bool lost = options_.final_state == final_state_mode::detect ? steps.step_follows_last_row()
@@ -284,6 +340,7 @@ class trace_file {
   trace_options options_;
   std::unique_ptr<log_table> table_;
   std::optional<clock_time> start_;
+  std::size_t filled_ = 0;
 };
 
 }  // namespace rlverif::detail

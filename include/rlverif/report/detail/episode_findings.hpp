@@ -120,6 +120,11 @@ inline void name_formula(finding& found, const keys& result, const char* key) {
 
 inline constexpr const char* untested_formula = "But no sample had a say: it holds whatever the signals are.";
 
+inline void note_untriggered(finding& found, const keys& result) {
+  if (has(result, "vacuous") && flag(result, "vacuous"))
+    found.caveats.emplace_back("An implication in the formula never triggered, so it was not tested.");
+}
+
 [[nodiscard]] inline finding of_monitored_trace(const keys& result, const finding_limits& /*limits*/) {
   finding found{.kind = "monitor",
                 .claim = "The trace does not decide the formula.",
@@ -135,6 +140,7 @@ inline constexpr const char* untested_formula = "But no sample had a say: it hol
       withhold(found, untested_formula);
     }
   }
+  note_untriggered(found, result);
   name_formula(found, result, "formula");
   return found;
 }
@@ -159,6 +165,7 @@ inline constexpr const char* untested_formula = "But no sample had a say: it hol
   if (const std::size_t repeats = count(result, "repeats"); repeats > 0)
     found.caveats.push_back(fmt::format("The rate leaves out {} of an episode.", counted(repeats, "exact repeat")));
   note_late_failures(found, result, violated);
+  note_untriggered(found, result);
   name_formula(found, result, "formula");
   return found;
 }
