@@ -111,8 +111,8 @@ TEST_CASE("a flow from a point meets its closed form, and one that escapes is no
   const std::vector<box<>> sets = reach::enclose(plane_loop{{1}, {}, 0.25}, {{1, 1}, {1, 1}}, 3).sets;
   CHECK(sets.back().contains(vec<2>{4, 0.25}));  // 1 / (1 - t) and 1 - t.
   CHECK((sets.back().upper - sets.back().lower).maxCoeff() < 1e-4);
-  const auto escaped = reach::verify(plane_loop{{1}, {}, 0.25}, {{1, 1}, {1, 1}},
-                                     reach::remain({{0, HUGE_VAL}, anywhere}, {0, 5}), {.max_cells = 1});
+  const auto escaped =
+      reach::verify(plane_loop{{1}, {}, 0.25}, {{1, 1}, {1, 1}}, reach::remain({{0, HUGE_VAL}, anywhere}, {0, 5}));
   CHECK(escaped.answer == verdict::unknown);
   CHECK(escaped.stopped_by == stop_reason::method);
   CHECK(escaped.step == 3);

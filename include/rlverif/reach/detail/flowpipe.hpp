@@ -160,11 +160,12 @@ class flowpipe {
       std::ranges::move(each.to, std::back_inserter(live_));
     }
     if (how_.effort == 0) return merge(most_branches());
-    // Merging leaves room for the next splits. Sets that have contracted are nearly linear, and need fewer branches.
+    // Sets that have contracted are nearly linear, and need fewer branches. The next step may split each many times.
     const double width = relative_width();
     const bool contracted = width < peak_ / 2;
     peak_ = contracted ? width : std::max(peak_, width);
-    if (contracted || live_.size() >= most_branches()) merge((std::min(live_.size(), most_branches()) + 1) / 2);
+    if (contracted) merge((live_.size() + 1) / 2);
+    if (live_.size() > most_branches() / 4) merge(most_branches() / 16 + 1);
   }
 
   /// The plant's errors are laid on the symbols by their shares of the state that had them.

@@ -104,8 +104,12 @@ class step_splitter {
   }
 
   [[nodiscard]] bool split(const candidate& whole) {
-    for (const std::size_t symbol : widest_symbols(whole.taken.from)) {
-      std::array parts{half(whole.taken.from, symbol, {-1, 0}), half(whole.taken.from, symbol, {0, 1})};
+    // Generators that are nearly parallel are halved as one.
+    branch from = whole.taken.from;
+    steps_->space.count = from.symbols;
+    steps_->simplify(from, std::min(whole.coarseness, 0.1) / 8);
+    for (const std::size_t symbol : widest_symbols(from)) {
+      std::array parts{half(from, symbol, {-1, 0}), half(from, symbol, {0, 1})};
       if (!whole.taken.obstacle && coarseness(parts[0]) + coarseness(parts[1]) > 2 * least_gain * whole.coarseness)
         continue;
       for (move& each : parts) offer(std::move(each), whole.depth + 1);

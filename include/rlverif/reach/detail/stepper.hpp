@@ -101,9 +101,9 @@ class stepper {
     return made;
   }
 
-  /// Encloses a branch in one with few symbols.
-  void simplify(branch& now) {
-    reduce(now.rows, space, pinned, room(now.rows.size()));
+  /// Encloses a branch in one with few symbols; see `reduce`.
+  void simplify(branch& now, double harmless = 0) {
+    reduce(now.rows, space, pinned, room(now.rows.size()), harmless);
     now.symbols = space.count;
   }
 

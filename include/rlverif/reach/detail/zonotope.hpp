@@ -72,8 +72,11 @@ class generator_pruner {
       : own_{generators, weights}, lengths_{own_.sums.colwise().norm().array() + 0x1p-200} {}
 
   /// Gives the factor by which each generator grows, which is 0 for those that go, and adds what is left to `error`.
-  [[nodiscard]] Eigen::ArrayXd remove(std::size_t count, Eigen::VectorXd& error) const {
+  /// At least `count` go, and all that widen the zonotope by less than the share `harmless`.
+  [[nodiscard]] Eigen::ArrayXd remove(std::size_t count, double harmless, Eigen::VectorXd& error) const {
     std::vector<option> options = all_options();
+    const auto cheap = std::ranges::count_if(options, [&](const option& each) { return each.loss < harmless; });
+    count = std::max(count, harmless > 0 ? static_cast<std::size_t>(cheap) : 0);
     const auto last = options.begin() + static_cast<std::ptrdiff_t>(std::min(count, options.size()));
     std::ranges::nth_element(options, last, {}, [](const option& each) { return std::pair{each.loss, each.symbol}; });
     // The shortest go first, so that a partner that goes too takes them along.
@@ -144,7 +147,9 @@ class generator_pruner {
 
 /// Encloses a zonotope in one with few symbols, whose offsets are points but for rounding. Its first `pinned` symbols
 /// keep their places. If there are more than `room` others, a third of those go, so that this is seldom needed.
-inline void reduce(std::span<affine> rows, symbol_space& space, std::size_t pinned, std::size_t room) {
+/// Those that widen it by less than the share `harmless` always do.
+inline void reduce(std::span<affine> rows, symbol_space& space, std::size_t pinned, std::size_t room,
+                   double harmless = 0) {
   if (!space.path.empty()) {
     for (affine& row : rows) row = on_path(row, space);
   }
@@ -156,12 +161,13 @@ inline void reduce(std::span<affine> rows, symbol_space& space, std::size_t pinn
   }
   space.names_errors = before;
   const std::size_t others = space.count - pinned;
-  if (others <= room) return;
+  if (others <= (harmless > 0 ? 1 : room)) return;
 
   const matrix_by_rows generators = rlverif::detail::generators_of(rows, pinned, space.count, others);
   const Eigen::VectorXd weights = (generators.cwiseAbs().rowwise().sum().array() + affine::negligible).inverse();
   Eigen::VectorXd error = Eigen::VectorXd::Zero(generators.rows());
-  const Eigen::ArrayXd growth = generator_pruner{generators, weights}.remove(others - room * 2 / 3, error);
+  const Eigen::ArrayXd growth =
+      generator_pruner{generators, weights}.remove(others > room ? others - room * 2 / 3 : 0, harmless, error);
   space.count = pinned + static_cast<std::size_t>((growth > 0).count());
   for (Eigen::Index i = 0; affine & row : rows) {
     std::vector<double> factors;
