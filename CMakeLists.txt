@@ -39,11 +39,11 @@ if(PROJECT_IS_TOP_LEVEL)
   target_link_libraries(rlverif_compiled PRIVATE rlverif_build_flags)
   rlverif_share_with_python(rlverif_compiled)
   if(RLVERIF_SANITIZE)
-    rlverif_join_engines(io_models io_networks report)
+    rlverif_join_engines(io_models io_networks read_system report)
   elseif(NOT RLVERIF_LINT)
     rlverif_precompile(rlverif_compiled)
-    set_source_files_properties(${PROJECT_BINARY_DIR}/rlverif_engines/report.cpp PROPERTIES
-      COMPILE_OPTIONS "${rlverif_light_optimisation}")
+    set_source_files_properties(${PROJECT_BINARY_DIR}/rlverif_engines/report.cpp
+      ${PROJECT_BINARY_DIR}/rlverif_engines/read_system.cpp PROPERTIES COMPILE_OPTIONS "${rlverif_light_optimisation}")
   endif()
 endif()
 if(RLVERIF_LINT)  # clang-tidy reads the engines all at once, as the headers that they are by default.
