@@ -82,7 +82,7 @@ constexpr std::size_t timed_runs = 1000;
 template <class Plant, bool Searches>
 void file(benchmark::State& state) {
   const described_system system = parse_system(Plant::file, "timed");
-  thread_pool one{1};
+  thread_pool one{1};  // NOLINT(misc-const-correctness): an estimate uses it
   std::size_t runs = 0;
   for ([[maybe_unused]] auto each : state) {
     if constexpr (Searches) {
@@ -98,7 +98,7 @@ template <class Plant, bool Searches>
 void cpp(benchmark::State& state) {
   const stl::formula formula = parse_system(Plant::file, "timed").requirements.at(0).formula;
   const auto twin = Plant::twin();
-  thread_pool one{1};
+  thread_pool one{1};  // NOLINT(misc-const-correctness): an estimate uses it
   std::size_t runs = 0;
   for ([[maybe_unused]] auto each : state) {
     if constexpr (Searches) {

@@ -280,6 +280,7 @@ RLVERIF_ENGINE system_recording record_system(const described_system& system, st
                       " episodes of this length"};
   std::vector<std::string> features;
   std::vector<std::size_t> columns;
+  columns.reserve(system.variables.size() + system.controls.size());
   for (const system_quantity& each : system.variables)
     columns.push_back(axis_named(plan.signals, features.emplace_back(each.name)));
   for (const std::string& name : system.controls) columns.push_back(axis_named(plan.signals, name));

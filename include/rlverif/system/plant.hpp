@@ -51,6 +51,7 @@ concept has_action_names = requires(const Plant& p) { p.action_names; };
 /// The number of `disturbance_names` if they are an array.
 template <class Plant>
 inline constexpr int disturbance_dim = [] {
+  // NOLINTNEXTLINE(modernize-type-traits): for a vector, the other spelling would stop the build
   if constexpr (requires { std::tuple_size<std::remove_cvref_t<decltype(Plant::disturbance_names)>>::value; }) {
     return static_cast<int>(std::tuple_size_v<std::remove_cvref_t<decltype(Plant::disturbance_names)>>);
   } else {

@@ -77,6 +77,8 @@ class tape_program {
     std::array<slot, 3> arguments{};
   };
 
+  void add_call(tape_call call, std::span<slot> slot_of, bool over_reals);
+  [[nodiscard]] instruction with_product(slot sum, slot product) const;
   void compile();
   void run_one(double* values) const;
   void run_lanes(double* values) const;

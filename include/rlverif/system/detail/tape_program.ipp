@@ -12,6 +12,19 @@
 
 namespace rlverif::detail {
 
+RLVERIF_ENGINE void tape_program::add_call(tape_call call, std::span<slot> slot_of, bool over_reals) {
+  for (tape::id& argument : call.arguments) argument = slot_of[argument];
+  if (call.guard) call.guard = slot_of[*call.guard];
+  const tape::id first = std::exchange(call.first_result, static_cast<slot>(slots()));
+  for (tape::id i = 0; i < call.results; ++i) {
+    slot_of[first + i] = static_cast<slot>(slots());
+    steps_.push_back({tape_op::input, {static_cast<slot>(calls_.size())}});
+  }
+  runners_.push_back(call.is == tape_call::kind::network ? std::make_shared<network_runner>(*call.net, over_reals)
+                                                         : nullptr);
+  calls_.push_back(std::move(call));
+}
+
 RLVERIF_ENGINE tape_program::tape_program(const equations& all, std::span<const tape::id> inputs,
                                           std::span<const tape::id> outputs, bool over_reals)
     : inputs_{inputs.size()} {
@@ -26,18 +39,6 @@ RLVERIF_ENGINE tape_program::tape_program(const equations& all, std::span<const 
     numbers_.push_back(value->number);
     constants_.push_back(value->bounds);
   }
-  const auto add_call = [&](tape_call call) {
-    for (tape::id& argument : call.arguments) argument = slot_of[argument];
-    if (call.guard) call.guard = slot_of[*call.guard];
-    const tape::id first = std::exchange(call.first_result, static_cast<slot>(slots()));
-    for (tape::id i = 0; i < call.results; ++i) {
-      slot_of[first + i] = static_cast<slot>(slots());
-      steps_.push_back({tape_op::input, {static_cast<slot>(calls_.size())}});
-    }
-    runners_.push_back(call.is == tape_call::kind::network ? std::make_shared<network_runner>(*call.net, over_reals)
-                                                           : nullptr);
-    calls_.push_back(std::move(call));
-  };
   for (tape::id at = 0; at < all.size(); ++at) {
     if (!read[at] || slot_of[at] != none) continue;
     const tape::node& node = all.node(at);
@@ -45,7 +46,7 @@ RLVERIF_ENGINE tape_program::tape_program(const equations& all, std::span<const 
     if (call != nullptr && call->is == tape_call::kind::copy) {
       slot_of[at] = slot_of[call->arguments[0]];
     } else if (call != nullptr) {
-      add_call(*call);
+      add_call(*call, slot_of, over_reals);
     } else {
       if (node.code == tape_op::input) throw std::logic_error{"a program reads a variable that it is not given"};
       step next{node.code};
@@ -83,6 +84,16 @@ struct slot_uses {
   }
 };
 
+RLVERIF_ENGINE tape_program::instruction tape_program::with_product(slot sum, slot product) const {
+  const auto& [code, terms] = steps_[sum - first_step()];
+  const bool comes_first = product == terms[0];
+  const fused difference = comes_first ? fused::product_minus : fused::minus_product;
+  const std::array<slot, 3>& factors = steps_[product - first_step()].arguments;
+  return {static_cast<std::uint8_t>(code == tape_op::add ? fused::product_plus : difference),
+          sum,
+          {factors[0], factors[1], terms[comes_first ? 1 : 0]}};
+}
+
 /// Choosing an instruction costs more than most of them do, so a sum takes in a product that nothing else reads.
 RLVERIF_ENGINE void tape_program::compile() {
   const slot_uses uses{*this};
@@ -102,10 +113,7 @@ RLVERIF_ENGINE void tape_program::compile() {
     } else if ((code == tape_op::add || code == tape_op::subtract) && !uses.decides[at] &&
                (is_lone_product(a) || is_lone_product(b))) {
       const slot product = is_lone_product(b) ? b : a;
-      const fused difference = product == a ? fused::product_minus : fused::minus_product;
-      next.code = number(code == tape_op::add ? fused::product_plus : difference);
-      next.arguments = steps_[product - first].arguments;
-      next.arguments[2] = product == a ? b : a;
+      next = with_product(at, product);
       left_out[product] = true;
     } else if (code == tape_op::power && b >= inputs_ && b < first && numbers_[b - inputs_] == 3) {
       next.code = number(fused::cube);
