@@ -48,7 +48,7 @@ struct test_equations {
   }
 };
 
-struct equation_names {
+struct tested_names {
   static constexpr int state_dim = 2;
   static constexpr std::array feature_names{"x", "y"};
   static constexpr std::array disturbance_names{"w"};
@@ -56,14 +56,14 @@ struct equation_names {
   test_equations equations;
 };
 
-struct equation_flow : equation_names {
+struct tested_flow : tested_names {
   template <class S>
   [[nodiscard]] vec<2, S> flow(const vec<2, S>& x, const vec<1, S>& u, const vec<1, S>& w) const {
     return equations(x[0], x[1], u[0], w[0]);
   }
 };
 
-struct equation_step : equation_names {
+struct tested_step : tested_names {
   template <class S>
   [[nodiscard]] vec<2, S> step(const vec<2, S>& x, const vec<1, S>& u, const vec<1, S>& w) const {
     return equations(x[0], x[1], u[0], w[0]);
@@ -77,11 +77,11 @@ struct opposing {
   }
 };
 
-using flow_loop = reach::loop<equation_flow, opposing>;
-using step_loop = reach::loop<equation_step, opposing>;
+using tested_flow_loop = reach::loop<tested_flow, opposing>;
+using tested_step_loop = reach::loop<tested_step, opposing>;
 
-flow_loop flow_of(std::string_view which, double period) { return {{{{which}}}, {}, period}; }
-step_loop step_of(std::string_view which) { return {{{{which}}}}; }
+tested_flow_loop flow_of(std::string_view which, double period) { return {{{{which}}}, {}, period}; }
+tested_step_loop step_of(std::string_view which) { return {{{{which}}}}; }
 
 /// It has this operation, and feeds on it.
 test_equations random_equations(random_stream& random, tape_op featured) {
@@ -113,9 +113,9 @@ TEST_CASE("runs of random equations stay in their sets, with every operation", "
     const test_equations equations = random_equations(random, featured);
     const box<> initial = ball(vec<2>{random.uniform(-1, 1), random.uniform(-1, 1)}, std::exp2(random.uniform(-8, -2)));
     const interval noise = 0.1 + detail::plus_or_minus(trial % 2 == 0 ? 0 : 0.1);
-    const flow_loop flows = flow_loop{{{equations}}, {}, 0.25}.push("w", {noise.lower, noise.upper});
+    const tested_flow_loop flows = tested_flow_loop{{{equations}}, {}, 0.25}.push("w", {noise.lower, noise.upper});
     const reach::enclosure flowed = reach::enclose(flows, initial, 3, {.max_cells = 1});
-    const step_loop steps = step_loop{{{equations}}}.push("w", {noise.lower, noise.upper});
+    const tested_step_loop steps = tested_step_loop{{{equations}}}.push("w", {noise.lower, noise.upper});
     const reach::enclosure stepped = reach::enclose(steps, initial, 4, {.max_cells = 1});
     followed += flowed.tubes.size() + stepped.sets.size() - 1;
     bool inside = true;
@@ -156,7 +156,7 @@ TEST_CASE("a noisy oscillator is decided within a few per cent of its exact reac
     const double t = (i + 0.5) * 1e-4;
     reach += 1e-5 * std::abs(std::exp(-0.1 * t) * std::sin(std::sqrt(0.99) * t)) / std::sqrt(0.99);
   }
-  const flow_loop system = flow_of("oscillator", 0.1).push("w", {-0.1, 0.1});
+  const tested_flow_loop system = flow_of("oscillator", 0.1).push("w", {-0.1, 0.1});
   const auto below = [&](double limit) {
     return reach::verify(system, {{0, 0}, {0, 0}}, reach::remain({{-limit, limit}, {-9, 9}}, {0, 300}));
   };
@@ -183,7 +183,7 @@ TEST_CASE("a flow may jump, and a branch that it does not take may be undefined"
 
 TEST_CASE("a requirement may read the action, up to the one that is chosen last", "[reach]") {
   // Each period halves x, and the action is -x from its start.
-  const flow_loop flows = flow_of("pushed", 0.5).start("x", {0.9, 1}).start("y", 0);
+  const tested_flow_loop flows = flow_of("pushed", 0.5).start("x", {0.9, 1}).start("y", 0);
   CHECK(reach::verify(flows, stl::parse("always[0.5,2] (u >= -0.501)")).safe());
   CHECK(reach::verify(flows, stl::parse("always[0,2] (u >= -0.999)")).answer == verdict::violated);
   CHECK(reach::verify(flows, stl::parse("always[0,1] (u + x >= -0.501)")).safe());
@@ -192,7 +192,7 @@ TEST_CASE("a requirement may read the action, up to the one that is chosen last"
   const reach::result found = reach::verify(flows, stl::parse("always[0,1] (u <= -0.22)"));
   CHECK((found.safe() && found.sets.size() == 3 && found.tubes.size() == 2));
 
-  const step_loop steps = step_of("pushed").start("x", {0.9, 1}).start("y", 0).sensor("x", {-0.1, 0.1});
+  const tested_step_loop steps = step_of("pushed").start("x", {0.9, 1}).start("y", 0).sensor("x", {-0.1, 0.1});
   CHECK(reach::verify(steps, stl::parse("always[0,3] (abs(u + x) <= 0.101)")).safe());
   CHECK(reach::verify(steps, stl::parse("always[3,3] (u <= 1.39)")).answer == verdict::violated);
   CHECK(reach::verify(steps, stl::parse("always[3,3] (u <= 1.41)")).safe());
@@ -200,7 +200,7 @@ TEST_CASE("a requirement may read the action, up to the one that is chosen last"
 
 TEST_CASE("sets are split on the way where noise is large beside the curvature", "[reach]") {
   // The map is at most 0.8, and from 0.85 it gives 0.408, so the noise keeps x in [0.358, 0.85].
-  const step_loop system = step_of("logistic").push("w", {-0.05, 0.05});
+  const tested_step_loop system = step_of("logistic").push("w", {-0.05, 0.05});
   const auto kept = [&](interval range, std::size_t cells) {
     return reach::verify(system, {{0.5, 0.5}, {0, 0}}, reach::remain({range, {-1, 1}}, {0, 60}), {.max_cells = cells});
   };
@@ -211,7 +211,7 @@ TEST_CASE("sets are split on the way where noise is large beside the curvature",
 }
 
 TEST_CASE("cells that are joined after they contract lose no run", "[reach]") {
-  const step_loop system = step_of("settling");
+  const tested_step_loop system = step_of("settling");
   const box<> initial{{-2, 2}, {-1, 1}};
   const reach::result found = reach::verify(system, initial, reach::remain({{-1e-3, 1e-3}, {-1, 1}}, {150, 200}));
   REQUIRE(found.safe());
