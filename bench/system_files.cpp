@@ -1,4 +1,5 @@
-// Simulating a system file beside the same plant in C++, on one thread. Each pair differs only in its last word.
+// Simulating and proving a system file beside the same plant in C++, on one thread. Each pair differs only in its last
+// word.
 #include <benchmark/benchmark.h>
 
 #include <array>
@@ -7,7 +8,9 @@
 #include <rlverif/io/read_network.hpp>
 #include <rlverif/io/read_system.hpp>
 #include <rlverif/nn/mlp.hpp>
+#include <rlverif/pipeline/system_proofs.hpp>
 #include <rlverif/pipeline/system_runs.hpp>
+#include <rlverif/reach/verify.hpp>
 #include <rlverif/smc/violations.hpp>
 #include <string>
 
@@ -25,7 +28,10 @@ struct timed_walk {
     step = { x = "0.9 * x + w" }
     require = { r = "always[0,100] (x < 50)" })x";
 
-  [[nodiscard]] static vec<1> step(const vec<1>& x) { return 0.9 * x; }
+  template <class S>
+  [[nodiscard]] static vec<1, S> step(const vec<1, S>& x) {
+    return vec<1, S>{0.9 * x[0]};
+  }
   [[nodiscard]] static auto twin() { return reach::loop<timed_walk>{}.start("x", 0).push("x", ssmt::uniform{-1, 1}); }
 };
 
@@ -40,11 +46,12 @@ struct timed_body {
     flow = { p = "(a + q * r) / 4", q = "(b - 3 * p * r) / 2", r = "c + 2 * p * q" }
     require = { r = "always[0,3] (p < 50)" })x";
 
-  [[nodiscard]] static vec<3> flow(const vec<3>& x, const vec<3>& u) {
+  template <class S>
+  [[nodiscard]] static vec<3, S> flow(const vec<3, S>& x, const vec<3, S>& u) {
     return {(u[0] + x[1] * x[2]) / 4, (u[1] - 3 * x[0] * x[2]) / 2, u[2] + 2 * x[0] * x[1]};
   }
   [[nodiscard]] static auto twin() {
-    const auto damp = [](const vec<3>& x) { return vec<3>{-x}; };
+    const auto damp = []<class S>(const vec<3, S>& x) { return vec<3, S>{-x}; };
     return reach::loop{.plant = timed_body{}, .controller = damp, .period = 0.1, .initial = {{0, 1}, {0, 1}, {0, 1}}};
   }
 };
@@ -110,7 +117,19 @@ void cpp(benchmark::State& state) {
   state.SetItemsProcessed(static_cast<std::int64_t>(runs));
 }
 
-template <class Plant>
+template <class Plant, bool FromFile>
+void prove(benchmark::State& state) {
+  const described_system system = parse_system(Plant::file, "timed");
+  const auto twin = Plant::twin();
+  thread_pool one{1};
+  for ([[maybe_unused]] auto each : state) {
+    const reach::result found = FromFile ? verify_system(system, {}, one).found
+                                         : reach::verify(twin, system.requirements.at(0).formula, {}, one);
+    if (!found.safe()) state.SkipWithError("it was not proved");
+  }
+}
+
+template <class Plant, bool Proves = true>
 void add_pairs(const std::string& name) {
   const auto add = [&](const char* what, void (*timed)(benchmark::State&)) {
     benchmark::RegisterBenchmark((name + what).c_str(), timed)->Unit(benchmark::kMillisecond);
@@ -119,6 +138,10 @@ void add_pairs(const std::string& name) {
   add("/estimate/cpp", cpp<Plant, false>);
   add("/falsify/file", file<Plant, true>);
   add("/falsify/cpp", cpp<Plant, true>);
+  if constexpr (Proves) {
+    add("/reach/file", prove<Plant, true>);
+    add("/reach/cpp", prove<Plant, false>);
+  }
 }
 
 }  // namespace
@@ -126,7 +149,7 @@ void add_pairs(const std::string& name) {
 int main(int count, char** words) {
   add_pairs<timed_walk>("walk");
   add_pairs<timed_body>("body");
-  add_pairs<timed_pole>("pole");
+  add_pairs<timed_pole, false>("pole");
   benchmark::Initialize(&count, words);
   benchmark::RunSpecifiedBenchmarks();
 }
