@@ -56,9 +56,8 @@ struct scorer {
     const std::filesystem::path path = systems / (asked.system + ".toml");
     std::ostringstream text;
     if (!(text << std::ifstream{path}.rdbuf())) throw input_error{path.string() + " cannot be read"};
-    system_options options{.reals = !float32, .folder = networks};
+    system_options options{.reals = !float32, .folder = networks, .policy = asked.policy};
     options.requirements.emplace_back(stricter ? "stricter" : "published");
-    if (!asked.policy.empty()) options.policy = (networks / asked.policy).string();
     described_system system = parse_system(text.str(), path.string(), options);
     for (system_quantity& variable : system.variables) {
       if (!asked.starts.contains(variable.name)) continue;
