@@ -72,13 +72,19 @@ bool covers(interval outer, interval inner) {
   return outer.lower <= inner.lower + 1e-15 && inner.upper <= outer.upper + 1e-15;
 }
 
-TEST_CASE("parabolas hold tanh at every point of their range", "[reach]") {
+TEST_CASE("parabolas hold tanh and ReLU at every point of their range", "[reach]") {
   random_stream random{1};
   std::size_t misses = 0;
   for (int trial = 0; trial < 3000; ++trial) {
     const double m = random.uniform(-1, 1) * std::exp2(random.uniform(-6, 5));
     const double r = std::exp2(random.uniform(-16, 1.58));
     const auto computed = [](double z) { return detail::simd::tanh(detail::pack<double>(z)).get(0); };
+    const double near_kink = r * random.uniform(-1, 1);
+    const detail::parabola bent = detail::relu_parabola(near_kink, r);
+    for (int k = -40; k <= 41; ++k) {
+      const long double t = k <= 40 ? static_cast<long double>(r) * k / 40 : -near_kink;
+      misses += std::abs(std::max(near_kink + t, 0.0L) - (bent.value + (bent.slope + bent.bow * t) * t)) > bent.error;
+    }
     const auto [curve, line] = detail::wide_tanh_fits(m, r);
     for (const auto& f : {detail::tanh_parabola(m, r, computed(m - r), computed(m), computed(m + r)), curve, line}) {
       for (int k = -40; k <= 40; ++k) {
@@ -99,9 +105,9 @@ TEST_CASE("a network's forms hold its executions at every value of their symbols
     const std::size_t inputs = 1 + random.below(trial % 10 == 0 ? 16 : 5);
     network net{inputs};
     for (std::size_t depth = 1 + random.below(4); depth > 0; --depth) {
-      const activation smooth = random.below(2) == 0 ? activation{tanh_activation{}} : activation{sigmoid{}};
+      const activation usual = std::array<activation, 3>{tanh_activation{}, sigmoid{}, relu{}}.at(random.below(3));
       net.then(random_layer(random, net.output_size(), 1 + random.below(depth == 1 ? 4 : 30),
-                            trial % 3 == 0 ? random_activation(random, true) : smooth));
+                            trial % 3 == 0 ? random_activation(random, true) : usual));
     }
     if (trial % 4 == 0) net = random_network(random, inputs, 3, true);
     if (!detail::has_plain_outputs(net)) continue;

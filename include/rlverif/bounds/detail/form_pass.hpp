@@ -12,8 +12,8 @@ namespace rlverif::detail {
 
 /// A network's outputs as forms. With `executed` they hold every execution in float32 too.
 ///
-/// It is tighter and far quicker than `affine_outputs`. Tanh and sigmoid keep their second-order terms, in which the
-/// neurons of a layer mostly cancel. Most errors get no symbol, and are weighed by one pass backwards.
+/// It is tighter and far quicker than `affine_outputs`. Tanh, sigmoid and ReLU keep their second-order terms, in which
+/// the neurons of a layer mostly cancel. Most errors get no symbol, and are weighed by one pass backwards.
 [[nodiscard]] std::vector<affine> plain_outputs(const network& net, std::span<const affine> inputs, symbol_space& space,
                                                 bool executed);
 

@@ -81,6 +81,21 @@ class form_pass : public form_rows {
       add_neuron(sum, line_of(function, sum.range), {}, execution_error(of, function, sum));
   }
 
+  /// A parabola leaves a quarter of a line's error. Its own bow must cancel, which takes several kinks.
+  void activate(const layer& /*of*/, const relu& function) {
+    const auto has_kink = [](const value& sum) { return sum.range.lower < -0x1p-100 && sum.range.upper > 0; };
+    const bool many = std::ranges::count_if(sums_, has_kink) > 4;
+    for (const value& sum : sums_) {
+      parabola f = line_of(function, sum.range);
+      const square_parts squared = many && has_kink(sum) ? square_of(sum) : square_parts{};
+      if (squared.pairs) {
+        const parabola curve = relu_parabola(sum.range.middle(), sum.range.radius());
+        if (curve.error + curve.bow * squared.rest.width() / 2 < f.error) f = curve;
+      }
+      add_neuron(sum, f, squared, 0);
+    }
+  }
+
   template <class Function>
     requires std::same_as<Function, tanh_activation> || std::same_as<Function, sigmoid>
   void activate(const layer& of, const Function& function) {

@@ -28,7 +28,7 @@ class form_rows {
         executed_{executed},
         coordinates_{generators_of(inputs, 0, space.count, padded(space.count)), weights_of_inputs(net)},
         bends_left_{static_cast<std::size_t>(std::ranges::count_if(net.layers(), bends))},
-        paired_{std::ranges::any_of(net.layers(), is_smooth) ? std::min(coordinates_.size(), most_paired) : 0},
+        paired_{std::ranges::any_of(net.layers(), has_parabolas) ? std::min(coordinates_.size(), most_paired) : 0},
         first_named_{coordinates_.size() + symbol_space::with_pairs(paired_) - paired_},
         columns_{first_named_},
         stride_{padded(columns_ + (bends_left_ > 1 ? most_named : 0))} {
@@ -105,8 +105,9 @@ class form_rows {
   template <class Number>
   using totals = std::array<Number, total_count>;
 
-  static bool is_smooth(const layer& of) noexcept {
-    return std::holds_alternative<tanh_activation>(of.function) || std::holds_alternative<sigmoid>(of.function);
+  static bool has_parabolas(const layer& of) noexcept {
+    return std::holds_alternative<relu>(of.function) || std::holds_alternative<tanh_activation>(of.function) ||
+           std::holds_alternative<sigmoid>(of.function);
   }
 
   /// From a first layer that is a matrix. All are above 0.

@@ -74,6 +74,21 @@ struct parabola {
   return {fit(bow), fit(0)};
 }
 
+/// The parabola for a ReLU whose kink lies within m +- r, from its Chebyshev series. What is left is a parabola on each
+/// side of the kink, which is extreme at an end or at its vertex.
+[[nodiscard]] inline parabola relu_parabola(double m, double r) noexcept {
+  const double kink = std::clamp(-m / r, -1.0, 1.0);
+  const double sine = std::sqrt(1 - kink * kink);
+  const double slope = (std::acos(kink) - kink * sine) / std::numbers::pi;
+  const double bow = 4 * sine * sine * sine / (3 * std::numbers::pi) + 0x1p-40;
+  interval rest{infinity, -infinity};
+  for (const double place : {-1.0, kink, 1.0, -slope / (2 * bow), (1 - slope) / (2 * bow)}) {
+    const double s = std::clamp(place, -1.0, 1.0);
+    rest = hull(rest, std::max(s - kink, 0.0) - (slope + bow * s) * s);
+  }
+  return {r * rest.middle(), slope, bow / r, r * (rest.width() / 2 + 0x1p-44), {0, add_up(m, r)}};
+}
+
 /// That of (1 + f(z / 2)) / 2, which makes the sigmoid of tanh.
 [[nodiscard]] inline parabola as_sigmoid(const parabola& f) noexcept {
   constexpr double rounding = 0x1p-50;
