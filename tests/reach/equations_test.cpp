@@ -104,6 +104,26 @@ bool lies_near(const box<>& sides, const vec<2>& x, double slack) {
   return (sides.lower - x).maxCoeff() <= slack && (x - sides.upper).maxCoeff() <= slack;
 }
 
+/// Under noise that changes ten times in each period of 0.25.
+bool flows_inside(const reach::enclosure& flowed, const test_equations& equations, vec<2> x, interval noise,
+                  random_stream& random) {
+  for (std::size_t k = 0; k < flowed.tubes.size(); ++k) {
+    const double u = -x[0];
+    double w = 0;
+    const auto rate = [&](const vec<2>& at) { return equations(at[0], at[1], u, w); };
+    for (int i = 0; i < 200; ++i) {
+      if (i % 20 == 0) w = often_extreme(random, noise);
+      const vec<2> before = rate(x);
+      detail::runge_kutta(x, rate, 0.25 / 200);
+      // At a jump the simulation itself is off by a step.
+      if ((rate(x) - before).norm() > 0.02) return lies_near(flowed.tubes[k], x, 5e-3);
+      if (!lies_near(flowed.tubes[k], x, 1e-7)) return false;
+    }
+    if (!lies_near(flowed.sets[k + 1], x, 1e-7)) return false;
+  }
+  return true;
+}
+
 TEST_CASE("runs of random equations stay in their sets, with every operation", "[reach]") {
   const auto featured = static_cast<tape_op>(GENERATE(range(2, static_cast<int>(tape_op::if_positive) + 1)));
   random_stream random{static_cast<std::uint64_t>(featured)};
@@ -126,23 +146,7 @@ TEST_CASE("runs of random equations stay in their sets, with every operation", "
         inside = inside && lies_near(each, x, 1e-12 * (1 + x.norm()));
         x = equations(x[0], x[1], -x[0], often_extreme(random, noise));
       }
-      x = start;
-      for (std::size_t k = 0; k < flowed.tubes.size(); ++k) {
-        const double u = -x[0];
-        double w = 0;
-        double slack = 1e-7;
-        const auto rate = [&](const vec<2>& at) { return equations(at[0], at[1], u, w); };
-        for (int i = 0; i < 200; ++i) {
-          if (i % 20 == 0) w = often_extreme(random, noise);
-          const vec<2> before = rate(x);
-          detail::runge_kutta(x, rate, 0.25 / 200);
-          // At a jump the simulation itself is off by a step.
-          if ((rate(x) - before).norm() > 0.02) slack = 5e-3;
-          inside = inside && lies_near(flowed.tubes[k], x, slack);
-        }
-        inside = inside && lies_near(flowed.sets[k + 1], x, slack);
-        if (slack > 1e-7) break;
-      }
+      inside = inside && flows_inside(flowed, equations, start, noise, random);
     }
     CHECK(inside);
   }

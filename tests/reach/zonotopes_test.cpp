@@ -74,7 +74,7 @@ bool covers(interval outer, interval inner) {
 
 TEST_CASE("parabolas hold tanh and ReLU at every point of their range", "[reach]") {
   random_stream random{1};
-  std::size_t misses = 0;
+  bool missed = false;
   for (int trial = 0; trial < 3000; ++trial) {
     const double m = random.uniform(-1, 1) * std::exp2(random.uniform(-6, 5));
     const double r = std::exp2(random.uniform(-16, 1.58));
@@ -83,24 +83,25 @@ TEST_CASE("parabolas hold tanh and ReLU at every point of their range", "[reach]
     const detail::parabola bent = detail::relu_parabola(near_kink, r);
     for (int k = -40; k <= 41; ++k) {
       const long double t = k <= 40 ? static_cast<long double>(r) * k / 40 : -near_kink;
-      misses += std::abs(std::max(near_kink + t, 0.0L) - (bent.value + (bent.slope + bent.bow * t) * t)) > bent.error;
+      missed = missed ||
+               std::abs(std::max(near_kink + t, 0.0L) - (bent.value + (bent.slope + bent.bow * t) * t)) > bent.error;
     }
     const auto [curve, line] = detail::wide_tanh_fits(m, r);
     for (const auto& f : {detail::tanh_parabola(m, r, computed(m - r), computed(m), computed(m + r)), curve, line}) {
       for (int k = -40; k <= 40; ++k) {
         const long double t = static_cast<long double>(r) * k / 40;
         const long double y = std::tanh(m + t);
-        misses +=
-            std::abs(y - (f.value + (f.slope + f.bow * t) * t)) > f.error || y < f.image.lower || y > f.image.upper;
+        missed = missed || std::abs(y - (f.value + (f.slope + f.bow * t) * t)) > f.error || y < f.image.lower ||
+                 y > f.image.upper;
       }
     }
   }
-  CHECK(misses == 0);
+  CHECK_FALSE(missed);
 }
 
 TEST_CASE("a network's forms hold its executions at every value of their symbols", "[reach]") {
   random_stream random{2};
-  std::size_t misses = 0;
+  bool missed = false;
   for (int trial = 0; trial < 400; ++trial) {
     const std::size_t inputs = 1 + random.below(trial % 10 == 0 ? 16 : 5);
     network net{inputs};
@@ -124,12 +125,12 @@ TEST_CASE("a network's forms hold its executions at every value of their symbols
       std::ranges::transform(rows, x.begin(), [&](const affine& row) { return given_symbols(row, symbols).middle(); });
       const vec<dynamic> y = evaluate(net, x);
       for (Eigen::Index i = 0; const affine& output : outputs) {
-        misses += !given_symbols(output, symbols).contains(y[i]) || !output.range().contains(y[i]);
+        missed = missed || !given_symbols(output, symbols).contains(y[i]) || !output.range().contains(y[i]);
         ++i;
       }
     }
   }
-  CHECK(misses == 0);
+  CHECK_FALSE(missed);
 }
 
 TEST_CASE("second-order terms that cancel between neurons leave a third-order error", "[reach]") {
@@ -148,7 +149,7 @@ TEST_CASE("second-order terms that cancel between neurons leave a third-order er
 
 TEST_CASE("a zonotope with fewer generators holds the first, and hardly more", "[reach]") {
   random_stream random{3};
-  std::size_t misses = 0;
+  bool missed = false;
   for (int trial = 0; trial < 200; ++trial) {
     symbol_space space;
     space.paired = random.below(3);
@@ -164,15 +165,15 @@ TEST_CASE("a zonotope with fewer generators holds the first, and hardly more", "
       const vec<dynamic> direction = random_direction(random, rows.size());
       const interval outer = extent_along(reduced, direction, symbols);
       const interval inner = extent_along(rows, direction, symbols);
-      misses += !covers(outer, inner) || (rows.size() == 1 && outer.width() > inner.width() * 1.000001 + 1e-9);
+      missed = missed || !covers(outer, inner) || (rows.size() == 1 && outer.width() > inner.width() * 1.000001 + 1e-9);
     }
   }
-  CHECK(misses == 0);
+  CHECK_FALSE(missed);
 }
 
 TEST_CASE("a joined zonotope holds all its parts, and two halves give the whole again", "[reach]") {
   random_stream random{4};
-  std::size_t misses = 0;
+  bool missed = false;
   for (int trial = 0; trial < 200; ++trial) {
     symbol_space space;
     space.paired = random.below(3);
@@ -184,10 +185,11 @@ TEST_CASE("a joined zonotope holds all its parts, and two halves give the whole 
     const std::vector<affine> whole = reach::detail::zonotope_joiner{spans, space.count}(space);
     for (int k = 0; k < 30; ++k) {
       const vec<dynamic> direction = random_direction(random, size);
-      for (const auto& rows : parts) misses += !covers(extent_along(whole, direction), extent_along(rows, direction));
+      for (const auto& rows : parts)
+        missed = missed || !covers(extent_along(whole, direction), extent_along(rows, direction));
     }
   }
-  CHECK(misses == 0);
+  CHECK_FALSE(missed);
 
   symbol_space space;
   space.count = 2;

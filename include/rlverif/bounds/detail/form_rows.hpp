@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <rlverif/nn/network.hpp>
 #include <rlverif/sets/detail/coordinates.hpp>
@@ -101,7 +102,7 @@ class form_rows {
  private:
   /// Of a neuron's sources, weighted: their centres and the middles of their ranges. Then by absolute weights: their
   /// deviations, the radii and the magnitudes of their ranges, and the sizes of their forms.
-  enum total : std::size_t { centres, middles, deviations, radii, magnitudes, sizes, total_count };
+  enum total : std::uint8_t { centres, middles, deviations, radii, magnitudes, sizes, total_count };
   template <class Number>
   using totals = std::array<Number, total_count>;
 

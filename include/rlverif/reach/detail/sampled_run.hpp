@@ -45,17 +45,19 @@ class clearance {
 
 /// The next state under this control and noise. A flow takes Runge-Kutta steps, and `passes` the end of each.
 template <class Loop, class State, class Control, class Passes>
-[[nodiscard]] State after_period(const Loop& system, State x, const Control& control, std::span<const double> process,
-                                 [[maybe_unused]] int substeps, [[maybe_unused]] const Passes& passes) {
+[[nodiscard]] State after_period(const Loop& system, const State& start, const Control& control,
+                                 std::span<const double> process, [[maybe_unused]] int substeps,
+                                 [[maybe_unused]] const Passes& passes) {
   const auto f = [&](const State& at) -> State { return system.response(at, control, process); };
   if constexpr (Loop::flows) {
+    State x = start;
     for (int i = 0; i < substeps; ++i) {
       rlverif::detail::runge_kutta(x, f, system.period / substeps);
       passes(x);
     }
     return x;
   } else {
-    return f(x);
+    return f(start);
   }
 }
 

@@ -86,8 +86,10 @@ template <class Kind>
     said.tone = verdict_tone::bad;
   } else {
     said.sentence =
-        fmt::format("{}{}: {}.", found.answer == verdict::timeout ? "Not decided in time" : "Unknown",
-                    found.step ? " from " + step_text(system, *found.step) + " on" : "", printable(found.reason));
+        found.answer == verdict::timeout
+            ? "Not decided before the time limit."
+            : fmt::format("Unknown{}: {}.", found.step ? " from " + step_text(system, *found.step) + " on" : "",
+                          printable(found.reason));
     said.basis = "Only the sets are proved, as far as they go. Nothing is claimed of a requirement.";
   }
   return said;
