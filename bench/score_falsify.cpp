@@ -18,6 +18,7 @@
 #include <rlverif/optim/annealing.hpp>
 #include <rlverif/sim/ode_plant.hpp>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "../examples/plants/chasing_cars.hpp"
@@ -32,7 +33,7 @@ struct falsify_problem {
   std::string name;
   std::string requirement;
   input_space inputs;
-  any_simulator simulate;
+  std::variant<any_simulator, ode_simulator<plants::chasing_cars>> simulate;
   any_simulator finer{};  ///< If set, the same with a fifth of the step.
 };
 
@@ -90,7 +91,10 @@ const std::vector<std::string>& method_names() {
 
 falsify_result one_trial(const falsify_problem& problem, const std::string& method, const falsify_options& options) {
   const auto with = [&](const auto& strategy) {
-    return falsify(problem.simulate, problem.inputs, stl::parse(problem.requirement), options, strategy);
+    const auto run = [&](const auto& simulate) {
+      return falsify(simulate, problem.inputs, stl::parse(problem.requirement), options, strategy);
+    };
+    return std::visit(run, problem.simulate);
   };
   if (method == "uniform") return with(uniform_search{});
   if (method == "corner") return with(corner_search{});
@@ -116,7 +120,7 @@ void score(const falsify_problem& problem, const std::string& method, const fals
   });
   std::erase_if(results, [](const falsify_result& result) { return !result.falsified(); });
   double simulations = 0;
-  for (const falsify_result& result : results) simulations += static_cast<double>(result.searched);
+  for (const falsify_result& result : results) simulations += static_cast<double>(result.searched + result.unconfirmed);
   nlohmann::ordered_json line{
       {"benchmark", problem.name}, {"method", method}, {"trials", flags.trials}, {"successes", results.size()}};
   // Without a success, the mean is given as the budget.

@@ -106,6 +106,47 @@ TEST_CASE("the bounds of a prefix hold for every run that begins with it", "[fal
   CHECK(!search.done());
 }
 
+TEST_CASE("a violation at the very edge of a plateau is found by bisection", "[falsify]") {
+  // Below a third nothing happens. Only the thousandth of the range just above it violates, and a slope leads away.
+  const auto simulate = [](const input_signal& input) {
+    const double excess = input.values[0] - 1.0 / 3;
+    trace run{{"y"}};
+    run.add(0, std::array{excess < 0 ? 2 : std::min(20 * excess - 0.02, 1.9 - excess / 10)});
+    return run;
+  };
+  const input_space inputs{.parameters = {{"p", 0, 1}}};
+  for (std::uint64_t seed = 0; seed < 10; ++seed)
+    CHECK(falsify(simulate, inputs, stl::signal("y") > 0, {.simulations = 150, .seed = seed}).falsified());
+}
+
+namespace {
+
+/// Its coarse form violates `y > 0` wherever u is above 0.5, and its fine one above `truly`.
+struct overshooting {
+  double truly = 0.9;
+  double threshold = 0.5;
+
+  [[nodiscard]] overshooting refined() const { return {truly, truly}; }
+  trace operator()(const input_signal& input) const {
+    trace run{{"y"}};
+    run.add(0, std::array{input.values[0] == 1 ? 1 : threshold - input.values[0]});
+    return run;
+  }
+};
+
+}  // namespace
+
+TEST_CASE("a violation that a finer simulation repeats is preferred, and no other is hidden", "[falsify]") {
+  const input_space inputs{.parameters = {{"u", 0, 1}}};
+  for (std::uint64_t seed = 0; seed < 5; ++seed) {
+    const falsify_result firm = falsify(overshooting{}, inputs, stl::signal("y") > 0, {.seed = seed});
+    CHECK((firm.falsified() && firm.confirmed == true && firm.input.values[0] > 0.9));
+    const falsify_result doubtful = falsify(overshooting{2}, inputs, stl::signal("y") > 0, {.seed = seed});
+    CHECK((doubtful.falsified() && doubtful.confirmed == false && doubtful.unconfirmed > 0));
+    CHECK(doubtful.judged->violated());
+  }
+}
+
 TEST_CASE("a prefix is bounded by its own samples alone", "[falsify]") {
   const stl::formula requirement = stl::parse("always[0,4] y < 9");
   const any_simulator simulate = running_sum;

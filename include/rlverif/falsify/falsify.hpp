@@ -13,7 +13,8 @@ namespace rlverif {
 
 /// Any callable from an input to a trace.
 ///
-/// Law: the same input, with its seed, gives the same trace. Models: `disturbed_loop`, `ode_simulator`, a lambda.
+/// Law: the same input, with its seed, gives the same trace. Optional: `refined()` is a more accurate simulator, and
+/// the search then prefers a violation that it repeats. Models: `disturbed_loop`, `ode_simulator`, a lambda.
 template <class S>
 concept simulator = requires(const S& simulate, const input_signal& input) {
   { simulate(input) } -> std::convertible_to<trace>;

@@ -50,8 +50,11 @@ struct falsify_result {
   std::optional<stl::monitor_result> judged;  ///< And the monitor of that run.
   std::string error;                          ///< How the simulator failed.
   std::size_t simulations = 0;                ///< All of them, replays and simplification included.
-  std::size_t searched = 0;                   ///< Those of the search, up to and including the first violation.
+  std::size_t searched = 0;                   ///< Those of the search, up to and including the violation that ended it.
   std::size_t inconclusive = 0;               ///< Runs of the search that ended before the requirement was decided.
+  /// Whether the simulator's `refined()` form violates the requirement too, if it has one.
+  std::optional<bool> confirmed{};
+  std::size_t unconfirmed = 0;  ///< Violations that it did not repeat. Each cost one more simulation.
   /// Each range is cut in quarters. For pairs of the input's numbers, the share of the 16 combinations that was tried.
   double coverage = 0;
   std::vector<double> history;                   ///< The robustness of each run of the search.

@@ -27,7 +27,8 @@ RLVERIF_ENGINE std::string falsify_sentence(const falsify_result& result) {
 
 RLVERIF_ENGINE std::string falsify_basis(const falsify_result& result) {
   if (result.falsified())
-    return fmt::format("The run was replayed. With replays and simplifying, that took {}.",
+    return fmt::format("The run was replayed{}. With replays and simplifying, that took {}.",
+                       result.confirmed == false ? ", but a finer simulation does not violate the requirement" : "",
                        counted(result.simulations, "simulation"));
   std::string text =
       fmt::format("That is no proof of safety. Pairs of inputs were tried in {} of their combinations of quarters.",

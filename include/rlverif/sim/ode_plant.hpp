@@ -76,11 +76,19 @@ template <class Plant, class State>
 }  // namespace detail
 
 /// A plant as a simulator from an input to a trace, by Boost.Odeint's Runge-Kutta method of order 4.
-/// A guard is seen only between steps, so replay a witness with a shorter step before trusting it.
+/// A guard is seen only between steps, so `falsify` checks a witness with a shorter step.
 template <ode_plant Plant>
 struct ode_simulator {
   Plant plant{};
   ode_options options{};
+
+  /// The same samples, with a fifth of the step.
+  [[nodiscard]] ode_simulator refined() const {
+    ode_simulator finer = *this;
+    if (options.sample_period == 0) finer.options.sample_period = options.step;
+    finer.options.step = std::min(options.step, finer.options.sample_period) / 5;
+    return finer;
+  }
 
   [[nodiscard]] trace operator()(const input_signal& input) const {
     if (!(options.sample_period >= 0)) throw input_error{"the sample period must be positive, or 0 for every step"};

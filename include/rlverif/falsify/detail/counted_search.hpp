@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <limits>
 #include <optional>
 #include <rlverif/core/detail/memory_check.hpp>
 #include <rlverif/falsify/detail/pair_coverage.hpp>
@@ -49,7 +50,7 @@ class counted_search {
   [[nodiscard]] bool done() const noexcept {
     constexpr std::size_t most_repeats = 10'000;
     return result_.status != falsify_status::not_falsified || simulations_left() == 0 || repeats_ > most_repeats ||
-           (simulations() > 0 && options_.time.spent());
+           (simulations() > 0 && options_.time.spent()) || simulations() >= give_up_at_;
   }
 
   search_score evaluate(const vec<dynamic>& shares) {
@@ -68,15 +69,20 @@ class counted_search {
     coverage_.add(shares);
     ++result_.searched;
     if (!run()) {
-      fail();
+      // A violation that is in hand counts for more than a later failure.
+      if (result_.unconfirmed > 0) give_up_at_ = 0;
+      if (result_.unconfirmed == 0) fail();
       return known->second;
     }
     if (!first_) first_ = {input_.values, *run_};
     const double robustness = judged_.robustness;
     result_.history.push_back(robustness);
     result_.inconclusive += judged_.verdict ? 0U : 1U;
-    if (violated()) result_.status = falsify_status::falsified;
-    if (violated() || !result_.judged || robustness < result_.judged->robustness) keep();
+    if (violated()) {
+      take_violation();
+    } else if (!result_.judged || (result_.unconfirmed == 0 && robustness < result_.judged->robustness)) {
+      keep();
+    }
     return known->second = {robustness, guided_};
   }
 
@@ -101,6 +107,8 @@ class counted_search {
   /// Replays a witness, simplifies it, and replays what that leaves.
   [[nodiscard]] falsify_result finish() && {
     result_.coverage = coverage_.share();
+    if (result_.status == falsify_status::not_falsified && result_.unconfirmed > 0)
+      result_.status = falsify_status::falsified;
     if (result_.status != falsify_status::simulator_failed) result_.stopped_by = stopped_by();
     if (result_.status == falsify_status::not_falsified && result_.searched > 1) repeat_first();
     if (!result_.falsified() || !replay()) return std::move(result_);
@@ -115,12 +123,44 @@ class counted_search {
       return true;
     };
     simplifier<decltype(accept)>::run(space(), found, options_.simplify, accept);
-    if (result_.input.values != found) replay();
+    if (result_.input.values == found) return std::move(result_);
+    if (result_.confirmed == true && confirm(result_.input) != true) result_.input.values = found;
+    replay();
     return std::move(result_);
   }
 
  private:
   [[nodiscard]] bool violated() const noexcept { return judged_.violated(); }
+
+  /// Whether a finer simulation violates the requirement too. Nothing if there is none, or it fails.
+  [[nodiscard]] std::optional<bool> confirm([[maybe_unused]] const input_signal& input) {
+    if constexpr (requires { simulate_->refined(); }) {
+      ++result_.simulations;
+      try {
+        return stl::monitor(*requirement_, simulate_->refined()(input), options_.reading).violated();
+      } catch (const std::exception&) {
+        return std::nullopt;
+      }
+    } else {
+      return std::nullopt;
+    }
+  }
+
+  /// A violation that a finer simulation does not repeat may be the integrator's own, so the search goes on a little
+  /// for a better one. If it finds none, this one is reported all the same.
+  void take_violation() {
+    constexpr std::size_t patience = 100;  // In simulations.
+    const std::optional<bool> confirmed = simulations_left() > 0 ? confirm(input_) : std::nullopt;
+    if (confirmed != false) {
+      result_.status = falsify_status::falsified;
+    } else if (++result_.unconfirmed == 1) {
+      give_up_at_ = simulations() + patience;
+    } else if (judged_.robustness >= result_.judged.value().robustness) {
+      return;
+    }
+    result_.confirmed = confirmed;
+    keep();
+  }
 
   [[nodiscard]] stop_reason stopped_by() const noexcept {
     if (result_.falsified()) return stop_reason::none;
@@ -213,6 +253,7 @@ class counted_search {
   std::optional<std::pair<std::vector<double>, trace>> first_;  // The first input's values, and its run.
   std::unordered_map<std::uint64_t, search_score> scores_;      // By a hash of the input. A clash only skips an input.
   std::size_t repeats_ = 0;
+  std::size_t give_up_at_ = std::numeric_limits<std::size_t>::max();  // On a violation that is confirmed.
   pair_coverage coverage_;
   falsify_result result_;
 };

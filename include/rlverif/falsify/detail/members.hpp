@@ -12,7 +12,7 @@ BOOST_HANA_ADAPT_STRUCT(rlverif::input_range, name, lower, upper);
 BOOST_HANA_ADAPT_STRUCT(rlverif::input_space, channels, segments, duration, parameters);
 BOOST_HANA_ADAPT_STRUCT(rlverif::input_signal, space, values, seed);
 BOOST_HANA_ADAPT_STRUCT(rlverif::falsify_result, status, requirement, input, run, judged, error, simulations, searched,
-                        inconclusive, coverage, history, stopped_by);
+                        inconclusive, confirmed, unconfirmed, coverage, history, stopped_by);
 
 namespace rlverif::detail {
 
