@@ -4,7 +4,7 @@
 # Engines that share headers are compiled as one file, but no file should take much more than half a minute.
 function(rlverif_group_of engine result)
   string(REGEX REPLACE "^rlverif/([a-z]+)/.*" "\\1" group ${engine})
-  if(engine MATCHES "/(read_system|system_runs|system_proofs)\\.ipp$")  # Each instantiates much that no other does.
+  if(engine MATCHES "/(read_system|system_runs|system_proofs|system_certificates)\\.ipp$")  # Each instantiates much that no other does.
     set(group ${CMAKE_MATCH_1})
   elseif(group STREQUAL io AND engine MATCHES "onnx|network|vnnlib|property|assignment|header|region")
     set(group io_networks)

@@ -106,6 +106,7 @@ void write_page(const answer& found, const std::string& path);
 [[nodiscard]] command add_falsify(CLI::App& program);
 [[nodiscard]] command add_estimate(CLI::App& program);
 [[nodiscard]] command add_record(CLI::App& program);
+[[nodiscard]] command add_certify(CLI::App& program);
 [[nodiscard]] command add_export(CLI::App& program);
 [[nodiscard]] command add_review(CLI::App& program);
 
@@ -128,6 +129,7 @@ inline constexpr auto all_commands = std::to_array<named_command>({{"analyze", a
                                                                    {"eval", add_eval},
                                                                    {"monitor", add_monitor},
                                                                    {"reach", add_reach},
+                                                                   {"certify", add_certify},
                                                                    {"falsify", add_falsify},
                                                                    {"estimate", add_estimate},
                                                                    {"record", add_record},

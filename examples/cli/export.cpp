@@ -11,6 +11,7 @@
 
 #include "command.hpp"
 #include "load_problem.hpp"
+#include "system_flags.hpp"
 
 namespace rlverif::cli {
 namespace {
@@ -30,6 +31,13 @@ std::optional<file_kind> kind_of(const std::string& source, const held_inputs& h
 
 export_result exported(const export_flags& flags, const std::string& name, context& run) {
   const auto write = [&](const auto& what) { return export_header(what, flags.header, name, flags.options); };
+  if (run.held.systems.contains(flags.source) || wording::lower_case(flags.source).ends_with(".toml")) {
+    if (!flags.output.empty()) throw input_error{"--output is for ONNX models; a system has the key graph_output"};
+    const system_flags input{flags.source, {}};
+    const auto system = input.read(run, {});
+    input.check_output(*system, "the header", flags.header, file_kind::header);
+    return write(*system);
+  }
   const std::optional<file_kind> kind = kind_of(flags.source, run.held);
   if (!kind) return write(load_network(run, flags.source, flags.output));
   if (!flags.output.empty()) throw input_error{"--output is for ONNX models, and " + flags.source + " is not one"};
@@ -60,9 +68,11 @@ answer run_export(const export_flags& flags, context& run) {
 }  // namespace
 
 command add_export(CLI::App& program) {
-  CLI::App& arguments = *program.add_subcommand("export", "A policy, a risk model or regions as a C++ header");
+  CLI::App& arguments =
+      *program.add_subcommand("export", "A policy, a system, a risk model or regions as a C++ header");
   const auto flags = std::make_shared<export_flags>();
-  arguments.add_option("FILE", flags->source, "An ONNX model, or what analyze or preimage saved")->required();
+  arguments.add_option("FILE", flags->source, "An ONNX model, a system in TOML, or what analyze or preimage saved")
+      ->required();
   arguments.add_option("HEADER", flags->header, "The header to write")->required();
   arguments.add_option("--name", flags->name, "Of the constant, in the namespace exported (default: the header's)");
   arguments.add_flag("--c", flags->options.c_entry, "Also write functions for C, in HEADER_c.h and HEADER_c.cpp");

@@ -56,6 +56,7 @@
 #include <rlverif/nn/mlp.hpp>
 #include <rlverif/optim/annealing.hpp>
 #include <rlverif/pipeline/pipeline.hpp>
+#include <rlverif/pipeline/system_certificates.hpp>
 #include <rlverif/pipeline/system_proofs.hpp>
 #include <rlverif/pipeline/system_runs.hpp>
 #include <rlverif/reach/barrier.hpp>
@@ -94,6 +95,7 @@
 #include <rlverif/ssmt/worst_case.hpp>
 #include <rlverif/stats/binomial.hpp>
 #include <rlverif/stats/sequential.hpp>
+#include <rlverif/system/exported_equations.hpp>
 #include <rlverif/system/loop.hpp>
 #include <rlverif/system/plant_pool.hpp>
 #include <rlverif/system/recurrent_policy.hpp>

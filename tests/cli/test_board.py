@@ -21,6 +21,45 @@ MAY_CALL = re.compile(
     r"|__(libc_start_main|stack_chk_fail)"
 )
 
+FLOWS = ("braking_car", "thermostat", "learned")
+LEARNED = """period = 0.1
+[state]
+"größe" = [1, 1.1]
+[networks.drag]
+file = "drag.onnx"
+inputs = ["größe"]
+outputs = ["drag"]
+[flow]
+"größe" = "-drag - atan2(größe, pi) / 3"
+[require]
+'a "quoted" name' = "always[1,1] (größe < 0.9)"
+"""
+WALK = """[state]
+x = [0, 0.1]
+[noise]
+w = [-0.1, 0.1]
+[control]
+u = "-x / 2"
+[step]
+x = "x + u + w"
+[require]
+low = "always[0,3] (x <= 1)"
+"""
+ANALYSES = """#include <rlverif/falsify/falsify.hpp>
+#include <rlverif/reach/verify.hpp>
+#include <rlverif/shield/from_loop.hpp>
+void search(const auto& loop, const auto& formula) {
+  std::printf("%.12g\\n", rlverif::falsify(loop, formula, {.simulations = 1}).judged->robustness);
+}
+void prove(const auto& loop, const auto& formula) {
+  std::puts(rlverif::reach::verify(loop, formula).safe() ? "safe" : "not safe");
+}
+void filter(const auto& loop, const auto& formula) {
+  const auto chosen = filter_for(loop, formula, rlverif::box<1>{{-1, 1}})(rlverif::vec<1>{0.5}, rlverif::vec<1>{1});
+  std::printf("%.3f %d\\n", chosen.action[0], chosen.safe);
+}
+"""
+
 
 def run(*command):
     done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
@@ -88,10 +127,10 @@ class Board(ProgramTest):
 
 
 class Headers(ProgramTest):
-    def program(self, files, body):
+    def program(self, files, body, before=""):
         """Builds and runs `body` as main, with each of the files exported under its name."""
         includes = "".join(f'#include "{name}.hpp"\n' for name in files)
-        self.write("main.cpp", f"{includes}#include <cstdio>\nint main() {{\n{body}\n}}\n")
+        self.write("main.cpp", f"{includes}#include <cstdio>\n{before}int main() {{\n{body}\n}}\n")
         exports = "".join(f'rlverif_export(main {name} "{file}")\n' for name, file in files.items())
         self.write(
             "CMakeLists.txt",
@@ -134,6 +173,24 @@ class Headers(ProgramTest):
             wanted.append(np.ravel(reference(x.astype(float))))
         for name, line, values in zip(names, self.program(files, body).splitlines(), wanted, strict=True):
             np.testing.assert_allclose(list(map(float, line.split())), values, 1e-5, 1e-5, err_msg=name)
+
+    def test_an_exported_system_runs_as_its_file_does(self):
+        self.write("drag.onnx", model(N("Tanh", N("MatMul", "x", np.float32([[0.3]]))), (1, 1)).SerializeToString())
+        learned = self.write("learned.toml", LEARNED)
+        systems = ROOT / "examples/systems"
+        files = {name: systems / f"{name}.toml" for name in ("braking_car", "cartpole", "thermostat")}
+        files |= {"learned": learned, "walk": self.write("walk.toml", WALK)}
+        body = ""
+        for name in files:
+            body += f"search(exported::{name}::loop(), exported::{name}::requirement());\n"
+        for name in ("thermostat", "learned"):
+            body += f"prove(exported::{name}::loop(), exported::{name}::requirement());\n"
+        body += "filter(exported::walk::loop(), exported::walk::requirement());"
+        lines = self.program(files, body, ANALYSES).splitlines()
+        for (name, file), line in zip(files.items(), lines, strict=False):
+            wanted = self.ask("falsify", file, "--simulations", "1", *(("--substeps", "10") if name in FLOWS else ()))
+            self.assertAlmostEqual(float(line), wanted["robustness"], 6, name)
+        self.assertEqual(lines[len(files) :], ["safe", "safe", "0.400 1"])
 
     def test_firmware_in_c_runs_and_shields_a_policy(self):
         # The scores are x and 1 - x, so the action changes at one half.

@@ -50,7 +50,9 @@ struct swing_twin {
 }
 
 [[nodiscard]] equation_function function_of_two(const std::string& text) {
-  return parse_system("[state]\nx = 0\ny = 0\n[step]\nx = 0\ny = 0", "test", {.functions = {text}}).functions.at(0);
+  return parse_system("[state]\nx = 0\ny = 0\n[step]\nx = 0\ny = 0", "test", {.certificate = {.barrier = text}})
+      .certificate.value()
+      .candidate;
 }
 
 }  // namespace
@@ -125,7 +127,8 @@ TEST_CASE("a long chain of names and a long sum need no deep stack", "[io]") {
   std::string text = "[state]\nx = 0\n[step]\nx = 0\n[let]\na0 = \"x\"\n";
   constexpr int count = 20'000;
   for (int i = 1; i <= count; ++i) text += "a" + std::to_string(i) + " = \"a" + std::to_string(i - 1) + " + 1\"\n";
-  const equation_function f = parse_system(text, "chain", {.functions = {"a20000"}}).functions.at(0);
+  const equation_function f =
+      parse_system(text, "chain", {.certificate = {.barrier = "a20000"}}).certificate.value().candidate;
   CHECK(f(vec<dynamic>{vec<1>{1.0}}) == count + 1);
   CHECK(f(vec<dynamic, interval>{vec<1, interval>{interval{1}}}).contains(count + 1));
 }

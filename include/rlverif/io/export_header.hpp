@@ -4,6 +4,7 @@
 #include <rlverif/io/export_result.hpp>
 #include <rlverif/regions/region_set.hpp>
 #include <rlverif/risk/risk_model.hpp>
+#include <rlverif/system/described_system.hpp>
 #include <string_view>
 
 namespace rlverif {
@@ -13,7 +14,12 @@ namespace rlverif {
 export_result export_header(const network& net, const std::filesystem::path& path, std::string_view name,
                             const export_options& options = {});
 
-/// The same for a risk model, as a `risk_table`.
+/// Writes a system as the namespace `exported::NAME`, with a `plant` and a `controller` that are templates over the
+/// scalar, `loop()` and `requirement()`; see docs/on-board.md.
+export_result export_header(const described_system& system, const std::filesystem::path& path, std::string_view name,
+                            const export_options& options = {});
+
+/// Writes a risk model as a `risk_table`.
 export_result export_header(const risk_model& model, const std::filesystem::path& path, std::string_view name,
                             const export_options& options = {});
 

@@ -11,10 +11,12 @@
 #include <rlverif/io/detail/region_text.hpp>
 #include <rlverif/io/export/c_entry.hpp>
 #include <rlverif/io/export/graph_steps.hpp>
+#include <rlverif/io/export/system_text.hpp>
 #include <rlverif/io/export_header.hpp>
 #include <rlverif/nn/detail/chain_form.hpp>
 #include <rlverif/nn/detail/mlp_parts.hpp>
 #include <rlverif/risk/detail/risk_arrays.hpp>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -68,6 +70,28 @@ void add_layers(header_writer& out, const chain_form& chain) {
   return std::nullopt;
 }
 
+/// Makes the constant a network that computes in this type. Returns whether it is an `mlp`.
+inline bool add_network(header_writer& out, const network& net, precision scalar) {
+  if (const output_masks& masks = net.source.masks; masks.value < 0) {
+    out.result.warnings.push_back(fmt::format(
+        "where a mask makes an output {:g}, the header gives a number below {:g}; it chooses the same action",
+        masks.value, masks.least_real));
+  }
+  const std::optional<chain_form> chain = as_chain(net, out.result.warnings);
+  out.add(net.ties == tie_rule::last ? "rlverif::tie_rule::last" : "rlverif::tie_rule::first");
+  const auto add_in = [&]<class Scalar>() {
+    if (chain) return add_layers<Scalar>(out, *chain);
+    const graph_steps<Scalar> steps{net, out};
+    out.result.type = fmt::format("rlverif::fixed_graph<{}steps>", out.scope());
+  };
+  scalar == precision::float32 ? add_in.operator()<float>() : add_in.operator()<double>();
+  return chain.has_value();
+}
+
+[[nodiscard]] constexpr std::string_view network_header(bool is_chain) noexcept {
+  return is_chain ? "nn/mlp.hpp" : "nn/fixed_graph.hpp";
+}
+
 /// The two arrays of a `region_table`, with `prefix` before their names.
 inline void add_polytope_arrays(header_writer& out, const std::string& prefix, const std::vector<polytope>& all,
                                 std::size_t dimension) {
@@ -97,21 +121,36 @@ inline void add_polytope_arrays(header_writer& out, const std::string& prefix, c
 RLVERIF_ENGINE export_result export_header(const network& net, const std::filesystem::path& path, std::string_view name,
                                            const export_options& options) {
   detail::header_writer out{name};
-  if (const detail::output_masks& masks = net.source.masks; masks.value < 0) {
-    out.result.warnings.push_back(fmt::format(
-        "where a mask makes an output {:g}, the header gives a number below {:g}; it chooses the same action",
-        masks.value, masks.least_real));
-  }
-  const std::optional<detail::chain_form> chain = detail::as_chain(net, out.result.warnings);
-  out.add(net.ties == tie_rule::last ? "rlverif::tie_rule::last" : "rlverif::tie_rule::first");
-  const auto add_in = [&]<class Scalar>() {
-    if (chain) return detail::add_layers<Scalar>(out, *chain);
-    const detail::graph_steps<Scalar> steps{net, out};
-    out.result.type = fmt::format("rlverif::fixed_graph<{}steps>", out.scope());
+  const bool is_chain = detail::add_network(out, net, net.scalar);
+  detail::add_c_policy(out, net, is_chain);
+  return out.write(path, detail::network_header(is_chain), options);
+}
+
+RLVERIF_ENGINE export_result export_header(const described_system& system, const std::filesystem::path& path,
+                                           std::string_view name, const export_options& options) {
+  using detail::header_writer;
+  detail::check_cpp_name(name);
+  if (options.c_entry) throw input_error{"a system has no functions for C; export its policy's ONNX file for those"};
+  check_replaceable(path, file_kind::header);
+  export_result result{.type = "a namespace with plant, controller and loop()"};
+  std::set<std::string_view> headers{"system/exported_equations.hpp"};
+  std::string networks;
+  std::size_t count = 0;
+  const auto add_network = [&](const network& net, bool over_reals) {
+    const std::string own = fmt::format("{}_network_{}", name, count++);
+    header_writer out{own};
+    headers.insert(detail::network_header(detail::add_network(out, net, over_reals ? precision::float64 : net.scalar)));
+    networks += out.definitions() + '\n';
+    result.bytes += out.result.bytes;
+    result.warnings.insert(result.warnings.end(), out.result.warnings.begin(), out.result.warnings.end());
+    return own;
   };
-  net.scalar == precision::float32 ? add_in.operator()<float>() : add_in.operator()<double>();
-  detail::add_c_policy(out, net, chain.has_value());
-  return out.write(path, chain ? "nn/mlp.hpp" : "nn/fixed_graph.hpp", options);
+  const std::string body = detail::system_source{system, add_network}.text();
+  output_file{path, fmt::format("{}{}namespace exported {{\n{} {{\nnamespace {} {{\n\n{}\n}}\n}}\n}}\n",
+                                header_writer::preamble(headers), networks,
+                                header_writer::unique_namespace(networks + body), name, body)}
+      .commit();
+  return result;
 }
 
 RLVERIF_ENGINE export_result export_header(const risk_model& model, const std::filesystem::path& path,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <rlverif/core/detail/engine.hpp>
+#include <rlverif/pipeline/detail/system_ranges.hpp>
 #include <rlverif/pipeline/system_proofs.hpp>
 #include <rlverif/pipeline/system_runs.hpp>
 #include <rlverif/reach/verify.hpp>
@@ -14,26 +15,6 @@
 
 namespace rlverif {
 namespace detail {
-
-inline void refuse_normal(const std::vector<system_quantity>& quantities) {
-  for (const system_quantity& each : quantities) {
-    if (each.value.as<ssmt::normal>() == nullptr) continue;
-    throw input_error{each.place +
-                      ": a normal number has no bounds, so no proof covers all of it. Give it bounds, as in { bounded "
-                      "= [lower, upper] }, "
-                      "or ask how likely a violation is, with `rlverif estimate`"};
-  }
-}
-
-/// The equations take the nearest of a noise's listed values, so its range stands for the list.
-template <class Loop>
-void take_range(Loop& loop, const system_quantity& noise) {
-  const std::size_t term = noise.term.value();
-  const std::size_t sensors = loop.sensor_noise.terms.size();
-  const interval range = noise.value.search_range();
-  (term < sensors ? loop.sensor_noise.terms.at(term) : loop.process_noise.terms.at(term - sensors)).value = {
-      range.lower, range.upper};
-}
 
 /// Every way to take one value of each start that is a list.
 [[nodiscard]] inline std::vector<uncertainty> listed_starts(const described_system& system, const uncertainty& start) {

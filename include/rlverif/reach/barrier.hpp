@@ -4,6 +4,7 @@
 #include <rlverif/reach/detail/formula.hpp>
 #include <rlverif/reach/detail/loop_check.hpp>
 #include <rlverif/reach/detail/one_step.hpp>
+#include <rlverif/reach/detail/open_faces.hpp>
 #include <rlverif/reach/detail/prover.hpp>
 #include <rlverif/reach/requirement.hpp>
 #include <span>
@@ -51,7 +52,7 @@ template <class Plant, class Controller, class Candidate, executor Executor>
     }
   });
   if constexpr (loop_type::flows) {
-    work.prove(faces_of(domain), [&](obligations& stated, variables all) {
+    work.prove(open_faces(system, domain, asked.time, workers), [&](obligations& stated, variables all) {
       stated.require("B > 0 on the domain's edge", -value_at(all), true);
     });
   }

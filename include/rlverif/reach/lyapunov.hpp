@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <rlverif/reach/detail/loop_check.hpp>
 #include <rlverif/reach/detail/one_step.hpp>
+#include <rlverif/reach/detail/open_faces.hpp>
 #include <rlverif/reach/detail/prover.hpp>
 #include <rlverif/reach/requirement.hpp>
 #include <span>
@@ -33,11 +35,12 @@ namespace detail {
 /// `goal` is a small box in that set, around the equilibrium, where V and its change both vanish and no bound can tell
 /// their signs. Outside it V must be positive, and fall by the share `decay` in each step; or for a flow, at that rate.
 /// `candidate` is V, generic in the scalar. The counterexamples are the lowest failing states found, which limit the
-/// level.
+/// level. With `avoided`, the level is also kept so low that the set holds none of those states.
 template <class Plant, class Controller, class Candidate, executor Executor>
 [[nodiscard]] certificate_result lyapunov_level(const loop<Plant, Controller>& closed, const Candidate& candidate,
                                                 const box<>& domain, const box<>& goal,
-                                                const certificate_options& asked, Executor& workers) {
+                                                const certificate_options& asked, Executor& workers,
+                                                const std::optional<state_region>& avoided = {}) {
   using namespace detail;
   using loop_type = bounded_loop<loop<Plant, Controller>>;
   const auto system = certified(closed, domain);
@@ -68,13 +71,25 @@ template <class Plant, class Controller, class Candidate, executor Executor>
         }
       },
       0.0);
+  const auto lower_to = [&](search_finding other) {
+    if (other.least_rank < found.least_rank) found = std::move(other);
+  };
   if constexpr (loop_type::flows) {
     const auto edge = [&](obligations& stated, std::span<const affine> variables) {
       stated.rank_by(candidate(system.state_in(variables)));
       stated.require("the level set keeps off the domain's edge", 1);
     };
-    if (search_finding on_edge = work.search(faces_of(domain), edge, 0.0); on_edge.least_rank < found.least_rank)
-      found = std::move(on_edge);
+    lower_to(work.search(open_faces(system, domain, asked.time, workers), edge, 0.0));
+  }
+  if (avoided) {
+    check_region(*avoided, true, system.names.size());
+    const auto clear = [&, unsafe = avoided->of_first(system.names.size())](obligations& stated,
+                                                                            std::span<const affine> variables) {
+      const auto x = system.state_in(variables);
+      stated.rank_by(candidate(x));
+      if (stated.given(unsafe.margins(x))) stated.require("the level set keeps off what is unsafe", 1);
+    };
+    lower_to(work.search({domain}, clear, 0.0));
   }
 
   const auto keeps_below = [&](double level) {

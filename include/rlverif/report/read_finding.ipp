@@ -44,6 +44,7 @@ inline constexpr auto readers = std::to_array<reader>({
     {{"coverage", "empty", "regions"}, of_preimage},
     {{"converged", "rests_on", "holds"}, of_model_check},
     {{"converged", "rests_on", "value"}, of_model_check},
+    {{"result", "certificate", "made_continuous"}, of_certificate},
     {{"result", "cells", "horizon"}, of_reach},
     {{"chosen_by_adversary", "lower", "upper"}, of_worst_case},
     {{"recorded", "rows", "failures"}, of_recording},

@@ -34,6 +34,7 @@ struct shielded_plant {
   plant_type plant;
   box<state_dim> sensor_noise{};
   box<state_dim> process_noise{};
+  disturbance_of<plant_type, interval> disturbances;  ///< The process noise instead, if the plant names them.
 
   explicit shielded_plant(const Loop& system) : plant{system.plant} {
     check_description(system);
@@ -42,7 +43,14 @@ struct shielded_plant {
       return noise.terms.empty() ? box<state_dim>{} : box<state_dim>{search_box(noise, state_dim)};
     };
     sensor_noise = bounds("the sensor noise", system.sensor_noise);
-    process_noise = bounds("the process noise", system.process_noise);
+    if constexpr (has_disturbances<plant_type>) {
+      static_assert(disturbance_dim<plant_type> != dynamic, "a shield needs disturbance_names that are a std::array");
+      require_ranges("the process noise", system.process_noise, pushed_names(plant));
+      if (!system.process_noise.terms.empty())
+        disturbances = as_intervals(search_box(system.process_noise, disturbance_dim<plant_type>));
+    } else {
+      process_noise = bounds("the process noise", system.process_noise);
+    }
   }
 
   /// A plant that draws random numbers might go anywhere.
@@ -52,6 +60,10 @@ struct shielded_plant {
                   "a shield runs the plant on intervals, so its step must be const and a template over the scalar");
     if constexpr (!steps_on<const plant_type, S, Action>) {
       return x;
+    } else if constexpr (has_disturbances<plant_type> && std::same_as<S, interval>) {
+      return plant.step(x, u, disturbances);
+    } else if constexpr (has_disturbances<plant_type>) {
+      return plant.step(x, u, disturbances.unaryExpr([](interval side) { return side.middle(); }).eval());
     } else if constexpr ((
                              requires { typename plant_type::action_type; } || !requires { plant.step(x, u); }) &&
                          requires(random_stream& random) { plant.step(x, u, random); }) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <rlverif/monitor/parse.hpp>
 #include <rlverif/nn/arithmetic.hpp>
@@ -30,6 +31,16 @@ struct named_requirement {
   stl::formula formula;  ///< On the loop's signals, with what the file defines written out.
 };
 
+/// A candidate for a Lyapunov or a barrier function, and the boxes in which it is to be checked.
+struct described_certificate {
+  bool is_barrier = false;
+  std::string text{};  ///< As it was written.
+  std::string place{};
+  equation_function candidate{};
+  std::map<std::string, interval> domain{}, goal{};  ///< The sides that were given.
+  std::size_t state_size = 0;                        ///< How many of the system's variables are no parameters.
+};
+
 /// What a system file describes; see docs/system-files.md.
 ///
 ///     std::visit([&](const auto& loop) { falsify(loop, system.requirements[0].formula); }, system.loop);
@@ -40,9 +51,9 @@ struct described_system {
   std::vector<system_quantity> variables{};       ///< In the file's order, with the parameters last. Each is a signal.
   std::vector<system_quantity> noises{};          ///< Those that are read.
   std::vector<std::string> controls{};            ///< The signals that the policy or `[control]` gives.
-  std::vector<equation_function> functions{};     ///< For `system_options::functions`.
-  std::optional<arithmetic> covers{};             ///< What a proof covers of its networks, but those in a flow.
-  std::vector<std::string> files{};               ///< Of its networks.
+  std::optional<described_certificate> certificate{};
+  std::optional<arithmetic> covers{};  ///< What a proof covers of its networks, but those in a flow.
+  std::vector<std::string> files{};    ///< Of its networks.
   std::vector<std::string> warnings{};
   bool substeps_given = false;  ///< Otherwise a simulation takes more than the loop's where the flow needs them.
 

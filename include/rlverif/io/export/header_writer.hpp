@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstddef>
 #include <filesystem>
@@ -10,6 +11,7 @@
 #include <rlverif/io/export_result.hpp>
 #include <rlverif/io/file_kind.hpp>
 #include <rlverif/nn/activation.hpp>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -61,20 +63,34 @@ class header_writer {
                                   signature, name_, body);
   }
 
+  /// The constant and its arrays, in namespaces of their own.
+  [[nodiscard]] std::string definitions() const {
+    const std::string unique = unique_namespace(result.type + arrays_ + members_);
+    std::string text;
+    if (!arrays_.empty())
+      text += fmt::format("namespace rlverif::detail::arrays_of_{} {{\n{} {{\n{}}}\n}}\n\n", name_, unique, arrays_);
+    return text + fmt::format("namespace exported {{\n{} {{\ninline constexpr {} {}{{{}\n}};\n}}\n}}\n", unique,
+                              result.type, name_, members_);
+  }
+
+  /// Otherwise a linker would take two exports of one name for the same.
+  [[nodiscard]] static std::string unique_namespace(const std::string& content) {
+    return fmt::format("inline namespace content_{:016x}", digest(content));
+  }
+
+  /// The first lines of a file that includes these headers of the library.
+  [[nodiscard]] static std::string preamble(const std::set<std::string_view>& headers) {
+    return fmt::format(
+        "{}#pragma once\n\n#include <array>\n#include <cstdint>\n#include <limits>\n"
+        "#include <rlverif/{}>\n#include <string_view>\n\n",
+        mark, fmt::join(headers, ">\n#include <rlverif/"));
+  }
+
   /// Nothing is written unless every file may be replaced.
   [[nodiscard]] export_result write(const std::filesystem::path& path, std::string_view header,
                                     const export_options& options) const {
     check_replaceable(path, file_kind::header);
-    std::string text = fmt::format(
-        "{}#pragma once\n\n#include <array>\n#include <cstdint>\n#include <limits>\n"
-        "#include <rlverif/{}>\n#include <string_view>\n\n",
-        mark, header);
-    // Otherwise a linker would take two exports of one name for the same.
-    const auto unique = fmt::format("inline namespace content_{:016x}", digest(result.type + arrays_ + members_));
-    if (!arrays_.empty())
-      text += fmt::format("namespace rlverif::detail::arrays_of_{} {{\n{} {{\n{}}}\n}}\n\n", name_, unique, arrays_);
-    text += fmt::format("namespace exported {{\n{} {{\ninline constexpr {} {}{{{}\n}};\n}}\n}}\n", unique, result.type,
-                        name_, members_);
+    const std::string text = preamble({header}) + definitions();
     const output_file whole{path, text};
     if (options.c_entry) write_c(path);
     whole.commit();

@@ -53,7 +53,7 @@ class declarations {
 
   declarations(entry file, const system_options& options) : root{std::move(file)} {
     root.allow_only({"period", "horizon", "substeps", "state", "parameters", "noise", "policy", "networks", "control",
-                     "let", "flow", "step", "require"});
+                     "let", "flow", "step", "require", "certificate"});
     refuse_stray_settings();
     flows = !root.members_of("flow").empty();
     declare_variables();

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <memory>
+#include <rlverif/io/systems/certificate.hpp>
 #include <rlverif/io/systems/requirements.hpp>
 #include <string>
 #include <utility>
@@ -30,7 +31,7 @@ class wiring {
     place_noises();
     place_memory();
     file_->flows ? assemble<flow_loop>() : assemble<step_loop>();
-    add_functions();
+    add_certificate();
     describe_networks();
     made_.requirements = std::move(required_.chosen);
     return std::move(made_);
@@ -206,35 +207,39 @@ class wiring {
     return static_cast<std::size_t>(count);
   }
 
-  void add_functions() {
-    for (const std::string& text : options_->functions) {
-      const std::string place = "in " + quote(text);
-      const id value = file_->names.value_of(*file_->names.parse(text, place));
-      const std::vector<bool> read = all_->read_by({&value, 1}, state_.nodes);
-      for (id at = 0; at < read.size(); ++at) {
-        const bool is_variable = all_->node(at).code == tape_op::input && all_->call_at(at) == nullptr;
-        if (read[at] && is_variable && std::ranges::count(state_.nodes, at) == 0)
-          throw input_error{place + ": this must be a function of the state, and read no noise, time or held variable"};
+  void add_certificate() {
+    id value = 0;
+    made_.certificate = certificate_reader{*file_, *options_}.read(value, made_.files);
+    by_certificate_.resize(all_->size());
+    if (!made_.certificate) return;
+    by_certificate_ = all_->read_by({&value, 1}, state_.nodes);
+    for (id at = 0; at < by_certificate_.size(); ++at) {
+      const bool is_variable = all_->node(at).code == tape_op::input && all_->call_at(at) == nullptr;
+      if (by_certificate_[at] && is_variable && std::ranges::count(state_.nodes, at) == 0) {
+        throw input_error{made_.certificate->place +
+                          ": this must be a function of the state, and read no noise, time or held variable"};
       }
-      made_.functions.push_back(
-          {std::make_shared<const tape_program>(*all_, state_.nodes, std::span{&value, 1}, true)});
     }
+    made_.certificate->candidate = {
+        std::make_shared<const tape_program>(*all_, state_.nodes, std::span{&value, 1}, true)};
+    made_.certificate->state_size = file_->root.members_of("state").size();
   }
 
   void describe_networks() {
     for (const network_table& table : file_->networks) {
       made_.files.insert(made_.files.end(), table.paths().begin(), table.paths().end());
       const auto is_decided = [&](const auto& named) { return by_controller_[file_->names.value_of(named.first)]; };
-      const bool executed = !file_->flows || std::ranges::any_of(table.names(), is_decided);
+      const auto is_read = [&](const auto& named) {
+        return by_plant_[file_->names.value_of(named.first)] || is_decided(named);
+      };
+      const bool executed =
+          file_->flows ? std::ranges::any_of(table.names(), is_decided) : std::ranges::any_of(table.names(), is_read);
       for (const std::shared_ptr<const network>& net : table.nets()) {
         if (executed && made_.covers != arithmetic::float32)
           made_.covers = net->scalar == precision::float32 ? arithmetic::float32 : arithmetic::float64;
       }
-      const auto is_read = [&](const auto& named) {
-        const id value = file_->names.value_of(named.first);
-        return by_plant_[value] || by_controller_[value];
-      };
-      if (std::ranges::none_of(table.names(), is_read))
+      const auto is_certified = [&](const auto& named) { return by_certificate_[file_->names.value_of(named.first)]; };
+      if (std::ranges::none_of(table.names(), is_read) && std::ranges::none_of(table.names(), is_certified))
         made_.warnings.push_back(table.names()[0].second.place() +
                                  ": no equation reads this network, so it has no effect");
     }
@@ -249,7 +254,7 @@ class wiring {
   list state_, action_, sensed_, disturbances_;
   std::vector<id> equations_, seen_;
   std::vector<remembered> memory_;
-  std::vector<bool> by_plant_, by_controller_;  ///< For each node, whether they read it.
+  std::vector<bool> by_plant_, by_controller_, by_certificate_;  ///< For each node, whether they read it.
   uncertainty initial_, sensor_, process_;
 };
 

@@ -49,14 +49,6 @@ template <class Function, int Dim>
   return dual{function(std::as_const(path))}.slope;
 }
 
-[[nodiscard]] inline std::vector<box<>> faces_of(const box<>& whole) {
-  std::vector<box<>> faces;
-  for (std::size_t i = 0; i < whole.size(); ++i) {
-    for (const double end : {whole[i].lower, whole[i].upper}) faces.emplace_back(whole).set(i, end);
-  }
-  return faces;
-}
-
 inline void check_within(const std::string& what, const box<>& part, const box<>& domain) {
   check_sides(what, part, domain.size());
   if (!domain.contains(part.lower) || !domain.contains(part.upper)) throw input_error{what + " must lie in the domain"};

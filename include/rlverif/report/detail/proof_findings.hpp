@@ -292,6 +292,25 @@ inline constexpr const char* not_of_episodes =
   return found;
 }
 
+[[nodiscard]] inline finding of_certificate(const keys& result, const finding_limits& limits) {
+  std::string asked;
+  for (const keys& text : result.at("requirements")) asked += (asked.empty() ? "" : "; ") + text.get<std::string>();
+  const char* const reaches =
+      asked.empty() ? "reaches the goal" : "meets the requirement for all time, and reaches the goal";
+  finding found = of_verdict(result, "certify",
+                             fmt::format("{} run from the initial set {}.",
+                                         flag(result, "made_continuous") ? "Under continuous feedback, every" : "Every",
+                                         has(result, "goal") ? reaches : "meets the requirement for all time"),
+                             "The candidate for a certificate is refuted. The loop may still be safe.");
+  if (found.status == standing::refuted) found.status = standing::not_shown;
+  found.asked = std::move(asked);
+  found.caveats = {of_the_equations};
+  if (found.rests_on && has(result, "arithmetic")) cover_arithmetic(found, result, limits);
+  if (flag(result, "made_continuous"))
+    found.caveats.emplace_back("The system holds each control for a period, and that loop was not proved.");
+  return found;
+}
+
 [[nodiscard]] inline finding of_worst_case(const keys& result, const finding_limits& limits) {
   finding found{
       .kind = "worst_case",

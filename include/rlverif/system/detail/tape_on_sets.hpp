@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <rlverif/bounds/outputs_of.hpp>
+#include <rlverif/system/detail/best_index.hpp>
 #include <rlverif/system/detail/small_buffer.hpp>
 #include <rlverif/system/detail/tape_program.hpp>
 #include <utility>
@@ -17,20 +18,7 @@ namespace rlverif::detail {
 template <class S>
 [[nodiscard]] vec<dynamic, S> results_of(const tape_call& call, const vec<dynamic, S>& arguments) {
   if (call.is == tape_call::kind::network) return outputs_of(*call.net, arguments);
-  vec<dynamic, S> index(1);
-  if constexpr (std::same_as<S, affine>) {
-    index[0] = static_cast<double>(best_action(arguments, call.net->ties));
-  } else {
-    index[0] = S{0.0};
-    S best = arguments[0];
-    for (Eigen::Index i = 1; i < arguments.size(); ++i) {
-      const S own{static_cast<double>(i)};
-      index[0] = call.net->ties == tie_rule::last ? if_positive(best - arguments[i], index[0], own)
-                                                  : if_positive(arguments[i] - best, own, index[0]);
-      best = max(best, arguments[i]);
-    }
-  }
-  return index;
+  return vec<dynamic, S>::Constant(1, best_index(arguments, call.net->ties));
 }
 
 /// Computes a slot only when an output needs it. On forms, a condition then forks once, and the side that is not taken

@@ -1,0 +1,103 @@
+#include <atomic>
+#include <map>
+#include <memory>
+#include <rlverif/pipeline/system_certificates.hpp>
+#include <rlverif/report/certificate.hpp>
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+#include "system_flags.hpp"
+
+namespace rlverif::cli {
+namespace {
+
+struct certify_flags {
+  system_flags input;
+  certify_options options;
+  std::string report;
+  common_flags common;
+};
+
+/// Adds an option that takes NAME=LOWER,UPPER, any number of times.
+void add_sides(CLI::App& arguments, const std::string& flag, std::map<std::string, interval>& sides, const char* help) {
+  const auto take = [flag, &sides](const std::vector<std::string>& words) {
+    for (const std::string& word : words) {
+      const std::size_t equals = word.find('=');
+      const std::size_t comma = word.find(',', equals);
+      interval side;
+      const auto read = [&](std::size_t after, std::size_t end, double& value) {
+        return CLI::detail::lexical_cast(std::string{wording::trim(word.substr(after + 1, end - after - 1))}, value);
+      };
+      if (comma == std::string::npos || !read(equals, comma, side.lower) || !read(comma, word.size(), side.upper))
+        throw CLI::ValidationError{flag, "write NAME=LOWER,UPPER, as in x=-1,1, and not " + word};
+      if (!sides.try_emplace(std::string{wording::trim(word.substr(0, equals))}, side).second)
+        throw CLI::ValidationError{flag, word.substr(0, equals) + " is given twice"};
+    }
+  };
+  arguments.add_option_function<std::vector<std::string>>(flag, take, help)
+      ->allow_extra_args(false)
+      ->type_name("NAME=LOWER,UPPER");
+}
+
+answer run_certify(const certify_flags& flags, context& run) {
+  certify_options options = flags.options;
+  options.search.time = run.until_interrupted(flags.common.timeout);
+  const std::shared_ptr<const described_system> system = flags.input.read(run, options.search.time);
+  flags.input.check_output(*system, "--report", flags.report, file_kind::page);
+  std::atomic<std::size_t> bounded = 0;
+  options.progress = [&] { bounded.fetch_add(1, std::memory_order_relaxed); };
+  std::jthread notes =
+      progress_notes(run, [&] { return "the candidate was bounded " + wording::counted(bounded, "time"); });
+  thread_pool workers{flags.common.threads};
+  const auto result = shared(certify_system(*system, options, workers));
+  notes = {};
+  const provenance origin{run.command_line, flags.common.seed};
+  answer found{.as_text = [result, system] { return to_text(*result, *system); },
+               .as_json = [result, system] { return to_json(*result, *system); },
+               .as_page = [result, system, origin] { return to_html(*result, *system, origin); },
+               .safe = result->found.safe()};
+  write_page(found, flags.report);
+  if (flags.common.require_safe && !found.safe) found.fail_gate();
+  return found;
+}
+
+}  // namespace
+
+command add_certify(CLI::App& program) {
+  CLI::App& arguments =
+      *program.add_subcommand("certify", "Prove a closed loop safe for all time, by a Lyapunov or barrier function");
+  const auto flags = std::make_shared<certify_flags>();
+  flags->input.add_to(arguments);
+  refuse_flag(arguments, "--horizon", "a certificate is about all time");
+  certificate_request& asked = flags->input.options.certificate;
+  CLI::Option* lyapunov =
+      arguments.add_option("--lyapunov", asked.lyapunov, "The candidate V: an expression, or an ONNX file")
+          ->type_name("TEXT|FILE");
+  CLI::Option* barrier =
+      arguments.add_option("--barrier", asked.barrier, "The same for B, which is at most 0 where runs stay")
+          ->type_name("TEXT|FILE")
+          ->excludes(lyapunov);
+  add_sides(arguments, "--domain", asked.domain, "A side of the box in which the conditions are checked; repeat it");
+  add_sides(arguments, "--goal", asked.goal, "A side of the small box that runs must reach, for V; repeat it");
+  arguments.get_option("--goal")->excludes(barrier);
+  arguments.add_flag("--continuous", flags->options.continuous,
+                     "Ask about feedback at every moment, though the file holds it for a period");
+  arguments
+      .add_flag("--no-requirements", flags->options.without_requirements, "Ask of V only that runs reach the goal")
+      ->excludes("--require");
+  reach::certificate_options& search = flags->options.search;
+  arguments.add_option("--decay", search.decay,
+                       "The share by which V must fall in a step, or its rate in a flow (default: 0.001)");
+  arguments.add_option("--tolerance", search.tolerance,
+                       "How near the level comes to the best, as a share (default: 0.001)");
+  arguments.add_option("--max-cells", search.max_cells, "The most boxes for each condition (default: 2 million)")
+      ->transform(whole_number(1, std::uint64_t{1} << 40U));
+  arguments.add_flag("--reals", flags->input.options.reals,
+                     "Take the networks over the reals alone, and not as they are executed");
+  add_report_option(arguments, flags->report);
+  flags->common.add_to(arguments);
+  return make_command(arguments, flags, run_certify);
+}
+
+}  // namespace rlverif::cli

@@ -1,0 +1,164 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <rlverif/core/detail/engine.hpp>
+#include <rlverif/pipeline/detail/system_ranges.hpp>
+#include <rlverif/pipeline/system_certificates.hpp>
+#include <rlverif/reach/barrier.hpp>
+#include <rlverif/reach/lyapunov.hpp>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace rlverif {
+namespace detail {
+
+/// An `equation_controller` that remembers nothing, as a certificate of a flow must know when it is compiled.
+struct state_feedback {
+  const tape_program* program = nullptr;
+
+  template <class S>
+  [[nodiscard]] vec<dynamic, S> operator()(const vec<dynamic, S>& seen) const {
+    return outputs_from<S>(*program, seen);
+  }
+};
+
+/// Tells of each call on sets.
+struct watched_candidate {
+  const equation_function* function;
+  const std::function<void()>* progress;
+
+  template <class S>
+  [[nodiscard]] S operator()(const vec<dynamic, S>& x) const {
+    if (std::same_as<S, affine> && *progress) (*progress)();
+    return (*function)(x);
+  }
+};
+
+/// A parameter keeps the range of its start, unless it is given another.
+[[nodiscard]] inline box<> certificate_box(const described_system& system, const std::map<std::string, interval>& given,
+                                           const std::string& what, const box<>& start) {
+  box<> sides = start;
+  for (std::size_t i = 0; i < sides.size(); ++i) {
+    const std::string& name = system.variables[i].name;
+    if (const auto side = given.find(name); side != given.end()) {
+      sides.set(i, side->second);
+    } else if (i < system.certificate.value().state_size) {
+      std::string cause = system.name + ": the " + what + " has no range for " + quote(name);
+      cause.append(". Give it under [certificate], as in ").append(what).append(".").append(name);
+      throw input_error{cause.append(" = [-1, 1], or with --").append(what).append(" ").append(name) + "=-1,1"};
+    }
+  }
+  return sides;
+}
+
+/// The states that break some requirement.
+[[nodiscard]] inline reach::state_region breaking_region(const described_system& system) {
+  std::vector<state_condition> broken;
+  broken.reserve(system.requirements.size());
+  for (const named_requirement& each : system.requirements) {
+    try {
+      broken.push_back(invariant_of(each.formula.steps(), system.plant().feature_names, true));
+    } catch (const input_error&) {
+      throw input_error{each.place +
+                        ": a certificate proves only a requirement like always (...), from time 0, of the variables of "
+                        "one state. Choose among them with --require" +
+                        (system.certificate.value().is_barrier ? "" : ", or pass --no-requirements")};
+    }
+  }
+  return [broken](const auto& x) {
+    auto least = broken[0](x);
+    for (std::size_t i = 1; i < broken.size(); ++i) least = min(least, broken[i](x));
+    return least;
+  };
+}
+
+template <class Loop>
+[[nodiscard]] feedback feedback_of(const described_system& system, const Loop& loop, bool continuous) {
+  const auto refusal = [&](const std::string& cause) { return input_error{system.name + ": " + cause}; };
+  if (loop.controller.initial_memory.size() > 0 || loop.plant.feature_names.size() != system.variables.size())
+    throw refusal("a certificate takes no system that reads the time, has a held variable, or has a recurrent policy");
+  if (continuous && !system.flows()) throw refusal("--continuous is for a [flow], and this system steps");
+  if (!system.flows() || loop.period == 0 || loop.plant.action_names.empty()) return feedback::as_described;
+  if (continuous) return feedback::made_continuous;
+  throw refusal("each control is held for a period of " + shortest_text(loop.period) +
+                ", but a certificate for a flow is about feedback at every moment, and a loop may be stable with the "
+                "one and not with the other. Pass --continuous to ask about that other loop, or write the sampled "
+                "loop as a [step]");
+}
+
+/// A level set says nothing of runs that start outside it.
+template <class Candidate>
+void require_start_below(system_certificate& result, const Candidate& candidate,
+                         const reach::certificate_options& asked, thread_pool& workers) {
+  const double level = result.found.level.value();
+  reach::detail::prover work{asked, result.domain.size(), workers};
+  const bool in_domain = result.domain.contains(result.start.lower) && result.domain.contains(result.start.upper);
+  if (in_domain && level < infinity) {
+    work.prove({result.start}, [&](reach::detail::obligations& stated, std::span<const affine> variables) {
+      stated.require("the start is below the level", candidate(reach::detail::vector_in<dynamic>(variables)) - level,
+                     true);
+    });
+  }
+  result.found.cells += work.result.cells;
+  if (in_domain && work.result.safe()) return;
+  const bool outside = !in_domain || work.result.answer == verdict::violated;
+  result.found.answer = work.result.answer == verdict::timeout ? verdict::timeout : verdict::unknown;
+  result.found.reason =
+      outside ? "some starts lie outside the level set" : "the start was not shown to lie in the level set";
+  if (result.found.stopped_by == stop_reason::none)
+    result.found.stopped_by = outside ? stop_reason::method : work.result.stopped_by;
+}
+
+template <class Loop>
+[[nodiscard]] system_certificate certificate_of(const described_system& system, const Loop& given,
+                                                const certify_options& options, thread_pool& workers) {
+  const described_certificate& stated = system.certificate.value();
+  system_certificate result;
+  result.is_about = feedback_of(system, given, options.continuous);
+  result.start = search_box(given.initial, system.variables.size());
+  result.domain = certificate_box(system, stated.domain, "domain", result.start);
+  if (!stated.is_barrier) result.goal = certificate_box(system, stated.goal, "goal", result.domain);
+
+  reach::loop<typename Loop::plant_type, state_feedback> loop{given.plant, {given.controller.program.get()}};
+  loop.sensor_noise = given.sensor_noise;
+  loop.process_noise = given.process_noise;
+  for (const system_quantity& each : system.noises) {
+    if (each.value.as<ssmt::weighted>() != nullptr) take_range(loop, each);
+  }
+  std::optional<reach::state_region> unsafe;
+  if (!options.without_requirements && !system.requirements.empty()) {
+    unsafe.emplace(breaking_region(system));
+    for (const named_requirement& each : system.requirements) result.requirements.push_back(each.name);
+  }
+  const watched_candidate candidate{&stated.candidate, &options.progress};
+  if (!result.goal) {
+    if (!unsafe)
+      throw input_error{system.name + ": a barrier needs a requirement like always (...), to say what is unsafe"};
+    result.found = reach::barrier(loop, candidate, result.domain, result.start, *unsafe, options.search, workers);
+    return result;
+  }
+  result.found = reach::lyapunov_level(loop, candidate, result.domain, *result.goal, options.search, workers, unsafe);
+  if (result.found.safe()) require_start_below(result, candidate, options.search, workers);
+  return result;
+}
+
+}  // namespace detail
+
+RLVERIF_ENGINE system_certificate certify_system(const described_system& system, const certify_options& options,
+                                                 thread_pool& workers) {
+  if (!system.certificate) {
+    throw input_error{system.name +
+                      ": there is no candidate. Give lyapunov or barrier under [certificate], or pass --lyapunov or "
+                      "--barrier"};
+  }
+  detail::refuse_normal(system.variables);
+  detail::refuse_normal(system.noises);
+  return std::visit([&](const auto& loop) { return detail::certificate_of(system, loop, options, workers); },
+                    system.loop);
+}
+
+}  // namespace rlverif
