@@ -32,9 +32,22 @@ function(rlverif_export target name file)
     list(APPEND choice --c)
     list(APPEND written ${folder}/${name}_c.h ${folder}/${name}_c.cpp)
   endif()
+  set(networks "")
+  if(file MATCHES "\\.toml$" AND EXISTS ${file})  # A system's header holds its networks too.
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} text)
+    string(REGEX MATCHALL "[^\"'\n]+\\.(onnx|nnet)" named "${text}")
+    cmake_path(GET file PARENT_PATH home)
+    foreach(network ${named})
+      cmake_path(ABSOLUTE_PATH network BASE_DIRECTORY ${home})
+      if(EXISTS ${network})
+        list(APPEND networks ${network})
+      endif()
+    endforeach()
+  endif()
   add_custom_command(OUTPUT ${written}
     COMMAND ${program} export ${file} ${folder}/${name}.hpp --name ${name} ${choice}
-    DEPENDS ${program} ${file} VERBATIM)
+    DEPENDS ${program} ${file} ${networks} VERBATIM)
   target_sources(${target} PRIVATE ${written})
   target_include_directories(${target} PRIVATE ${folder})
   # Appending works whichever form of target_link_libraries the user has chosen.

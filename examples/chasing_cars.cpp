@@ -20,10 +20,8 @@ int main(int count, char** words) try {
   const falsify_result result = falsify(cars, plants::chasing_cars::inputs(), requirement, {.simulations = 1000});
   std::cout << to_text(result);
   // A mode switches only between steps, so a witness may owe its success to their length.
-  auto finer = cars;
-  finer.options.step /= 5;
-  std::cout << "With a fifth of the step, the robustness is " << stl::robustness(requirement, finer(result.input))
-            << ".\n";
+  std::cout << "With a fifth of the step, the robustness is "
+            << stl::robustness(requirement, cars.refined()(result.input)) << ".\n";
   if (count < 2) return 0;
   save_witness(result, words[1]);
   std::ofstream{std::string{words[1]} + ".html"} << to_html(result, {"example_chasing_cars", result.input.seed});

@@ -9,7 +9,9 @@ from program import ROOT, ProgramTest
 SPIRAL = '[state]\nx = [0.1, 0.2]\ny = [0, 0.1]\n[flow]\nx = "-x + y"\ny = "-x - y"\n'
 ROUND = ("--lyapunov", "x**2 + y**2", "--goal", "x=-0.01,0.01", "--goal", "y=-0.01,0.01")
 SQUARE = ("--domain", "x=-1,1", "--domain", "y=-2,2")
-HALVING = '[state]\nx = [0, 0.5]\n[noise]\nw = [-0.1, 0.1]\n[step]\nx = "x / 2 + w"\n[require]\nnear = "always (x < 1)"\n'
+HALVING = (
+    '[state]\nx = [0, 0.5]\n[noise]\nw = [-0.1, 0.1]\n[step]\nx = "x / 2 + w"\n[require]\nnear = "always (x < 1)"\n'
+)
 # Held for a whole second, the control overshoots and the state doubles.
 OVERSHOOT = 'period = 1\n[state]\nx = [0.1, 0.2]\n[control]\nu = "-3 * x"\n[flow]\nx = "u"\n'
 LINE = ("--lyapunov", "x * x", "--domain", "x=-1,1", "--goal", "x=-0.01,0.01")
