@@ -29,7 +29,7 @@ small = "always[2,2] (x < 0.51)"
 """
 
 
-@pytest.mark.parametrize("command", ["reach", "falsify", "estimate", "record"])
+@pytest.mark.parametrize("command", ["reach", "certify", "falsify", "estimate", "record"])
 def test_every_flag_is_a_keyword_and_every_keyword_a_flag(command, capfd):
     assert _core.main([command, "--help"]) == 0
     flags = {name.replace("-", "_") for name in re.findall(r"^  (?:-\w,)?--([a-z-]+)", capfd.readouterr().out, re.M)}
@@ -89,6 +89,29 @@ def test_analyze_takes_a_recording_with_no_keywords(tmp_path):
     for episodes in (rv.record(system, 200, seed=3), system.record(200, seed=3, save=tmp_path / "runs.csv")):
         assert (len(episodes), episodes.feature_names) == (200, ["x"])
         assert rv.analyze(episodes).failures == failures == (episodes.states >= 2).sum()
+
+
+def test_a_barrier_holds_for_all_time_exactly_where_it_is_inductive():
+    # For x / 2 + w with |w| <= 0.1, the set |x| <= c is kept if and only if c >= 0.2.
+    system = rv.System({"state": {"x": 0}, "noise": {"w": (-0.1, 0.1)}, "step": {"x": "x / 2 + w"}})
+    kept, lost = (
+        rv.certify(system, "always (x < 1)", barrier=f"abs(x) - {c}", domain={"x": (-2, 2)}) for c in (0.21, 0.19)
+    )
+    assert (kept.safe, lost.result) == (True, "violated")
+    rv.assert_safe(kept)
+
+
+def test_a_system_is_exported_with_its_policy_in_memory(tmp_path, capfd):
+    (tmp_path / "halving.toml").write_text(HALVING)
+    policy = rv.Policy.load(nnet(tmp_path / "gain.nnet", [[-0.5]]))
+    assert (
+        _core.main(["export", str(tmp_path / "halving.toml"), str(tmp_path / "first.hpp"), "--name", "own", "--json"])
+        == 0
+    )
+    assert rv.export(rv.System(HALVING, policy), tmp_path / "second.hpp", name="own").to_dict() == json.loads(
+        capfd.readouterr().out
+    )
+    assert "namespace exported" in (tmp_path / "second.hpp").read_text()
 
 
 def test_a_mistake_is_raised_when_the_system_is_made(tmp_path):

@@ -33,7 +33,7 @@ from ._simulation.falsify import Falsification, falsify
 from ._simulation.rare import RareEstimate, estimate_rare
 from ._simulation.record import record
 from ._simulation.scenario import Setting
-from ._system import Reachability, System, SystemEstimate, SystemFalsification, SystemRun, reach
+from ._system import Certificate, Reachability, System, SystemEstimate, SystemFalsification, SystemRun, certify, reach
 from ._warning import RlverifWarning
 
 __all__ = ["Policy", "Result", "RlverifWarning", "__version__"]
@@ -43,7 +43,8 @@ __all__ += ["Analysis", "Comparison", "Export", "ModelCheck", "Monitoring", "Pre
 __all__ += ["RiskScores", "Robustness", "Verification", "ViolationRate"]
 __all__ += ["Normal", "Setting", "Uniform", "estimate", "estimate_rare", "falsify", "record"]
 __all__ += ["Counterexample", "Estimate", "Falsification", "RareEstimate", "SimulationError"]
-__all__ += ["Reachability", "System", "SystemEstimate", "SystemFalsification", "SystemRun", "reach"]
+__all__ += ["System", "certify", "reach"]
+__all__ += ["Certificate", "Reachability", "SystemEstimate", "SystemFalsification", "SystemRun"]
 __all__ += ["Review", "assert_not_falsified", "assert_safe", "review"]
 
 # These derive from the classes of an extra, so they are imported when they are first used.

@@ -15,6 +15,7 @@ from ._answers import Analysis, Export, Preimage, Ranges, Ranking, Robustness, V
 from ._call import Call, others
 from ._keywords import Names, Running, Searching, StrPath, check_known
 from ._states import States, with_graph
+from ._system import System, or_of_system
 
 
 def verify(
@@ -270,13 +271,14 @@ def preimage(
     return Preimage(call.run(call.policy(policy), call.property(property), **keywords), call)
 
 
+@or_of_system(System.export)
 def export(
     source: Any, header: StrPath, *, name: str | None = None, c: bool = False, output: str | int | None = None
 ) -> Export:
     """Writes a policy, a risk model or regions as a C++ header.
 
     Args:
-        source: A policy, what `analyze` or `preimage` returned, or a file that they saved.
+        source: A policy, a `System`, what `analyze` or `preimage` returned, or a file that they saved.
         header: The header to write.
         name: Of the constant, in the namespace `exported`. The default is the header's.
         c: Also write functions for C, in HEADER_c.h and HEADER_c.cpp.

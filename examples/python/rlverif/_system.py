@@ -28,7 +28,7 @@ from typing import (
 import numpy as np
 
 from . import _core
-from ._answers import Answer
+from ._answers import Answer, Export
 from ._call import Call, others
 from ._episodes import Episodes
 from ._keywords import Names, Running, StrPath, check_known
@@ -91,6 +91,18 @@ class SystemEstimate(_SystemAnswer):
     estimate: float
     lower: float
     upper: float
+
+
+class Certificate(Answer):
+    """Whether a Lyapunov or barrier function shows safety for all time. It is proved."""
+
+    _table = "counterexamples"
+    result: Literal["safe", "violated", "unknown", "timeout"]
+
+    @property
+    def safe(self) -> bool:
+        """Whether it does."""
+        return self._safe
 
 
 def _quoted(text: str) -> str:
@@ -162,12 +174,12 @@ class System:
     def __repr__(self) -> str:
         return f"<System {self._name.strip('<>')} of {', '.join(self.variables)}; requires {self.requirements}>"
 
-    def _run(self, command: str, keywords: Mapping[str, Any]) -> tuple[_core.Answer, Call]:
+    def _run(self, command: str, keywords: Mapping[str, Any], *more: str) -> tuple[_core.Answer, Call]:
         call = Call(command)
         for word, model in self._models.items():
             call.policy(model, word)
         try:
-            return call.run(call.hold(self._name, self._text), **keywords), call
+            return call.run(call.hold(self._name, self._text), *more, **keywords), call
         except ValueError as error:
             if self._has_lines:
                 raise
@@ -198,6 +210,47 @@ class System:
         keywords = others(locals(), "self")
         check_known("reach", options, Running)
         return Reachability(*self._run("reach", keywords))
+
+    def certify(
+        self,
+        require: Names | None = None,
+        *,
+        lyapunov: StrPath | None = None,
+        barrier: StrPath | None = None,
+        domain: Mapping[str, Sequence[float]] | None = None,
+        goal: Mapping[str, Sequence[float]] | None = None,
+        continuous: bool = False,
+        no_requirements: bool = False,
+        decay: float | None = None,
+        tolerance: float | None = None,
+        max_cells: int | None = None,
+        reals: bool = False,
+        report: StrPath | None = None,
+        **options: Unpack[Running],
+    ) -> Certificate:
+        """Proves safety for all time by a Lyapunov or barrier function. The keywords override `[certificate]`.
+
+        Args:
+            require, reals, report, options: As for `reach`.
+            lyapunov: The candidate V: an expression, or an ONNX file.
+            barrier: The same for B, which is at most 0 where runs stay.
+            domain: The box in which the conditions are checked, like {"x": (-1, 1)}.
+            goal: The small box that runs must reach, for V.
+            continuous: Ask about feedback at every moment, though the system holds it for a period.
+            no_requirements: Ask of V only that runs reach the goal.
+            decay: The share by which V must fall in a step, or its rate in a flow.
+            tolerance: How near the level comes to the best, as a share.
+            max_cells: The most boxes for each condition.
+        """
+        keywords = others(locals(), "self")
+        check_known("certify", options, Running)
+        for key in keywords.keys() & {"domain", "goal"}:
+            keywords[key] = {name: f"{float(low)},{float(high)}" for name, (low, high) in keywords[key].items()}
+        return Certificate(*self._run("certify", keywords))
+
+    def export(self, header: StrPath, *, name: str | None = None) -> Export:
+        """Writes the system as a C++ header, with this name in the namespace `exported`, or else the header's."""
+        return Export(*self._run("export", {"name": name}, os.fsdecode(header)))
 
     def falsify(
         self,
@@ -331,3 +384,8 @@ def or_of_system(
 def reach(system: System | StrPath | Mapping[str, Any], require: Names | None = None, **options: Any) -> Reachability:
     """`System.reach`, of a system or of anything that makes one."""
     return (system if isinstance(system, System) else System(system)).reach(require, **options)
+
+
+def certify(system: System | StrPath | Mapping[str, Any], require: Names | None = None, **options: Any) -> Certificate:
+    """`System.certify`, of a system or of anything that makes one."""
+    return (system if isinstance(system, System) else System(system)).certify(require, **options)
