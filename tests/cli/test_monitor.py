@@ -1,6 +1,7 @@
 """Judging traces and episodes by formulas of signal temporal logic."""
 
 import gzip
+from pathlib import Path
 
 import numpy as np
 from program import ProgramTest
@@ -69,7 +70,7 @@ class Monitor(ProgramTest):
         table = self.write("table.csv", "")
         answer = self.judge(EPISODES, "F[0,1] gap > 1", "--csv", table)
         self.assertNotIn("series", answer["episodes"][0])
-        with open(table) as file:
+        with Path(table).open() as file:
             rows = [line.strip().replace('"', "") for line in file]
         self.assertEqual(rows[:4], ["episode,time,robustness", "a,0,1", "a,1,0", "b,0,1"])
         answer = self.judge(EPISODES, "F[0,1] gap > 1", "--csv", table, "--series")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, Unpack
 
 from ._answers import Analysis, Comparison, ModelCheck, Monitoring, RiskScores
@@ -162,7 +163,7 @@ def monitor(
     if "feature_names" not in keywords | getattr(source, "_reading", {}):
         unused.add("features")
     (log,) = hold_logs(call, [source], keywords, unused)
-    word = os.path.abspath(formula) if isinstance(formula, os.PathLike) else _text("formula", formula)
+    word = str(Path(formula).absolute()) if isinstance(formula, os.PathLike) else _text("formula", formula)
     return Monitoring(call.run(log, word, **keywords), call)
 
 

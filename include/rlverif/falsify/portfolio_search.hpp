@@ -34,13 +34,17 @@ struct portfolio_search {
         edges.note(shares, best.last().robustness);
         if (!settled) settled = detail::settled_segments(search);
       };
+      const auto explore_shapes = [&] {
+        for (int shape = 0; shape < shapes_a_turn; ++shape) explore(shapes.fresh());
+      };
       for (const vec<dynamic>& corner : shapes.corners(round == 0 ? 8 : 0)) explore(corner);
       int bisected = 0;
       for (int turn = 0; turn < 2 && bisected == 0; ++turn) {
-        for (int shape = 0; shape < shapes_a_turn; ++shape) explore(shapes.fresh());
+        explore_shapes();
         while (bisected < edges_a_turn && edges.bisect(best)) ++bisected;
       }
-      if (bisected > 0) best.expect_jumps();
+      if (bisected > 0 && edges.helped()) best.expect_jumps();
+      if (bisected > 0 && !edges.helped()) explore_shapes();
       best.heed_first(settled.value_or(search.space().segments));
       best.descend(shapes, random);
       while (best.polish(random)) best.descend(shapes, random);

@@ -28,8 +28,6 @@ struct shielded_plant {
   static_assert(!opaque<plant_type> && !has_flow<Loop> && !has_observation<plant_type> && state_dim != dynamic,
                 "a shield looks ahead from the state that it reads, so it needs a plant with a step(x, u), a fixed "
                 "state_dim and no observation");
-  static_assert(!has_disturbances<plant_type>,
-                "a shield adds the process noise to the next state, so it takes no plant with disturbance_names");
 
   plant_type plant;
   box<state_dim> sensor_noise{};

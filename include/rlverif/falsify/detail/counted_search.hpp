@@ -149,7 +149,7 @@ class counted_search {
   /// A violation that a finer simulation does not repeat may be the integrator's own, so the search goes on a little
   /// for a better one. If it finds none, this one is reported all the same.
   void take_violation() {
-    constexpr std::size_t patience = 100;  // In simulations.
+    constexpr std::size_t patience = 200;  // In simulations.
     const std::optional<bool> confirmed = simulations_left() > 0 ? confirm(input_) : std::nullopt;
     if (confirmed != false) {
       result_.status = falsify_status::falsified;

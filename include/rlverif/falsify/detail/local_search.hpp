@@ -66,7 +66,7 @@ class local_search {
 
   /// Alters the input at random, more often in the ways that have helped, until that stops gaining.
   void descend(signal_shapes& shapes, random_stream& random) {
-    constexpr std::array<double, signal_shapes::moves> usual{0.35, 0.1, 0.15, 0.05, 0.1, 0.15, 0.05};
+    const std::array<double, signal_shapes::moves> usual{rugged_ ? 0.35 : 0.5, 0.1, 0.15, 0.05, 0.1, 0.15, 0.05};
     // In simulations. A smooth descent that stalls has found its optimum, and a new round serves better.
     const std::size_t patience = rugged_ ? 50 : 30;
     std::array weights = usual;
@@ -86,12 +86,13 @@ class local_search {
     }
   }
 
-  /// Tunes the levels that lie inside their ranges together, if they are few. Returns whether that gained.
+  /// Tunes the levels that lie inside their ranges together, if they are few and there are no jumps. Returns whether
+  /// that gained.
   bool polish(random_stream& random) {
     constexpr std::size_t most_levels = 16;  // The simplex method is slow in more dimensions.
     std::vector<std::vector<Eigen::Index>> levels = inner_levels(search_->space(), best_);
     std::erase_if(levels, [&](const std::vector<Eigen::Index>& level) { return late_[level[0]]; });
-    if (levels.empty() || levels.size() > most_levels) return false;
+    if (rugged_ || levels.empty() || levels.size() > most_levels) return false;
     vec<dynamic> shares = best_;
     vec<dynamic> start(std::ssize(levels));
     for (Eigen::Index k = 0; const auto& level : levels) start[k++] = shares[level[0]];
@@ -134,7 +135,7 @@ class local_search {
     vec<dynamic> beyond = away_from(from);
     int outcome = offer(beyond);
     for (; outcome > 0; outcome = offer(beyond)) beyond = away_from(from);
-    for (int done = 0, misses = 0; outcome < 0 && done < most_halvings && misses < most_misses; ++done) {
+    for (int done = 0, misses = 0; rugged_ && outcome < 0 && done < most_halvings && misses < most_misses; ++done) {
       const vec<dynamic> middle = (best_ + beyond) / 2;
       const search_score before = score_;
       if (offer(middle) <= 0) {

@@ -39,11 +39,15 @@ class plateau_edges {
       const vec<dynamic> middle = (on + off) / 2;
       const double before = best.score().robustness;
       best.offer(middle);
+      helped_ = helped_ || is_gain(best.last().robustness, lowest.robustness);
       (best.last().robustness == *flat ? on : off) = middle;
       if (is_gain(best.last().robustness, before)) wanted = std::max(wanted, done + 1 + halvings_after_gain);
     }
     return true;
   }
+
+  /// Whether a bisection has ever done better than the input that it began with. If not, the plateau is harmless.
+  [[nodiscard]] bool helped() const noexcept { return helped_; }
 
  private:
   static constexpr std::size_t most_seen = 200;  // Keeps a long search linear.
@@ -70,6 +74,7 @@ class plateau_edges {
   }
 
   std::vector<sample> seen_;
+  bool helped_ = false;
 };
 
 }  // namespace rlverif::detail
