@@ -31,6 +31,8 @@ struct test_equations {
     if (which == "scaled noise") return {w * x, S{0}};
     if (which == "friction") return {y, if_positive(y, S{-1}, S{1})};
     if (which == "guarded") return {if_positive(y, 1 / y, S{1}), S{0}};
+    if (which == "tank") return {y - if_positive(x, sqrt(x), S{0}), S{0}};
+    if (which == "filling") return {1 - sqrt(x), S{0}};
     if (which == "logistic") return {3.2 * x * (1 - x) + w, y};
     if (which == "settling") return {x - 0.1 * tanh(3 * x) + 0.05 * sin(9 * x * y), 0.9 * y};
     std::vector<S> values{x, y, u, w};
@@ -181,8 +183,27 @@ TEST_CASE("a flow may jump, and a branch that it does not take may be undefined"
   const reach::enclosure stopped = reach::enclose(flow_of("friction", 0.5), {{0, 0}, {1, 1}}, 3, {});
   CHECK(stopped.sets.at(3).contains(vec<2>{0.5, 0}));
   CHECK(stopped.sets.at(1)[0].width() < 1e-6);
+  CHECK(stopped.sets.at(3)[1].width() < 0.05);
   CHECK(reach::enclose(flow_of("guarded", 1), {{0, 0}, {0, 0}}, 1, {}).sets.at(1).contains(vec<2>{1, 0}));
   CHECK_FALSE(reach::enclose(flow_of("guarded", 1), {{0, 0}, {0, 1}}, 1, {}).complete);
+}
+
+TEST_CASE("a flow may start or end on the edge of a root's domain", "[reach]") {
+  // The level is (1 - t / 2)^2, and then 0.
+  const reach::enclosure drained = reach::enclose(flow_of("tank", 0.5), {{1, 1}, {0, 0}}, 6, {});
+  CHECK((drained.sets.at(2)[0].contains(0.25) && drained.sets.at(6)[0].contains(0)));
+  CHECK(drained.sets.at(6)[0].magnitude() < 0.01);
+  // With s its root, the time is -2 s - 2 ln(1 - s).
+  const interval filled =
+      reach::enclose(flow_of("filling", 2 * std::log(2.0) - 1), {{0, 0}, {0, 0}}, 1, {}).sets.at(1)[0];
+  CHECK((filled.contains(0.25) && filled.width() < 0.01));
+}
+
+TEST_CASE("a goal that is passed between two steps of integration is reached", "[reach]") {
+  // From -1 the held action is 1, so x rises at that rate.
+  const tested_flow_loop system = flow_of("pushed", 1).start("x", -1).start("y", 0);
+  CHECK(reach::verify(system, stl::parse("eventually[0,1] (x > -0.33 and x < -0.32)")).safe());
+  CHECK(reach::verify(system, stl::parse("eventually[0,1] (x > 0.1)")).answer == verdict::violated);
 }
 
 TEST_CASE("a requirement may read the action, up to the one that is chosen last", "[reach]") {

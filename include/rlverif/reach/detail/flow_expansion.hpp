@@ -38,7 +38,10 @@ class flow_expansion {
 
   void evaluate(std::span<const interval> inputs) {
     std::ranges::copy(inputs, values_.begin());
-    for (std::size_t at = inputs.size(); at < values_.size(); ++at) values_[at] = range_of(program_->steps[at]);
+    for (std::size_t at = inputs.size(); at < values_.size(); ++at) {
+      const flow_program::step& own = program_->steps[at];
+      values_[at] = is_guard(own) ? hull(guarded_side(at, 1), guarded_side(at, 2)) : range_of(own);
+    }
   }
 
   /// Chooses the steps that the rates need on the last box, with their slopes while the `causes` change. Says how
@@ -54,6 +57,7 @@ class flow_expansion {
       if (std::exchange(needed_[at], 1) != 0) continue;
       const flow_program::step& own = program_->steps[at];
       least = std::min(least, smoothness_of(at));
+      if (is_guard(own)) continue;
       for (const flow_program::term& each : own.terms) open.push_back(each.step);
       if (const std::size_t branch = taken(own); branch > 0) {
         open.push_back(own.arguments[branch]);
@@ -81,7 +85,7 @@ class flow_expansion {
       if (own.is == kind::sum || own.is == kind::product || taken(own) > 0) {
         add_coefficient(table, own, 0);
         table.close(at);
-      } else if (own.is == kind::stair) {
+      } else if (own.is == kind::stair || is_guard(own)) {
         table.set(at, values_[at]);
       } else {
         table.set(at, form_of(own, table, space));
@@ -119,11 +123,37 @@ class flow_expansion {
     return margin.lower > 0 || (own.is == kind::kink && margin.lower == 0) ? 1 : 0;
   }
 
+  /// Whether it is a jump that may go either way, and one side is undefined somewhere in the box.
+  [[nodiscard]] bool is_guard(const flow_program::step& own) const noexcept {
+    return own.is == kind::jump && values_[own.arguments[0]].finite() && taken(own) == 0 &&
+           (!values_[own.arguments[1]].finite() || !values_[own.arguments[2]].finite());
+  }
+
+  /// The range of one side of a jump where it is taken. That narrows the margin, or the one step that it is made of.
+  [[nodiscard]] interval guarded_side(std::size_t at, std::size_t side) {
+    const flow_program::step& own = program_->steps[at];
+    const flow_program::step& margin = program_->steps[own.arguments[0]];
+    id narrowed = own.arguments[0];
+    interval known = side == 1 ? interval{0, values_[narrowed].upper} : interval{values_[narrowed].lower, 0};
+    if (margin.is == kind::sum && margin.terms.size() == 1) {
+      narrowed = margin.terms[0].step;
+      known = (known - margin.constant) / margin.terms[0].weight;
+    }
+    const std::vector<interval> before = values_;
+    values_[narrowed] = intersection(values_[narrowed], known);
+    for (std::size_t next = std::max<std::size_t>(narrowed + 1, program_->inputs()); next < at; ++next)
+      values_[next] = intersection(values_[next], range_of(program_->steps[next]));
+    const interval found = values_[own.arguments[side]];
+    values_ = before;
+    return found.empty() ? before[own.arguments[side]] : found;
+  }
+
   [[nodiscard]] smoothness smoothness_of(id at) const noexcept {
     const flow_program::step& own = program_->steps[at];
     const interval range = values_[at];
     if (!range.finite()) return smoothness::jumps;  // It is a slope, as of a root at 0.
     if (!changes(at)) return smoothness::smooth;
+    if (is_guard(own)) return smoothness::jumps;
     if (forks(own) && taken(own) == 0 && changes(own.arguments[0]))
       return own.is == kind::kink ? smoothness::kinks : smoothness::jumps;
     const bool climbs = own.is == kind::stair && range.lower < range.upper;

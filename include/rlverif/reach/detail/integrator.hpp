@@ -37,6 +37,7 @@ class integrator {
     terms_.clear();
     std::ranges::fill(passing_, 0);
     std::ranges::fill(lasting_, 0);
+    ends_.assign(states(), interval::whole());
     if (!find_tube()) return false;
     const bool has_slopes =
         !varies || flow_.select(flow_program::by_state | flow_program::by_noise) != smoothness::jumps;
@@ -72,7 +73,10 @@ class integrator {
         forms_.add_multiple(flow_.slot(i, k), power, power * 0x1p-49 + 0x1p-1000);
       forms_.add(0, lasting_[i]);
       forms_.close(spare);
-      state.push_back(rests(i) ? rows_[i] : forms_.as_affine(spare, *space_, tube_[i]));
+      const interval known = intersection(tube_[i], ends_[i]);
+      // A form that is much wider than its range would go on growing.
+      if (known.width() < forms_[spare].error + forms_[spare].spread) forms_.set(spare, known);
+      state.push_back(rests(i) ? rows_[i] : forms_.as_affine(spare, *space_, known));
     }
     return state;
   }
@@ -96,19 +100,20 @@ class integrator {
     return flow_.slot(program_->rates[i], order);
   }
 
-  /// A box whose image lies strictly inside it holds all solutions, and so does that image.
+  /// A box whose image lies strictly inside it holds all solutions, and so does that image. A side needs no room if the
+  /// flow points inwards, so a run can start on the edge of a root's domain.
   [[nodiscard]] bool find_tube() {
     const interval times{0, length_};
     tube_.resize(rows_.size());
     std::ranges::transform(rows_, tube_.begin(), &affine::range);
     std::vector<interval> trial = tube_;
     const auto widen = [&](std::size_t i, interval reached) {
-      const double growth = reached.width() - rows_[i].range().width();
-      trial[i] = hull(trial[i], reached + plus_or_minus(growth / 4 + reached.magnitude() * 0x1p-40 + 0x1p-400));
+      const double room = (reached.width() - rows_[i].range().width()) / 4 + reached.magnitude() * 0x1p-40 + 0x1p-400;
+      trial[i] = hull(trial[i], reached + interval{speeds_[i].lower > 0 ? 0 : -room, speeds_[i].upper < 0 ? 0 : room});
     };
     // The speeds of the last step are a good guess.
     for (std::size_t i = 0; i < states(); ++i) {
-      if (!rests(i)) widen(i, tube_[i] + times * speeds_[i]);
+      if (!same_ends(speeds_[i], 0)) widen(i, tube_[i] + times * speeds_[i]);
     }
     for (std::size_t attempt = 0; attempt < 8 + states(); ++attempt) {
       flow_.evaluate(trial);
@@ -116,7 +121,9 @@ class integrator {
       for (std::size_t i = 0; i < states(); ++i) {
         speeds_[i] = flow_.value(program_->rates[i]);
         tube_[i] = rows_[i].range() + times * speeds_[i];
-        if (rests(i) || (tube_[i].lower > trial[i].lower && tube_[i].upper < trial[i].upper)) continue;
+        const bool stays_above = tube_[i].lower > trial[i].lower || speeds_[i].lower > 0;
+        const bool stays_below = tube_[i].upper < trial[i].upper || speeds_[i].upper < 0;
+        if (rests(i) || (stays_above && stays_below)) continue;
         inside = false;
         widen(i, tube_[i]);
       }
@@ -236,7 +243,22 @@ class integrator {
     });
     integrate(forms_, order_ = 1);
     for (std::size_t i = 0; i < states(); ++i) forms_.set(i, rows_[i]);
+    for (std::size_t i = 0; i < states(); ++i) {
+      if (!rests(i)) ends_[i] = {-furthest(i, -1), furthest(i, 1)};
+    }
     return true;
+  }
+
+  /// The most that `sign` times a variable can be at the end. Only the rates near that face of the set can move it
+  /// (Dang and Maler, 1998), so a set that slides along a jump stays thin.
+  [[nodiscard]] double furthest(std::size_t i, double sign) {
+    const double face = (sign * rows_[i].range()).upper;
+    const double behind = face - length_ * speeds_[i].magnitude();
+    std::vector<interval> near = tube_;
+    near[i] = intersection(near[i], sign * interval{behind, rlverif::detail::infinity});
+    flow_.evaluate(near);
+    const interval moved = length_ * interval{(sign * flow_.value(program_->rates[i])).upper};
+    return std::max((face + moved).upper, behind);
   }
 
   const flow_program* program_;
@@ -250,7 +272,7 @@ class integrator {
   double length_ = 0;
   std::size_t order_ = 0;  ///< Its last coefficient, which is the remainder.
   bool room_ = false;
-  std::vector<interval> tube_, speeds_;
+  std::vector<interval> tube_, speeds_, ends_;
   std::vector<double> passing_, lasting_;  ///< What varying noise adds at any time, and at the end.
   std::vector<affine> terms_;              ///< The coefficients of the state, once `at` has needed them.
 };

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <rlverif/reach/detail/integrator.hpp>
 #include <rlverif/reach/requirement.hpp>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace rlverif::reach::detail {
@@ -71,6 +73,7 @@ class judge {
       if (step < when.first || step >= when.last || seen.arrived[c]) continue;
       if (is == kind::arrive && !refuting_) {
         note(seen, c, margin(states, piece.signals([&](std::size_t i) { return piece.end[i]; })));
+        if (!seen.arrived[c] && margin(states, piece.signals(tube)).lower <= 0) seek(seen, c, piece);
       } else if (const interval rough = margin(states, piece.signals(tube)); decided(rough)) {
         note(seen, c, rough);
       } else {
@@ -120,6 +123,24 @@ class judge {
       seen.doubted = seen.doubted || !(is == kind::avoid ? outside : inside);
       seen.violated = seen.violated || (is == kind::avoid ? inside : outside);
     }
+  }
+
+  /// Looks for a moment within the piece at which all runs are in the set: on a grid, and then around the best.
+  void seek(record& seen, std::size_t c, const flow_piece& piece) const {
+    constexpr int grid = 8;
+    constexpr int refinements = 6;
+    std::pair best{rlverif::detail::infinity, 0.5};  // A margin, and its share of the time.
+    const auto look = [&](double share) {
+      const affine time{share * piece.flow.length()};
+      const auto signals = piece.signals([&](std::size_t i) { return piece.flow.at(i, time); });
+      best = std::min(best, {margin((*clauses_)[c].states, signals).upper, share});
+    };
+    for (int k = 1; k < grid; ++k) look(static_cast<double>(k) / grid);
+    for (int k = 1; k <= refinements && best.first > 0; ++k) {
+      const double around = best.second;
+      for (const double side : {-1.0, 1.0}) look(around + std::ldexp(side, -k) / grid);
+    }
+    seen.arrived[c] = best.first <= 0;
   }
 
   void scan(record& seen, std::size_t c, const flow_piece& piece, interval times, int halvings) const {
