@@ -103,6 +103,18 @@ template <class Loop>
   return replayed(system, start, noise, static_cast<std::size_t>(found.states.cols() - 1));
 }
 
+/// Names the requirement that no state seems to violate.
+template <class Loop>
+[[nodiscard]] std::string unbreakable_text(const described_system& system, const Loop& loop) {
+  const box<> initial = search_box(loop.initial, loop.plant.feature_names.size());
+  for (const named_requirement& each : system.requirements) {
+    const reach::requirement clauses = reach::detail::requirement_of(loop, each.formula);
+    if (reach::detail::forbids_nothing(clauses, initial, loop.plant.action_names.size()))
+      return each.place + ": no state was found that could violate it, so it may be mistyped. Correct or remove it";
+  }
+  return reach::detail::nothing_unsafe;
+}
+
 template <class Loop>
 [[nodiscard]] system_proof proof_of(const described_system& system, Loop loop, const reach::options& options,
                                     thread_pool& workers) {
@@ -124,6 +136,7 @@ template <class Loop>
       join_results(all, std::move(found));
     }
   }
+  if (all.reason == reach::detail::nothing_unsafe) all.reason = unbreakable_text(system, loop);
   if (done < starts.size()) all.sets = all.tubes = {};
   std::optional<system_run> run =
       all.counterexample ? std::optional{run_of(system, loop, *all.counterexample)} : std::nullopt;

@@ -30,6 +30,15 @@ inline void check_options(const options& asked) {
   if (asked.max_cells == 0 || asked.max_branches == 0) throw input_error{"at least one cell and one branch are needed"};
 }
 
+/// Whether a clause seems to have no unsafe state. Its sets are of the state and then of so many actions.
+[[nodiscard]] inline bool forbids_nothing(const requirement& wanted, const box<>& initial, std::size_t actions) {
+  box<> near(initial.size() + actions);
+  for (std::size_t i = 0; i < initial.size(); ++i) near.set(i, initial[i]);
+  return std::ranges::any_of(wanted.clauses, [&](const requirement::clause& each) {
+    return !has_unsafe_states(each.states, each.is == requirement::kind::avoid, near);
+  });
+}
+
 /// Checks all that was given, and then searches. For `reads_action`, see `problem`.
 template <class Loop>
 [[nodiscard]] result searched(const Loop& given, const box<>& initial, const requirement& wanted, std::size_t steps,
@@ -48,14 +57,14 @@ template <class Loop>
   const requirement required = reads_action ? wanted : wanted.of_first(initial.size());
   const requirement nothing;  // One that reads the action is a formula, which has no memory.
   const memory_check calls = noted_runs(system, first, reads_action ? nothing : required, steps, asked.time);
-  box<> near(initial.size() + (reads_action ? system.actions.size() : 0));
-  for (std::size_t i = 0; i < initial.size(); ++i) near.set(i, initial[i]);
-  for (const auto& [is, states, when] : wanted.clauses) {
-    if (!has_unsafe_states(states, is == requirement::kind::avoid, near)) return {.reason = nothing_unsafe};
-  }
   const erased_loop erased{system};
   result found = prove({erased, required, asked, steps, reads_action}, first, workers);
   calls.repeat();
+  if (found.safe() && forbids_nothing(wanted, initial, reads_action ? system.actions.size() : 0)) {
+    found.answer = verdict::unknown;
+    found.stopped_by = stop_reason::method;
+    found.reason = nothing_unsafe;
+  }
   found.names = system.names;
   found.horizon = steps;
   return found;

@@ -5,6 +5,7 @@
 #include <rlverif/reach/detail/bounded_loop.hpp>
 #include <rlverif/reach/result.hpp>
 #include <rlverif/system/detail/episode_trace.hpp>
+#include <utility>
 
 // Proofs follow runs past the states in which they terminate, so a counterexample may lie beyond its run's end.
 namespace rlverif::reach::detail {
@@ -18,8 +19,10 @@ struct noise_of_run {
   [[nodiscard]] double start(std::size_t index, const uncertain_number& /*term*/, random_stream& /*random*/) const {
     return run.states(static_cast<Eigen::Index>(simulate.system().initial.terms[index].axis), 0);
   }
-  [[nodiscard]] double noise(std::size_t step, std::size_t index, const uncertain_number& /*term*/,
+  [[nodiscard]] double noise(std::size_t step, std::size_t index, const uncertain_number& term,
                              random_stream& /*random*/) const {
+    // A plant that names its actions chooses one in its last state too.
+    if (std::cmp_greater_equal(step, run.sensor_noise.cols())) return term.search_range().middle();
     const std::size_t sensors = simulate.sensor_terms().size();
     const std::size_t axis =
         (index < sensors ? simulate.sensor_terms()[index] : simulate.process_terms()[index - sensors]).axis;

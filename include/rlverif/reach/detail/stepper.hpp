@@ -6,7 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <rlverif/reach/detail/branches.hpp>
-#include <rlverif/reach/detail/prove.hpp>
+#include <rlverif/reach/detail/problem.hpp>
 #include <span>
 #include <string>
 #include <utility>
