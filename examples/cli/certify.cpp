@@ -1,9 +1,12 @@
 #include <atomic>
+#include <charconv>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <rlverif/pipeline/system_certificates.hpp>
 #include <rlverif/report/certificate.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "command.hpp"
@@ -27,7 +30,10 @@ void add_sides(CLI::App& arguments, const std::string& flag, std::map<std::strin
       const std::size_t comma = word.find(',', equals);
       interval side;
       const auto read = [&](std::size_t after, std::size_t end, double& value) {
-        return CLI::detail::lexical_cast(std::string{wording::trim(word.substr(after + 1, end - after - 1))}, value);
+        std::string_view text = wording::trim(std::string_view{word}.substr(after + 1, end - after - 1));
+        if (text.starts_with('+')) text.remove_prefix(1);
+        const auto [last, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+        return error == std::errc{} && last == text.data() + text.size();
       };
       if (comma == std::string::npos || !read(equals, comma, side.lower) || !read(comma, word.size(), side.upper))
         throw CLI::ValidationError{flag, "write NAME=LOWER,UPPER, as in x=-1,1, and not " + word};

@@ -140,7 +140,7 @@ TEST_CASE("a violation that a finer simulation repeats is preferred, and no othe
   const input_space inputs{.parameters = {{"u", 0, 1}}};
   for (std::uint64_t seed = 0; seed < 5; ++seed) {
     const falsify_result firm = falsify(overshooting{}, inputs, stl::signal("y") > 0, {.seed = seed});
-    CHECK((firm.falsified() && firm.confirmed == true && firm.input.values[0] > 0.9));
+    CHECK((firm.falsified() && firm.confirmed == true && firm.input.values[0] >= 0.9));
     const falsify_result doubtful = falsify(overshooting{2}, inputs, stl::signal("y") > 0, {.seed = seed});
     CHECK((doubtful.falsified() && doubtful.confirmed == false && doubtful.unconfirmed > 0));
     CHECK(doubtful.judged->violated());

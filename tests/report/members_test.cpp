@@ -56,6 +56,13 @@ TEST_CASE("a packed result keeps why it stopped", "[report]") {
   search.stopped_by = cause;
   CHECK(repacked(search).history == search.history);
   CHECK(repacked(search).stopped_by == cause);
+
+  search.confirmed = false;
+  search.judged = stl::monitor_result{.robustness = -1, .untriggered = {"x > 0"}};
+  CHECK((repacked(search).confirmed == false && repacked(search).judged->vacuous()));
+  std::string earlier;
+  detail::packer<falsify_result>::format_1::write(earlier, search);
+  CHECK(detail::unpacked<falsify_result>(earlier).judged->robustness == -1);
 }
 
 TEST_CASE("a search that was stored without a reason never looks finished", "[report]") {

@@ -185,7 +185,7 @@ TEST_CASE("a proof names the formula, the start or the noise that it cannot take
   refused("always[0,2] (x < 1) or always[0,2] (x > 1)", "only `and` may join");
   refused("eventually[0,2] always[0,2] (x < 1)", "always cannot stand under eventually");
   refused("eventually[0,2] (x < 1 and eventually[0,1] (x > 1))", "under eventually");
-  refused("always[0,2] (pow(x, 0.5) < 1)", "whole number");
+  refused("always[0,2] (x - prev(x) < 1)", "only one state");
   refused("always[0,2] (ended < 1)", "has no \"ended\"");
   refused("always (x < 1)", "Only a certificate");
   CHECK_THROWS_WITH(proof_of(latched_loop{}, "x < 1"), says("where \"x\" starts"));

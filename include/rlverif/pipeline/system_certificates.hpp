@@ -13,6 +13,7 @@
 // Lyapunov and barrier functions of a `described_system`; see docs/certificates.md.
 namespace rlverif {
 
+/// What `certify_system` is asked.
 struct certify_options {
   reach::certificate_options search{};
   /// Ask about feedback at every moment, though the file holds each control for a period. Without it, that is refused.

@@ -25,7 +25,7 @@ BOOST_HANA_ADAPT_STRUCT(rlverif::risk_options, folds, false_alarms, confidence, 
 BOOST_HANA_ADAPT_STRUCT(rlverif::comparison_options, confidence, seed, time);
 BOOST_HANA_ADAPT_STRUCT(rlverif::check_options, precision, method, max_sweeps, max_edges, time);
 BOOST_HANA_ADAPT_STRUCT(rlverif::stl::options, kind, interpolation, margin, complete, time_tolerance);
-BOOST_HANA_ADAPT_STRUCT(rlverif::stl::episode_options, each, clock, clock_counts_steps, confidence, time);
+BOOST_HANA_ADAPT_STRUCT(rlverif::stl::episode_options, each, clock, clock_counts_steps, confidence, series, time);
 BOOST_HANA_ADAPT_STRUCT(rlverif::verify_options, float32, reals, time, memory_bytes, seed);
 BOOST_HANA_ADAPT_STRUCT(rlverif::robustness_options, radius, scales, in_deviations, tolerance, discrete, max_factor,
                         max_leaves, time, seed, exact_flags);
@@ -41,7 +41,7 @@ BOOST_HANA_ADAPT_STRUCT(rlverif::smc::rare_options, runs, repetitions, levels, c
                         checkpoint_key);
 BOOST_HANA_ADAPT_STRUCT(rlverif::ssmt::options, width, threshold, confidence, noise, seed, max_draws, max_evaluations,
                         memory_bytes, time);
-BOOST_HANA_ADAPT_STRUCT(rlverif::reach::options, tolerance, max_cells, max_branches, time, seed);
+BOOST_HANA_ADAPT_STRUCT(rlverif::reach::options, tolerance, max_cells, max_branches, time, seed, progress);
 BOOST_HANA_ADAPT_STRUCT(rlverif::reach::certificate_options, counterexamples, tolerance, max_cells, decay, max_depth,
                         max_probability, time);
 BOOST_HANA_ADAPT_STRUCT(rlverif::reach::recurrent_options, horizon, max_depth, seconds_each, time, seed);
