@@ -87,6 +87,23 @@ bool form_holds(const affine& form, std::array<long double, 2> e, bool paired, l
   return in_range && form.offset().lower - rest <= value && value <= form.offset().upper + rest;
 }
 
+/// Whether, at each of many points, some form holds the function of `a`, or of `a` times `b`, and `b`.
+bool some_form_holds(const std::vector<affine>& forms, tape_op code, const affine& a, const affine& b, bool paired,
+                     bool product) {
+  const auto symbol = [](const affine& input, std::size_t j, long double at) {
+    return input.factor(j) == 0 ? 0 : (at - input.offset().lower) / input.factor(j);
+  };
+  for (const long double x : points_in(a.range())) {
+    for (const long double y : points_in(b.range())) {
+      const auto holds_there = [&](const affine& form) {
+        return form_holds(form, {symbol(a, 0, x), symbol(b, 1, y)}, paired, precisely(code, product ? x * y : x, y));
+      };
+      if (std::ranges::none_of(forms, holds_there)) return false;
+    }
+  }
+  return true;
+}
+
 /// The function's form on each path, or none if its bounds are lost.
 std::vector<affine> forms_of(tape_op code, const affine& x, const affine& y, detail::symbol_space& space, bool forks) {
   std::vector<affine> forms;
@@ -149,19 +166,7 @@ TEST_CASE("a form holds a function's value at every assignment of its symbols, o
       if (forms.empty()) continue;
       ++bounded;
       CAPTURE(code, trial, a.range().lower, a.range().upper, b.range().lower, b.range().upper);
-      const auto symbol = [](const affine& input, std::size_t j, long double at) {
-        return input.factor(j) == 0 ? 0 : (at - input.offset().lower) / input.factor(j);
-      };
-      bool held = true;
-      for (const long double x : points_in(a.range())) {
-        for (const long double y : points_in(b.range())) {
-          held = held && std::ranges::any_of(forms, [&](const affine& form) {
-                   return form_holds(form, {symbol(a, 0, x), symbol(b, 1, y)}, paired,
-                                     precisely(code, product ? x * y : x, y));
-                 });
-        }
-      }
-      REQUIRE(held);
+      REQUIRE(some_form_holds(forms, code, a, b, paired, product));
     }
     CHECK(bounded > 80);
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
+#include <iterator>
 #include <rlverif/core/error.hpp>
 #include <rlverif/core/wording.hpp>
 #include <rlverif/monitor/options.hpp>
@@ -48,9 +49,9 @@ inline void check_signal(const timed_signal& signal, double start) {
   std::vector<double> times;
   for (const timed_signal& signal : signals) {
     detail::check_signal(signal, HUGE_VAL);
-    const auto added = times.insert(times.end(), signal.times.begin(), signal.times.end());
-    std::ranges::inplace_merge(times, added);
-    times.erase(std::ranges::unique(times).begin(), times.end());
+    std::vector<double> both;
+    std::ranges::set_union(times, signal.times, std::back_inserter(both));
+    times = std::move(both);
   }
   for (const timed_signal& signal : signals) detail::check_signal(signal, times.front());
 

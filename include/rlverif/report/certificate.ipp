@@ -19,7 +19,7 @@ namespace detail {
 
 /// What holds of the runs that a certificate covers.
 [[nodiscard]] inline std::string certified_behaviour(const system_certificate& result) {
-  const std::string meets =
+  std::string meets =
       fmt::format("meets {} for all time", result.requirements.size() == 1 ? "the requirement" : "the requirements");
   if (!result.goal) return meets;
   return result.requirements.empty() ? "reaches the goal" : meets + ", and reaches the goal";

@@ -124,7 +124,7 @@ class counted_search {
     };
     simplifier<decltype(accept)>::run(space(), found, options_.simplify, accept);
     if (result_.input.values == found) return std::move(result_);
-    if (result_.confirmed == true && confirm(result_.input) != true) result_.input.values = found;
+    if (result_.confirmed.value_or(false) && !confirm(result_.input).value_or(false)) result_.input.values = found;
     replay();
     return std::move(result_);
   }
@@ -151,7 +151,7 @@ class counted_search {
   void take_violation() {
     constexpr std::size_t patience = 200;  // In simulations.
     const std::optional<bool> confirmed = simulations_left() > 0 ? confirm(input_) : std::nullopt;
-    if (confirmed != false) {
+    if (confirmed.value_or(true)) {
       result_.status = falsify_status::falsified;
     } else if (++result_.unconfirmed == 1) {
       give_up_at_ = simulations() + patience;

@@ -65,17 +65,15 @@ struct neighbours {
   return truth;
 }
 
-/// Whether the formula waits for this operator to hold throughout a bounded window, as `eventually always[0,5] p` does.
-/// A window that the end of the run cuts down to its last sample must not end that wait.
-[[nodiscard]] constexpr bool is_awaited(std::span<const step> steps, std::size_t position) noexcept {
-  const auto looks_ahead = [](op code) { return has_window(code) && !looks_back(code); };
-  const step& own = steps[position];
-  if (!looks_ahead(own.code) || own.within.upper == forever) return false;
+/// What a formula asks of one of its parts: nothing, a value, or a value for which it waits.
+struct demand {
   enum class need : std::uint8_t { none, now, sometime };
-  std::array<need, 2> needs{need::none, need::now};  // Of its being false, and of its being true.
-  bool until_the_end = false;  // Then bounded windows are cut in every run, and must stop as the run does.
-  for_each_ancestor(steps, position, [&](const step& node, bool last) {
-    if (looks_ahead(node.code)) {
+  std::array<need, 2> needs{need::none, need::now};  ///< Of its being false, and of its being true.
+  bool until_the_end = false;  ///< Then bounded windows are cut in every run, and must stop as the run does.
+
+  /// Moves on to an argument of this operator.
+  constexpr void enter(const step& node, bool last) noexcept {
+    if (has_window(node.code) && !looks_back(node.code)) {
       const bool endless = node.within.upper == forever;
       const bool waits = last && (endless || (!until_the_end && node.within.lower < node.within.upper));
       need& by_one = needs[is_existential(node.code) ? 1 : 0];
@@ -88,8 +86,17 @@ struct neighbours {
     if (node.code >= op::iff || node.code == op::rise || node.code == op::fall)
       needs.fill(std::max(needs[0], needs[1]));
     if (negates(node.code, last)) std::swap(needs[0], needs[1]);
-  });
-  return needs[is_existential(own.code) ? 0 : 1] == need::sometime;
+  }
+};
+
+/// Whether the formula waits for this operator to hold throughout a bounded window, as `eventually always[0,5] p` does.
+/// A window that the end of the run cuts down to its last sample must not end that wait.
+[[nodiscard]] constexpr bool is_awaited(std::span<const step> steps, std::size_t position) noexcept {
+  const step& own = steps[position];
+  if (!has_window(own.code) || looks_back(own.code) || own.within.upper == forever) return false;
+  demand asked;
+  for_each_ancestor(steps, position, [&](const step& node, bool last) { asked.enter(node, last); });
+  return asked.needs[is_existential(own.code) ? 0 : 1] == demand::need::sometime;
 }
 
 /// Holds the times after the first sample at which the formula at `position` has a say.
