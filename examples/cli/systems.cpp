@@ -61,7 +61,7 @@ class loop_work {
     if (!result->integrated.converged) {
       run_->note(
           "warning",
-          fmt::format("{} substeps may be too few for this flow: twice as many change some period's end by more than "
+          fmt::format("{} substeps may be too few for this flow: more of them change some period's end by more than "
                       "a thousandth. Set more with --substeps",
                       result->integrated.substeps));
     }
@@ -196,6 +196,7 @@ answer record_loop(const record_flags& flags, context& run) {
   const loop_work work{flags, run};
   if (const std::string name = wording::lower_case(flags.save); name.ends_with(".gz") || name.ends_with(".npz"))
     throw input_error{"--save writes plain CSV, so give it a name like runs.csv"};
+  if (!flags.save.empty() && flags.save == flags.report) throw input_error{"--save and --report name the same file"};
   flags.input.check_output(work.system(), "--save", flags.save, file_kind::episodes);
   thread_pool workers{flags.common.threads};
   const auto result = work.simulated(

@@ -34,6 +34,19 @@ class Certify(ProgramTest):
         self.assert_level(answer, 1)
         self.assertAlmostEqual(abs(answer["counterexamples"][0]["state"]["x"]), 1)
 
+    def test_a_barrier_that_jumps_over_zero_proves_nothing_of_a_flow(self):
+        drift = '[state]\nx = [-1, 1]\n[flow]\nx = "1"\n[require]\nnear = "always (abs(x) < 1.5)"\n'
+        for jumping in ("1 if abs(x) > 1.2 else -1", "x - 1 if x > 1.2 else -x - 1.2", "floor(abs(x) / 1.2) - 0.5"):
+            answer = self.certify(drift, "--barrier", jumping, "--domain", "x=-2,2", "--max-cells", 2000)
+            self.assertNotEqual(answer["result"], "safe", jumping)
+
+    def test_a_requirement_may_join_several_always(self):
+        self.assert_level(self.certify(SPIRAL, *ROUND, *SQUARE, "--require", "(G y < 0.5) and (G x > -0.4)"), 0.16)
+
+    def test_a_candidate_is_not_refuted_between_the_values_of_a_list(self):
+        text = '[state]\nx = [0, 0.5]\n[parameters]\na = { values = [-1, 1] }\n[step]\nx = "x - 0.5 * a * a * x"\n'
+        self.assertNotEqual(self.certify(text, *LINE, "--max-cells", 2000)["result"], "violated")
+
     def test_a_requirement_lowers_the_level_and_the_start_must_lie_below_it(self):
         answer = self.certify(SPIRAL, *ROUND, *SQUARE, "--require", "always (y < 0.5)")
         self.assertEqual(answer["result"], "safe")

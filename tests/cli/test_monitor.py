@@ -48,6 +48,7 @@ class Monitor(ProgramTest):
         self.assertIn("none.stl", self.call("monitor", trace, "none.stl", status=2).stderr)
         broken = self.write("broken.stl", "a = gap > 0\nG (a")
         self.assertIn("broken.stl: formula: line 2", self.call("monitor", trace, broken, status=2).stderr)
+        self.assertIn("is a column too", self.call("monitor", trace, "const float gap = 1; G gap > 0", status=2).stderr)
         two = "a = G[0,0.3] gap > 9; b = G[0,0.3] gap > 0"
         self.assertIn("does not use a", self.call("monitor", trace, two).stderr)
         self.call("monitor", trace, two, "--require-safe", status=2)
@@ -60,6 +61,7 @@ class Monitor(ProgramTest):
         for rows, flags, cause in (
             (text, (), "pass --interpolation"),
             ("time,x,y\n0,0,\n1,1,1\n", ("--interpolation", "constant"), "no value before time 1"),
+            ("time,x,y\n0,0,0\n1,1,0\n5,1,\n", ("--interpolation", "constant"), "no value after time 1"),
             ("time,x,y\n0,0,0\n1,nan,1\n", ("--interpolation", "constant"), "NaN cannot be judged"),
             ("time,x,y\n0,0,0\n1,1,\n1,2,\n", ("--interpolation", "constant"), "time must increase"),
         ):

@@ -266,6 +266,20 @@ class Probabilities(Case):
         self.assertEqual((found["rests_on"], found["chosen_by_adversary"]), ("proved", ["x"]))
         self.assertEqual(self.ask("estimate", path)["drawn_uniformly"], ["x"])
 
+    def test_the_worst_case_averages_over_a_normal_start(self):
+        path = self.system('[state]\nx = { normal = [0, 1] }\n[step]\nx = "x"\n[require]\nr = "always[0,1] (x < 1)"\n')
+        self.holds_probability(self.ask("estimate", path, "--method", "worst-case"), NormalDist().cdf(-1))
+
+    def test_a_pulse_between_the_usual_substeps_is_simulated(self):
+        text = 'period = 1\n[state]\nx = 0\n[flow]\nx = "1000 if 0.51 < t < 0.52 else 0"\n'
+        found = self.ask("estimate", self.system(text), "--require", "always[0,2] (x < 1)", "--runs", 20)
+        self.assertEqual(found["estimate"], 1)
+
+    def test_a_requirement_that_nothing_can_violate_is_named_and_hides_no_other(self):
+        text = COUNT + '[require]\nempty = "always[0,3] (min(x, 1) < 2)"\nlow = "always[0,3] (x < {})"\n'
+        self.assertEqual(self.verdict(text.format(2)), "violated")
+        self.assertIn("require.empty", self.ask("reach", self.system(text.format(9)))["reason"])
+
     def test_weights_give_the_chances(self):
         text = WALK.replace("normal = [0, 1]", "values = [3, 0, 9], weights = [0.2, 0.8, 0]")
         for method in ("plain", "worst-case"):

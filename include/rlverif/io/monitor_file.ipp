@@ -199,6 +199,7 @@ RLVERIF_ENGINE monitored_file monitor_logs(const std::vector<log_source>& logs, 
       {.signals = requirement.signals(), .time_column = options.time_column, .final_state = options.read.final_state},
       options.read.columns);
   if (!file) return detail::monitor_rollouts(logs, options, requirement, nullptr);
+  for (const std::string& name : requirement.defined()) file->check_not_hidden(name);
   const bool transitions = !detail::with_next_values(*file, requirement.signals()).empty();
   if (files.size() == 1 && !options.episodes && !file->has_episodes() && !transitions)
     return detail::monitor_trace(options, requirement, *file);

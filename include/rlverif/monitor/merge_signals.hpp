@@ -38,10 +38,22 @@ inline void check_signal(const timed_signal& signal, double start) {
   }
 }
 
+/// A signal that falls silent may have kept its value, or its sensor may have failed.
+inline void check_lasts(const timed_signal& signal, double end) {
+  double longest = 0;
+  for (std::size_t k = 1; k < signal.times.size(); ++k)
+    longest = std::max(longest, signal.times[k] - signal.times[k - 1]);
+  if (end - signal.times.back() <= 2 * longest) return;
+  throw input_error{"the signal " + quote(signal.name) + " has no value after time " +
+                    shortest_text(signal.times.back()) + ", but the trace goes on to " + shortest_text(end) +
+                    "; if it holds, repeat it at the end, and otherwise remove the later samples"};
+}
+
 }  // namespace detail
 
 /// Signals at different rates, as one trace with a sample wherever any has one. Between its own samples a signal holds
-/// its value or, with `linear`, follows a line. After its last it holds. All must begin at the same time.
+/// its value or, with `linear`, follows a line. All must begin at the same time. After its last it holds, for at most
+/// twice its longest gap.
 [[nodiscard]] inline trace merge_signals(std::span<const timed_signal> signals,
                                          stl::interpolation between = stl::interpolation::constant) {
   std::vector<std::string> names(signals.size());
@@ -54,6 +66,7 @@ inline void check_signal(const timed_signal& signal, double start) {
     times = std::move(both);
   }
   for (const timed_signal& signal : signals) detail::check_signal(signal, times.front());
+  for (const timed_signal& signal : signals) detail::check_lasts(signal, times.back());
 
   trace merged{std::move(names)};
   std::vector<std::size_t> latest(signals.size());

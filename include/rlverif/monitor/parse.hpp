@@ -43,6 +43,9 @@ class formula {
   /// The named formulas of the text that are no part of it; see `parse_options::allow_unused`.
   [[nodiscard]] const std::vector<std::string>& unused() const noexcept { return unused_; }
 
+  /// The constants and named parts that it reads, which are therefore no signals.
+  [[nodiscard]] const std::vector<std::string>& defined() const noexcept { return defined_; }
+
   /// Runs the atom's steps on a block of samples at a time, so that choosing the operation costs next to nothing.
   void margins(std::size_t atom, detail::columns signals, std::size_t count, double* out) const noexcept {
     using detail::op;
@@ -74,7 +77,7 @@ class formula {
 
   std::shared_ptr<const std::string> text_;  // The steps' names point into it, in every copy.
   std::vector<detail::step> steps_;
-  std::vector<std::string> unused_;
+  std::vector<std::string> unused_, defined_;
 };
 
 /// Reads a formula in RTAMT's syntax, after any constants and named parts; see docs/monitor.md. Throws `input_error`

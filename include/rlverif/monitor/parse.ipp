@@ -65,6 +65,14 @@ class reader : public lang::parser<reader, step> {
     return names;
   }
 
+  [[nodiscard]] std::vector<std::string> used() const {
+    std::vector<std::string> names;
+    for (const auto& [name, part] : named_) {
+      if (part.used) names.emplace_back(name);
+    }
+    return names;
+  }
+
   void leaf() {
     const place from = here();
     const std::string_view name = next_name();
@@ -298,6 +306,7 @@ RLVERIF_ENGINE formula parse(std::string_view text, const parse_options& options
   detail::reader words{*made.text_, options};
   made.steps_ = words.read();
   made.unused_ = words.unused();
+  made.defined_ = words.used();
   return made;
 }
 

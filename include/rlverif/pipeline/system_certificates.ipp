@@ -8,6 +8,7 @@
 #include <rlverif/pipeline/system_certificates.hpp>
 #include <rlverif/reach/barrier.hpp>
 #include <rlverif/reach/lyapunov.hpp>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -55,13 +56,24 @@ struct watched_candidate {
   return sides;
 }
 
+/// Adds a condition for each `always` of a conjunction.
+inline void add_breaking(std::vector<state_condition>& broken, std::span<const stl::detail::step> formula,
+                         const described_system& system) {
+  while (formula.back().code == stl::detail::op::conjunction) {
+    const std::span both = formula.first(formula.size() - 1);
+    add_breaking(broken, both.last(both.back().size), system);
+    formula = both.first(both.size() - both.back().size);
+  }
+  broken.push_back(invariant_of(formula, system.plant().feature_names, true));
+}
+
 /// The states that break some requirement.
 [[nodiscard]] inline reach::state_region breaking_region(const described_system& system) {
   std::vector<state_condition> broken;
   broken.reserve(system.requirements.size());
   for (const named_requirement& each : system.requirements) {
     try {
-      broken.push_back(invariant_of(each.formula.steps(), system.plant().feature_names, true));
+      add_breaking(broken, each.formula.steps(), system);
     } catch (const input_error&) {
       throw input_error{each.place +
                         ": a certificate proves only a requirement like always (...), from time 0, of the variables of "
@@ -79,8 +91,11 @@ struct watched_candidate {
 template <class Loop>
 [[nodiscard]] feedback feedback_of(const described_system& system, const Loop& loop, bool continuous) {
   const auto refusal = [&](const std::string& cause) { return input_error{system.name + ": " + cause}; };
-  if (loop.controller.initial_memory.size() > 0 || loop.plant.feature_names.size() != system.variables.size())
-    throw refusal("a certificate takes no system that reads the time, has a held variable, or has a recurrent policy");
+  if (loop.plant.feature_names.size() > system.variables.size())
+    throw refusal("a certificate is the same at all times, so it takes no system that reads the time t");
+  if (loop.controller.initial_memory.size() > 0)
+    throw refusal(
+        "a certificate takes no system that remembers: no [step] or time t beside a [flow], and no recurrent policy");
   if (continuous && !system.flows()) throw refusal("--continuous is for a [flow], and this system steps");
   if (!system.flows() || loop.period == 0 || loop.plant.action_names.empty()) return feedback::as_described;
   if (continuous) return feedback::made_continuous;
@@ -138,11 +153,19 @@ template <class Loop>
   if (!result.goal) {
     if (!unsafe)
       throw input_error{system.name + ": a barrier needs a requirement like always (...), to say what is unsafe"};
+    if (!result.domain.contains(result.start.lower) || !result.domain.contains(result.start.upper))
+      throw input_error{system.name + ": the start under [state] must lie in the certificate's domain"};
     result.found = reach::barrier(loop, candidate, result.domain, result.start, *unsafe, options.search, workers);
-    return result;
+  } else {
+    result.found = reach::lyapunov_level(loop, candidate, result.domain, *result.goal, options.search, workers, unsafe);
+    if (result.found.safe()) require_start_below(result, candidate, options.search, workers);
   }
-  result.found = reach::lyapunov_level(loop, candidate, result.domain, *result.goal, options.search, workers, unsafe);
-  if (result.found.safe()) require_start_below(result, candidate, options.search, workers);
+  for (const system_quantity& each : system.variables) {
+    if (result.found.answer != verdict::violated || each.value.as<ssmt::weighted>() == nullptr) continue;
+    result.found.answer = verdict::unknown;
+    result.found.stopped_by = stop_reason::method;
+    result.found.reason = "a condition fails, but perhaps only between the listed values of " + each.name;
+  }
   return result;
 }
 

@@ -143,6 +143,14 @@ template <class Loop>
   return {std::move(all), std::move(run)};
 }
 
+/// Makes `sensor_a[0]` the file's `a[0]`, with the listed value that the equations take it for.
+inline void name_as_in_file(ssmt::chosen_value& chosen, const described_system& system) {
+  chosen.name.erase(0, chosen.name.find('_') + 1);
+  for (const system_quantity& each : system.noises) {
+    if (chosen.name.starts_with(each.name + '[')) chosen.value = each.value.nearest(chosen.value);
+  }
+}
+
 }  // namespace detail
 
 RLVERIF_ENGINE system_proof verify_system(const described_system& system, const reach::options& options,
@@ -172,7 +180,9 @@ RLVERIF_ENGINE system_estimate worst_case_of_system(const described_system& syst
     detail::check_provable(system, loop);
     return ssmt::worst_case(loop, formula, options);
   };
-  return {std::visit(solve, system.loop)};
+  ssmt::result found = std::visit(solve, system.loop);
+  for (ssmt::chosen_value& each : found.choice) detail::name_as_in_file(each, system);
+  return {std::move(found)};
 }
 
 }  // namespace rlverif

@@ -80,6 +80,12 @@ namespace detail {
                                   const point_matrix<dynamic>& noise, std::size_t steps);
 
 }  // namespace detail
+namespace detail {
+
+/// The substeps that the simulations take, or the loop's if nothing says how long a run is.
+[[nodiscard]] std::size_t simulated_substeps(const described_system& system);
+
+}  // namespace detail
 }  // namespace rlverif
 
 #ifndef RLVERIF_COMPILED

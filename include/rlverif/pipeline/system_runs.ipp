@@ -323,6 +323,15 @@ RLVERIF_ENGINE system_recording record_system(const described_system& system, st
   return made;
 }
 
+RLVERIF_ENGINE std::size_t detail::simulated_substeps(const described_system& system) {
+  const std::size_t own = std::visit([](const auto& loop) { return loop.substeps; }, system.loop);
+  try {
+    return system.flows() ? system_question{system}.integrated.substeps : own;
+  } catch (const input_error&) {
+    return own;
+  }
+}
+
 RLVERIF_ENGINE std::vector<trace> sample_runs(const described_system& system, std::uint64_t seed) {
   const detail::system_question question{system};
   std::vector<trace> runs;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <rlverif/reach/detail/formula.hpp>
 #include <rlverif/reach/detail/loop_check.hpp>
 #include <rlverif/reach/detail/one_step.hpp>
@@ -43,7 +44,10 @@ template <class Plant, class Controller, class Candidate, executor Executor>
   work.prove({with_noise(system, domain)}, [&, inside = state_region{domain}](obligations& stated, variables all) {
     const auto x = system.state_in(all);
     if constexpr (loop_type::flows) {
-      if (stated.given_zero(candidate(x)))
+      // Without forks, a B that jumps over 0 has 0 in its range, and then no derivative.
+      const std::optional value = all[0].space()->without_forks([&]() -> affine { return candidate(x); });
+      if (!value) throw lost_bounds{"B may jump, or be undefined"};
+      if (stated.given_zero(*value))
         stated.require("B falls where it is 0", derivative_along(candidate, x, moved(system, x, all)), true);
     } else if (stated.given(candidate(x))) {
       const auto next = moved(system, x, all);

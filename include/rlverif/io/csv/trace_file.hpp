@@ -144,6 +144,15 @@ class trace_file {
     return time ? time : step_column();
   }
 
+  /// Throws if a formula's own name is also a column's, since either could be meant.
+  void check_not_hidden(const std::string& defined) const {
+    if (!only(quote(defined), [&](const std::string& column) { return column == defined; })) return;
+    throw input_error{
+        fmt::format("{}: the formula defines {}, which is a column too. To read the column, remove the definition; "
+                    "otherwise rename it",
+                    name_, quote(defined))};
+  }
+
   /// How many empty cells `read` filled in.
   [[nodiscard]] std::size_t filled() const noexcept { return filled_; }
 

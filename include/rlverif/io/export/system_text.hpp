@@ -10,6 +10,7 @@
 #include <functional>
 #include <initializer_list>
 #include <rlverif/io/export/cpp_text.hpp>
+#include <rlverif/pipeline/system_runs.hpp>
 #include <rlverif/system/described_system.hpp>
 #include <span>
 #include <string>
@@ -210,12 +211,12 @@ class system_source {
   }
 
   template <class Loop>
-  [[nodiscard]] static std::string loop_text(const Loop& loop) {
+  [[nodiscard]] std::string loop_text(const Loop& loop) const {
     std::string text = fmt::format(
         "[[nodiscard]] inline rlverif::reach::loop<plant, controller> loop() {{\n"
         "  rlverif::reach::loop<plant, controller> made;\n  made.period = {};\n  made.max_steps = {};\n  made.substeps "
         "= {};\n",
-        number(loop.period), loop.max_steps, loop.substeps);
+        number(loop.period), loop.max_steps, simulated_substeps(*system_));
     for (const auto& [name, given] :
          {std::pair{"initial", &loop.initial}, std::pair{"sensor_noise", &loop.sensor_noise},
           std::pair{"process_noise", &loop.process_noise}}) {

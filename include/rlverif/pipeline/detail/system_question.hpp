@@ -40,10 +40,22 @@ namespace rlverif::detail {
   return last;
 }
 
-/// Whether twice the substeps would leave the end of each period as it is, on some runs and to a share of the values.
+/// Whether the flow can have an event that falls between substeps: it jumps, or reads the time.
+[[nodiscard]] inline bool has_events(const described_system& system) {
+  const equation_plant& plant = system.plant();
+  return plant.feature_names.size() > system.variables.size() ||
+         std::ranges::any_of(plant.program->steps(), [](const tape_program::step& each) {
+           return each.code == tape_op::if_positive || each.code == tape_op::floor || each.code == tape_op::fmod;
+         });
+}
+
+/// Whether more substeps would leave the end of each period as it is, on some runs and to a share of the values. It
+/// tries twice as many or, to meet a brief event, far more.
 [[nodiscard]] inline bool has_converged(const system_plan& plan, std::size_t steps) {
   constexpr std::size_t runs = 3;
-  constexpr std::size_t most_periods = 32;  // Of a run. They are spread over it.
+  const bool probes = has_events(*plan.system) && plan.system->plant().program->calls().empty();
+  const std::size_t finer = std::max<std::size_t>(2 * plan.samples_a_step, probes ? 1280 : 0);
+  const std::size_t most_periods = probes ? 128 : 32;  // Of a run. They are spread over it.
   constexpr double share = 1e-3;
   constexpr double negligible = 1e-9;
   const equation_plant& plant = plan.system->plant();
@@ -69,7 +81,7 @@ namespace rlverif::detail {
       for (std::size_t k = 0; k < plan.signals.size(); ++k) sample[static_cast<Eigen::Index>(k)] = run.values(k)[at];
       for (const auto& [axis, value] : plan.process) pushed[static_cast<Eigen::Index>(axis)] = value.draw(random);
       const vec<dynamic> coarse = after(plan.samples_a_step);
-      const vec<dynamic> fine = after(2 * plan.samples_a_step);
+      const vec<dynamic> fine = after(finer);
       if (!coarse.allFinite() || !fine.allFinite()) return false;
       error = error.cwiseMax((coarse - fine).cwiseAbs());
       scale = scale.cwiseMax(fine.cwiseAbs()).cwiseMax(sample.head(size).cwiseAbs());

@@ -34,15 +34,18 @@ class flowpipe {
       if (cell[i].lower < cell[i].upper) sides_.push_back(i);
     }
     space.paired = std::min(sides_.size(), symbol_space::most_paired);
+    steps_.pinned = symbol_of(sides_.size());
+    found_.influence = found_.blame = vec<dynamic>::Zero(cell.lower.size());
+    space.blame.resize(steps_.pinned);
+    // A normal start has a tail without end.
+    going_ = std::ranges::all_of(sides_, [&](std::size_t i) { return cell[i].magnitude() < 0x1p1023; });
+    if (!going_) return;
     std::vector<affine> rows(cell.size());
     for (std::size_t i = 0; i < cell.size(); ++i) rows[i] = affine{cell[i], &space};
     for (std::size_t k = 0; k < sides_.size(); ++k) {
       space.count = symbol_of(k);
       rows[sides_[k]] = affine::variable(cell[sides_[k]], space);
     }
-    steps_.pinned = symbol_of(sides_.size());
-    found_.influence = found_.blame = vec<dynamic>::Zero(cell.lower.size());
-    space.blame.resize(steps_.pinned);
     live_.push_back({std::move(rows), steps_.pinned, steps_.referee.blank()});
     if (!job.reads_action) steps_.judge_state(live_[0], 0, live_[0].rows);
     observe();

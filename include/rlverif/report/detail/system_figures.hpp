@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <rlverif/report/detail/plot.hpp>
 #include <rlverif/report/detail/system_words.hpp>
@@ -33,7 +34,8 @@ struct system_figures {
     for (const system_quantity& each : system->variables) add(each.name);
     std::ranges::for_each(system->controls, add);
     std::vector<std::string> moving = names;
-    std::erase_if(moving, [this](const std::string& name) { return name == "t" || !axis_of(name); });
+    std::erase_if(moving,
+                  [this](const std::string& name) { return name == "t" || !axis_of(name) || stands_still(name); });
     page.section(proof != nullptr ? "Reachable states" : "Runs");
     if (moving.size() > 1) page.figures({in_plane(moving[0], moving[1])});
     std::vector<html_figure> figures(std::min(names.size(), most_plots));
@@ -50,6 +52,14 @@ struct system_figures {
     const std::vector<std::string>& state = system->plant().feature_names;
     const auto found = std::ranges::find(state, name);
     return found == state.end() ? std::nullopt : std::optional{static_cast<std::size_t>(found - state.begin())};
+  }
+
+  /// As a parameter does, in every run.
+  [[nodiscard]] bool stands_still(const std::string& name) const {
+    return !runs.empty() && std::ranges::all_of(runs, [&](const trace& run) {
+      const std::span<const double> values = run.values(axis_named(run.names(), name));
+      return std::ranges::adjacent_find(values, std::not_equal_to{}) == values.end();
+    });
   }
 
   [[nodiscard]] std::span<const box<>> boxes() const {
