@@ -166,8 +166,12 @@ inline void reduce(std::span<affine> rows, symbol_space& space, std::size_t pinn
   const matrix_by_rows generators = rlverif::detail::generators_of(rows, pinned, space.count, others);
   const Eigen::VectorXd weights = (generators.cwiseAbs().rowwise().sum().array() + affine::negligible).inverse();
   Eigen::VectorXd error = Eigen::VectorXd::Zero(generators.rows());
-  const Eigen::ArrayXd growth =
-      generator_pruner{generators, weights}.remove(others > room ? others - room * 2 / 3 : 0, harmless, error);
+  Eigen::ArrayXd growth = Eigen::ArrayXd::Zero(generators.cols());
+  if ((weights.asDiagonal() * generators).cwiseAbs().maxCoeff() > 2 * affine::negligible) {
+    growth = generator_pruner{generators, weights}.remove(others > room ? others - room * 2 / 3 : 0, harmless, error);
+  } else {
+    error = 2 * generators.cwiseAbs().rowwise().sum();  // They are zero, or too short to be axes.
+  }
   space.count = pinned + static_cast<std::size_t>((growth > 0).count());
   for (Eigen::Index i = 0; affine & row : rows) {
     std::vector<double> factors;

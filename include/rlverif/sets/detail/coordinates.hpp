@@ -29,7 +29,7 @@ using matrix_by_rows = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eig
 /// coordinates is not much larger than the zonotope, and the first of them matter most.
 struct zonotope_coordinates {
   matrix_by_rows sums;  ///< A row for each coordinate.
-  Eigen::MatrixXd axes;
+  matrix_by_rows axes;
   Eigen::VectorXd error;
   std::vector<Eigen::Index> pivots;  ///< Axis k is `lengths[k]` times generator `pivots[k]`.
   Eigen::VectorXd lengths;
