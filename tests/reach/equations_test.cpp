@@ -1,5 +1,6 @@
 #include <array>
 #include <cmath>
+#include <numbers>
 #include <rlverif/monitor/parse.hpp>
 #include <rlverif/reach/detail/dual.hpp>
 #include <rlverif/reach/verify.hpp>
@@ -195,7 +196,7 @@ TEST_CASE("a flow may start or end on the edge of a root's domain", "[reach]") {
   CHECK(drained.sets.at(6)[0].magnitude() < 0.01);
   // With s its root, the time is -2 s - 2 ln(1 - s).
   const interval filled =
-      reach::enclose(flow_of("filling", 2 * std::log(2.0) - 1), {{0, 0}, {0, 0}}, 1, {}).sets.at(1)[0];
+      reach::enclose(flow_of("filling", 2 * std::numbers::ln2 - 1), {{0, 0}, {0, 0}}, 1, {}).sets.at(1)[0];
   CHECK((filled.contains(0.25) && filled.width() < 0.01));
 }
 
